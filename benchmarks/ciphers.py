@@ -26,10 +26,15 @@ class Cipher:
         """Of the code for one direction, and of the stack."""
         return (6 * 1024, 768) if self.name == "chacha20" and not bulk else (16 * 1024, 3 * 1024)
 
+    @property
+    def modes(self) -> list[str]:
+        return {8: list(MODES)[:3], 16: list(MODES)}.get(self.block_bytes, [])
+
     def function(self, name: str) -> str:
         return f"duo_{self.name}_{name}"
 
 
+MODES = {"ctr": "CTR", "cbc_encrypt": "CBC encryption", "cbc_decrypt": "CBC decryption", "cmac": "CMAC", "ccm": "CCM"}
 _BOTH = ("encrypt", "decrypt")
 MAIN_TARGET = "cortex-m4"  # randomness and size have goals there too
 TARGETS = (MAIN_TARGET, "rv32i", "rv32i-ise")  # those with goals for speed
@@ -54,7 +59,7 @@ CIPHERS = {
         ),
         Cipher(
             *("sm4", "SM4", 16, 16, _BOTH),
-            {"cortex-m4": {1: 26_000, 16: 4_500}, "rv32i": {1: 26_000}, "rv32i-ise": {16: 1_200}},
+            {"cortex-m4": {1: 11_000, 16: 4_500}, "rv32i": {1: 18_000}, "rv32i-ise": {16: 1_200}},
             {"rv32i": {1: "50,919"}, "rv32i-ise": {16: "2,825"}},
         ),
     )

@@ -104,6 +104,14 @@ class Library:
     def encryption(self, cipher: Cipher, blocks: int) -> Measurement:
         return self.call(cipher, blocks)[cipher.directions[0]]
 
+    def mode(self, cipher: Cipher, mode: str, length: int) -> Measurement:
+        """One message of `length` bytes, without the key schedule."""
+        key, message = inputs(cipher, length // cipher.block_bytes)
+        entry, output = f"bench_{cipher.name}_{mode}", Output(16 if mode == "cmac" else length)
+        arguments = output, Public("message", length, message), length, Rng(), Split("key", len(key), key)
+        within = [f"mode_{cipher.name}_{mode}"]
+        return measure_function(self._firmware(entry), entry, arguments, within=within, message_bytes=length)[0]
+
     def plain(self, cipher: Cipher, blocks: int) -> Measurement:
         """The unmasked cipher."""
         return self.plain_on(cipher, *inputs(cipher, blocks))

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from benchmarks import kernels
-from benchmarks.ciphers import CIPHERS, TARGETS, rows
+from benchmarks.ciphers import CIPHERS, MODES, TARGETS, rows
 from benchmarks.kernels import ROOT, as_in_papers
 from benchmarks.library import Library, link_kernels
 from duomask import DuomaskError, Options, compile_file
@@ -19,6 +19,7 @@ from duomask.sim import Argument, Output, Random, Secret
 
 __all__ = [
     "CIPHERS",
+    "MODES",
     "TARGETS",
     "Options",
     "adder",

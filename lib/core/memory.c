@@ -1,14 +1,14 @@
 #include "core/memory.h"
 
+#include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
-void duo_core_wipe(void *memory, size_t len)
+void duo_core_wipe(void *context, size_t size)
 {
-    /* The optimiser cannot know what a volatile pointer calls. */
-    void *(*volatile set)(void *, int, size_t) = memset;
-    if (memory != NULL) {
-        set(memory, 0, len);
+    /* Through a volatile pointer, so that no optimiser sees the context's members being written as words. */
+    void (*volatile wipe)(uint32_t *, size_t) = duo_core_wipe_words;
+    if (context != NULL) {
+        wipe(context, size / sizeof(uint32_t));
     }
 }
 

@@ -12,11 +12,11 @@
 #define DUO_MIN(a, b)    ((a) < (b) ? (a) : (b))
 #define DUO_MAX(a, b)    ((a) + ((b) > (a)) * ((b) - (a)))
 
-/* Zeroes memory even if it is never read again. A null pointer is ignored. */
-void duo_core_wipe(void *memory, size_t len);
-
-/* The same for words, and faster than an embedded C library's memset, which may store single bytes. */
+/* Zeroes words even if they are never read again. An embedded C library's memset may store single bytes. */
 void duo_core_wipe_words(uint32_t *words, size_t count);
+
+/* The same for a context, which is aligned like a word. A null pointer is ignored. */
+void duo_core_wipe(void *context, size_t size);
 
 static inline void duo_core_wipe_eight(volatile uint32_t *word)
 {
@@ -67,6 +67,14 @@ static inline bool duo_core_are_words(const void *out, const void *in)
 /* Public data to and from little-endian words. */
 void duo_core_load_words(uint32_t *words, const uint8_t *bytes, size_t count);
 void duo_core_store_words(uint8_t *bytes, const uint32_t *words, size_t count);
+
+/* For a few public words. The source is volatile, or a compiler would call memcpy, which may move single bytes. */
+static inline void duo_core_copy_words(uint32_t *to, const volatile uint32_t *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        to[i] = from[i];
+    }
+}
 
 /* Fills words[count .. total] with copies of the public words before them. */
 void duo_core_repeat_words(uint32_t *words, size_t count, size_t total);

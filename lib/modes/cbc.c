@@ -84,14 +84,12 @@ static void unchain(duo_job *job, uint8_t *out, const uint8_t *in, const uint32_
 {
     const size_t block_len = job->cipher->block_len, last = count - block_len;
     uint32_t *chain = job->context->mode.cbc.chain, next[DUO_UNIT_WORDS];
-    for (size_t i = 0; i < block_len / 4; i++) {
-        job->data[i] = chain[i];
-    }
+    duo_core_copy_words(job->data, chain, block_len / 4);
     duo_core_load_words(job->data + block_len / 4, in, last / 4);
     duo_core_load_words(next, in + last, block_len / 4);
     duo_job_release(job, out, unit, 0, count);
-    for (size_t i = 0; i < block_len / 4 && job->status == DUO_OK; i++) {
-        chain[i] = next[i];
+    if (job->status == DUO_OK) {
+        duo_core_copy_words(chain, next, block_len / 4);
     }
 }
 

@@ -43,9 +43,7 @@ static void mask_counters(duo_job *job, duo_ctr *s, const duo_share_kernel *kern
     duo_job_load(job, 0, NULL, 0);
     for (size_t unit = 0; unit < kernel->len; unit += DUO_UNIT_LEN) {
         for (size_t at = 0; at < DUO_UNIT_LEN && unit + at < len; at += block_len) {
-            for (size_t i = 0; i < block_len / 4; i++) {
-                job->data[at / 4 + i] = s->counter[i];
-            }
+            duo_core_copy_words(job->data + at / 4, s->counter, block_len / 4);
             increment(s->counter, block_len);
         }
         duo_job_mask(job, batch + DUO_SHARE_WORDS(unit));
@@ -62,9 +60,7 @@ static void xor_unit(duo_job *job, uint8_t *out, const uint8_t *in, const uint32
 static void set_counter(duo_ctr *s, const uint32_t *first, size_t len)
 {
     const size_t block_len = s->header.cipher->block_len;
-    for (size_t i = 0; i < DUO_UNIT_WORDS; i++) {
-        s->counter[i] = first[i];
-    }
+    duo_core_copy_words(s->counter, first, DUO_UNIT_WORDS);
     for (size_t at = 0; at < len; at += block_len) {
         increment(s->counter, block_len);
     }

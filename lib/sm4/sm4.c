@@ -17,8 +17,7 @@
 #define BLOCK_LEN 16
 #define BATCH_LEN (sizeof(uint32_t) * DUO_SM4_ENCRYPT_BATCH_OUTPUT_WORDS)
 
-/* A whole batch takes less time than two blocks alone. */
-#define LEAST_BATCH_LEN (2 * BLOCK_LEN)
+#define LEAST_BATCH_LEN ((size_t)BLOCK_LEN * DUO_SM4_LEAST_BATCH_BLOCKS)
 
 #define SCRATCH_WORDS(len, KERNEL)                                                                                     \
     DUO_SCRATCH_WORDS(len, DUO_MAX(DUO_SM4_ENCRYPT_##KERNEL##_RANDOM_WORDS, DUO_SM4_DECRYPT_##KERNEL##_RANDOM_WORDS))

@@ -20,9 +20,10 @@ static const duo_share_kernels decryptors[] = {
      DUO_BULK_KERNEL(duo_sm4_decrypt_batch_shares, DUO_SM4_DECRYPT_BATCH_SHARES)},
 };
 
-/* A whole batch takes less time than two blocks alone. */
-static const duo_modes_cipher encryption = DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, encryptors, 2);
-static const duo_modes_cipher decryption = DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, decryptors, 2);
+static const duo_modes_cipher encryption =
+    DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, encryptors, DUO_SM4_LEAST_BATCH_BLOCKS);
+static const duo_modes_cipher decryption =
+    DUO_MODES_CIPHER(sm4, DUO_TAG_SM4, BLOCK_LEN, decryptors, DUO_SM4_LEAST_BATCH_BLOCKS);
 
 DUO_DEFINE_CTR_AND_CBC(sm4, BLOCK_LEN, encryption, decryption)
 DUO_DEFINE_CMAC_AND_CCM(sm4, encryption)

@@ -8,8 +8,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_A971683048E123F7_H
-#define DUO_GENERATED_A971683048E123F7_H
+#ifndef DUO_GENERATED_1B509A8A03A00022_H
+#define DUO_GENERATED_1B509A8A03A00022_H
 
 #include <stdint.h>
 
@@ -24,11 +24,11 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
 #define DUO_AES_REMASK_KEYS_WORDS 176
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 88
+#define DUO_AES128_EXPAND_RANDOM_WORDS 91
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
@@ -66,11 +66,11 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 104
+#define DUO_AES192_EXPAND_RANDOM_WORDS 107
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
@@ -108,11 +108,11 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 120
+#define DUO_AES256_EXPAND_RANDOM_WORDS 123
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 

@@ -158,7 +158,7 @@ duo_aes_remask:
     str r3, [r0, #52]                   /* memory */
     eor.w r3, r5, r4                    /* stored.duo:11 */
     str r3, [r0, #60]                   /* memory stored.duo:18 */
-    add.w r0, r0, #64                   /* control schedule.duo:18 */
+    add.w r0, r0, #64                   /* control schedule.duo:21 */
     add.w r1, r1, #32                   /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes_remask_1            /* control */
@@ -179,689 +179,326 @@ duo_aes_remask:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_sub_bytes.1, %function
-duo_sub_bytes.1:
-    ldr r1, [sp, #0]                    /* clear sbox.duo:18 */
-    ldr r1, [r0, #0]                    /* memory */
-    orr.w r2, lr, lr                    /* clear */
-    ldr r2, [r0, #48]                   /* memory */
-    ldr r3, [r0, #4]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r4, [r0, #52]                   /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r0, #16]                   /* memory */
-    ldr r7, [r0, #28]                   /* memory */
-    ldr r8, [r0, #32]                   /* memory */
-    ldr r9, [r0, #20]                   /* memory */
-    ldr r10, [r0, #36]                  /* memory */
-    str r10, [sp, #28]                  /* spill circuits.duo:8 */
-    orr.w lr, lr, lr                    /* clear sbox.duo:19 */
-    eor.w r1, r1, r2
-    eor.w r5, r5, r6
-    eor.w r3, r3, r4
-    eor.w r7, r7, r9
-    eor.w r11, r5, r1
-    eor.w r10, r10, r7                  /* sbox.duo:20 */
-    eor.w r7, r3, r7                    /* sbox.duo:19 */
-    eor.w r5, r5, r8                    /* sbox.duo:20 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r11, r5
-    eor.w r8, r8, r12
-    str r3, [sp, #36]                   /* spill sbox.duo:18 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r10, r11
-    eor.w r8, r8, r12
-    str r0, [sp, #48]                   /* spill sbox.duo:21 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r7, r10
-    eor.w r8, r8, r12
-    str r1, [sp, #40]                   /* spill sbox.duo:21 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r5, r7
-    eor.w r8, r8, r12
-    ldr r12, [r0, #40]                  /* memory sbox.duo:18 */
-    str r8, [sp, #32]                   /* spill */
-    eor.w r8, r5, r12                   /* sbox.duo:20 */
-    eor.w r1, r1, r8                    /* sbox.duo:21 */
-    ldr r12, [r0, #56]                  /* memory sbox.duo:18 */
-    ldr r8, [r0, #44]                   /* memory */
-    str r1, [sp, #44]                   /* spill */
-    eor.w r8, r8, r10                   /* sbox.duo:20 */
-    eor.w r3, r3, r8                    /* sbox.duo:21 */
-    eor.w r1, r1, r12
-    ldr r8, [r0, #60]                   /* memory sbox.duo:18 */
-    str r5, [sp, #56]                   /* spill sbox.duo:22 */
-    eor.w r2, r1, r2                    /* sbox.duo:21 */
-    eor.w r0, r3, r8
-    eor.w r5, r2, r5                    /* sbox.duo:22 */
-    eor.w r4, r0, r4                    /* sbox.duo:21 */
-    str r3, [sp, #52]                   /* spill sbox.duo:22 */
-    eor.w r3, r4, r10
-    str r10, [sp, #60]                  /* spill */
-    eor.w r10, r11, r12
-    str r11, [sp, #64]                  /* spill */
-    str r2, [sp, #72]                   /* spill */
-    eor.w r2, r2, r6
-    eor.w r11, r7, r8
-    str r7, [sp, #68]                   /* spill */
-    eor.w r7, r4, r9
-    str r4, [sp, #76]                   /* spill sbox.duo:23 */
-    eor.w r4, r6, r5
-    str r7, [sp, #80]                   /* spill */
-    eor.w r6, r10, r6
-    eor.w r7, r9, r3
-    eor.w r9, r9, r11
-    str r9, [sp, #84]                   /* spill circuits.duo:8 */
-    and.w r9, r4, r12
-    str r12, [sp, #88]                  /* spill sbox.duo:24 */
-    str lr, [sp, #92]                   /* spill sbox.duo:18 */
-    eor.w r6, r9, r6                    /* circuits.duo:8 */
-    ldr lr, [sp, #48]                   /* spill sbox.duo:18 */
-    str r8, [sp, #96]                   /* spill */
-    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
-    and.w r9, r4, r8
-    eor.w r6, r6, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r7, r8
-    eor.w r6, r6, r9
-    eor.w r8, r8, r7                    /* sbox.duo:24 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
-    and.w r9, r12, r7
-    eor.w r6, r6, r9
-    eor.w r12, r4, r12                  /* sbox.duo:24 */
-    ldr r9, [lr, #8]                    /* memory sbox.duo:18 */
-    str r6, [sp, #48]                   /* spill sbox.duo:24 */
-    eor.w r6, r12, r9
-    ldr r9, [sp, #40]                   /* spill */
-    ldr r12, [lr, #12]                  /* memory sbox.duo:18 */
-    str r4, [sp, #100]                  /* spill sbox.duo:24 */
-    eor.w r4, r9, r4
-    eor.w r8, r8, r12
-    ldr r12, [sp, #36]                  /* spill */
-    str r4, [sp, #108]                  /* spill sbox.duo:25 */
-    eor.w r9, r10, r6
-    eor.w r10, r12, r7                  /* sbox.duo:24 */
-    eor.w r11, r11, r8                  /* sbox.duo:25 */
-    str r7, [sp, #104]                  /* spill circuits.duo:8 */
-    and.w r7, r1, r4
-    eor.w r7, r9, r7
-    and.w r12, r10, r1
-    eor.w r7, r7, r12
-    str r11, [sp, #124]                 /* spill */
-    and.w r11, r0, r10
-    eor.w r7, r11, r7
-    eor.w r11, r5, r4                   /* sbox.duo:25 */
-    and.w r4, r4, r0                    /* circuits.duo:8 */
-    eor.w r4, r4, r7
-    eor.w r7, r3, r10                   /* sbox.duo:25 */
-    str r10, [sp, #112]                 /* spill sbox.duo:26 */
-    eor.w r10, r1, r6
-    str r1, [sp, #116]                  /* spill */
-    and.w r1, r11, r6                   /* circuits.duo:8 */
-    eor.w r12, r8, r0                   /* sbox.duo:26 */
-    eor.w r1, r4, r1                    /* circuits.duo:8 */
-    str r11, [sp, #128]                 /* spill sbox.duo:27 */
-    str r0, [sp, #120]                  /* spill circuits.duo:8 */
-    and.w r0, r8, r11
-    eor.w r0, r1, r0
-    and.w r1, r7, r8
-    eor.w r0, r0, r1
-    str r12, [sp, #132]                 /* spill sbox.duo:27 */
-    eor.w r1, r11, r2
-    str r7, [sp, #136]                  /* spill */
-    str r6, [sp, #140]                  /* spill */
-    str r10, [sp, #144]                 /* spill */
-    orr.w r11, lr, lr                   /* clear circuits.duo:8 */
-    and.w r11, r6, r7
-    eor.w r0, r0, r11
-    and.w r11, r5, r10
-    eor.w r4, r11, r4
-    and.w r10, r10, r3
-    eor.w r6, r9, r6                    /* sbox.duo:27 */
-    str r3, [sp, #152]                  /* spill circuits.duo:8 */
-    and.w r3, r3, r12
-    str r8, [sp, #148]                  /* spill */
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r12, r5
-    eor.w r4, r11, r4
-    eor.w r3, r4, r3
-    ldr r4, [sp, #80]                   /* spill sbox.duo:27 */
-    ldr r12, [sp, #124]                 /* spill */
-    str r2, [sp, #156]                  /* spill circuits.duo:8 */
-    eor.w r3, r10, r3
-    eor.w r8, r12, r8                   /* sbox.duo:27 */
-    eor.w r7, r4, r7
-    and.w r10, r6, r2                   /* circuits.duo:8 */
-    eor.w r10, r0, r10
-    and.w r11, r4, r6
-    eor.w r10, r10, r11
-    and.w r4, r8, r4
-    and.w r11, r1, r9
-    and.w r2, r8, r2
-    eor.w r4, r4, r10
-    ldr r10, [sp, #72]                  /* spill */
-    str r1, [sp, #164]                  /* spill sbox.duo:28 */
-    eor.w r2, r4, r2                    /* circuits.duo:8 */
-    eor.w r4, r10, r11
-    and.w r1, r12, r1
-    eor.w r1, r4, r1
-    ldr r4, [sp, #44]                   /* spill sbox.duo:28 */
-    str r8, [sp, #172]                  /* spill circuits.duo:8 */
-    and.w r8, r7, r12
-    eor.w r1, r1, r8
-    str r7, [sp, #160]                  /* spill sbox.duo:28 */
-    and.w r7, r9, r7                    /* circuits.duo:8 */
-    eor.w r1, r1, r7
-    eor.w r7, r4, r9                    /* sbox.duo:28 */
-    and.w r8, r10, r7                   /* circuits.duo:8 */
-    str r6, [sp, #184]                  /* spill */
-    eor.w r0, r0, r8
-    ldr r6, [sp, #76]                   /* spill */
-    ldr r8, [sp, #52]                   /* spill sbox.duo:28 */
-    str r7, [sp, #180]                  /* spill circuits.duo:8 */
-    eor.w r11, r8, r12                  /* sbox.duo:28 */
-    and.w r10, r11, r10                 /* circuits.duo:8 */
-    eor.w r0, r0, r10
-    str r9, [sp, #168]                  /* spill sbox.duo:28 */
-    and.w r9, r6, r11                   /* circuits.duo:8 */
-    eor.w r0, r0, r9
-    and.w r7, r7, r6
-    eor.w r0, r7, r0
-    ldr r9, [sp, #40]                   /* spill */
-    str r11, [sp, #176]                 /* spill */
-    and.w r7, r4, r9
-    eor.w r7, r1, r7
-    eor.w r0, r0, r1                    /* sbox.duo:29 */
-    eor.w r1, r4, r0
-    eor.w r0, r0, r2                    /* sbox.duo:30 */
-    ldr r2, [sp, #32]                   /* spill sbox.duo:31 */
-    ldr r10, [sp, #36]                  /* spill circuits.duo:8 */
-    and.w r4, r10, r4
-    eor.w r4, r7, r4
-    and.w r7, r8, r10
-    eor.w r4, r4, r7
-    and.w r11, r9, r8
-    eor.w r4, r11, r4
-    eor.w r7, r6, r12                   /* sbox.duo:29 */
-    eor.w r8, r8, r7
-    eor.w r4, r9, r4                    /* sbox.duo:30 */
-    eor.w r3, r3, r4
-    eor.w r6, r10, r6
-    eor.w r9, r12, r6
-    eor.w r10, r7, r12
-    ldr r11, [sp, #28]                  /* spill sbox.duo:31 */
-    ldr r12, [sp, #48]                  /* spill sbox.duo:32 */
-    str r7, [sp, #188]                  /* spill sbox.duo:31 */
-    eor.w r2, r4, r2
-    eor.w r2, r2, r0
-    eor.w r4, r6, r11
-    eor.w r6, r9, r8
-    eor.w r4, r4, r10
-    eor.w r7, r3, r1
-    and.w r11, r7, r2                   /* circuits.duo:8 */
-    eor.w r11, r8, r11
-    and.w r7, r4, r7
-    eor.w r7, r11, r7
-    and.w r11, r6, r4
-    eor.w r7, r7, r11
-    eor.w r0, r0, r12                   /* sbox.duo:32 */
-    and.w r12, r2, r6                   /* circuits.duo:8 */
-    eor.w r7, r7, r12
-    ldr r12, [sp, #0]                   /* clear sbox.duo:32 */
-    ldr r12, [sp, #84]                  /* spill */
-    str r9, [sp, #28]                   /* spill circuits.duo:8 */
-    eor.w r9, r10, r12                  /* sbox.duo:32 */
-    eor.w r10, r7, r3
-    and.w r12, r0, r10                  /* circuits.duo:8 */
-    eor.w r11, r7, r12
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r6, r0
-    eor.w r11, r11, r12
-    str r6, [sp, #32]                   /* spill */
-    and.w r6, r9, r6
-    eor.w r6, r11, r6
-    and.w r10, r10, r9
-    eor.w r0, r0, r2                    /* sbox.duo:33 */
-    eor.w r7, r7, r0
-    eor.w r9, r9, r4
-    eor.w r11, r9, r8
-    eor.w r6, r6, r10                   /* circuits.duo:8 */
-    and.w r10, r0, r6
-    eor.w r10, r2, r10
-    and.w r0, r8, r0
-    eor.w r0, r10, r0
-    and.w r10, r9, r8
-    eor.w r0, r0, r10
-    and.w r9, r6, r9
-    eor.w r0, r0, r9
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r1, r7
-    eor.w r3, r3, r9
-    and.w r12, r11, r1
-    eor.w r3, r3, r12
-    eor.w r9, r7, r0                    /* sbox.duo:34 */
-    and.w r10, r8, r11                  /* circuits.duo:8 */
-    eor.w r3, r3, r10
-    eor.w r2, r2, r9                    /* sbox.duo:35 */
-    eor.w r9, r9, r6
-    eor.w r6, r7, r6
-    eor.w r10, r4, r11                  /* sbox.duo:34 */
-    and.w r7, r7, r8                    /* circuits.duo:8 */
-    eor.w r3, r3, r7
-    eor.w r11, r11, r8                  /* sbox.duo:35 */
-    eor.w r12, r4, r10
-    eor.w r7, r10, r8
-    and.w r10, r5, r0                   /* circuits.duo:8 */
-    eor.w r10, r7, r10
-    and.w r5, r4, r5
-    eor.w r5, r10, r5
-    ldr r10, [sp, #152]                 /* spill */
-    str r7, [sp, #48]                   /* spill */
-    and.w r7, r10, r4
-    eor.w r5, r5, r7
-    and.w r10, r0, r10
-    eor.w r5, r5, r10
-    and.w r7, r3, r2
-    eor.w r1, r1, r7
-    ldr r7, [sp, #184]                  /* spill */
-    str r6, [sp, #84]                   /* spill */
-    and.w r10, r12, r3
-    str r5, [sp, #152]                  /* spill */
-    eor.w r1, r1, r10
-    ldr r5, [sp, #28]                   /* spill */
-    ldr r10, [sp, #172]                 /* spill */
-    and.w r12, r5, r12
-    eor.w r1, r1, r12
-    and.w r2, r2, r5
-    eor.w r1, r1, r2
-    eor.w r2, r3, r6                    /* sbox.duo:36 */
-    and.w r6, r7, r1                    /* circuits.duo:8 */
-    eor.w r12, r11, r5                  /* sbox.duo:36 */
-    eor.w r6, r12, r6                   /* circuits.duo:8 */
-    and.w r7, r8, r7
-    eor.w r6, r6, r7
-    orr.w r7, lr, lr                    /* clear */
-    and.w r7, r10, r8
-    eor.w r6, r6, r7
-    and.w r10, r1, r10
-    eor.w r6, r10, r6
-    ldr r7, [sp, #156]                  /* spill */
-    and.w r10, r1, r7
-    eor.w r10, r11, r10
-    and.w r7, r8, r7
-    eor.w r7, r10, r7
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #80]                  /* spill */
-    str r11, [sp, #80]                  /* spill */
-    and.w r8, r10, r8
-    eor.w r7, r7, r8
-    and.w r10, r1, r10
-    eor.w r7, r7, r10
-    ldr r10, [sp, #100]                 /* spill */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #104]                 /* spill */
-    and.w r8, r10, r3
-    eor.w r8, r7, r8
-    and.w r10, r5, r10
-    eor.w r8, r8, r10
-    orr.w r10, lr, lr                   /* clear */
-    and.w r10, r11, r5
-    eor.w r8, r8, r10
-    and.w r11, r3, r11
-    eor.w r8, r8, r11
-    eor.w r1, r1, r3                    /* sbox.duo:38 */
-    ldr r11, [sp, #88]                  /* spill circuits.duo:8 */
-    str lr, [sp, #0]                    /* clear */
-    str r8, [sp, #100]                  /* spill */
-    and.w r8, r3, r11
-    ldr r10, [sp, #32]                  /* spill */
-    eor.w r8, r8, r10
-    and.w r11, r11, r5
-    eor.w r8, r8, r11
-    orr.w r11, lr, lr                   /* clear */
-    ldr r11, [sp, #96]                  /* spill */
-    and.w r5, r11, r5
-    eor.w r5, r8, r5
-    and.w r3, r3, r11
-    eor.w r3, r5, r3
-    ldr r5, [sp, #40]                   /* spill */
-    ldr r8, [sp, #120]                  /* spill */
-    and.w r11, r5, r2
-    eor.w r8, r8, r11
-    and.w r5, r12, r5
-    eor.w r5, r8, r5
-    ldr r8, [sp, #36]                   /* spill */
-    str r9, [sp, #36]                   /* spill */
-    and.w r9, r8, r12
-    eor.w r5, r5, r9
-    and.w r8, r2, r8
-    eor.w r5, r5, r8
-    ldr r8, [sp, #144]                  /* spill */
-    and.w r9, r8, r0
-    ldr r11, [sp, #124]                 /* spill */
-    eor.w r9, r11, r9
-    and.w r8, r4, r8
-    eor.w r8, r9, r8
-    ldr r9, [sp, #132]                  /* spill */
-    str r5, [sp, #28]                   /* spill */
-    and.w r5, r9, r4
-    eor.w r5, r8, r5
-    and.w r8, r0, r9
-    eor.w r5, r5, r8
-    eor.w r0, r1, r0                    /* sbox.duo:39 */
-    ldr r8, [sp, #56]                   /* spill circuits.duo:8 */
-    str r6, [sp, #40]                   /* spill */
-    and.w r6, r8, r1
-    eor.w r4, r10, r4                   /* sbox.duo:39 */
-    eor.w r6, r7, r6                    /* circuits.duo:8 */
-    and.w r7, r10, r8
-    eor.w r6, r6, r7
-    ldr r7, [sp, #64]                   /* spill */
-    ldr r9, [sp, #60]                   /* spill */
+    .type duo_plain_sub_word.1, %function
+duo_plain_sub_word.1:
+    eor.w r4, r1, r1, lsr #7            /* tower.duo:22 */
+    and.w r4, r4, #0xaa00aa
+    eor.w r5, r1, r4                    /* tower.duo:23 */
+    eor.w r4, r5, r4, lsl #7
+    eor.w r5, r4, r4, lsr #14           /* tower.duo:22 */
+    eor.w r0, r0, r1                    /* tower.duo:56 */
+    eor.w r0, r0, r2
+    eor.w r2, r0, r0, lsr #7            /* tower.duo:22 */
+    and.w r2, r2, #0xaa00aa
+    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r0, r0, r2, lsl #7
+    movw r2, #0xcccc                    /* control tower.duo:22 */
+    eor.w r6, r0, r0, lsr #14
+    and.w r6, r6, r2
+    eor.w r0, r0, r6                    /* tower.duo:23 */
+    eor.w r0, r0, r6, lsl #14
+    movw r6, #3855                      /* control tower.duo:49 */
+    and.w r7, r6, r0
+    and.w r1, r5, r2                    /* tower.duo:22 */
+    eor.w r4, r4, r1                    /* tower.duo:23 */
+    eor.w r1, r4, r1, lsl #14
+    movw r2, #0xff00                    /* control tower.duo:50 */
+    movt r2, #255                       /* control */
+    and.w r4, r1, r2
+    and.w r5, r6, r1                    /* tower.duo:49 */
+    movw r6, #0xf0f0                    /* control tower.duo:50 */
+    movt r6, #0xfff0                    /* control */
     orr.w r8, lr, lr                    /* clear */
-    and.w r8, r9, r10
-    eor.w r6, r6, r8
-    and.w r9, r1, r9
-    eor.w r6, r6, r9
-    and.w r9, r1, r7
-    ldr r8, [sp, #68]                   /* spill */
-    eor.w r9, r9, r5
-    and.w r7, r7, r10
-    eor.w r7, r9, r7
-    and.w r9, r8, r10
-    eor.w r7, r7, r9
-    and.w r1, r1, r8
-    eor.w r1, r7, r1
-    ldr r7, [sp, #72]                   /* spill */
-    and.w r8, r0, r7
-    eor.w r8, r6, r8
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [sp, #76]                   /* spill */
-    str r6, [sp, #56]                   /* spill */
-    and.w r6, r9, r0
-    eor.w r6, r8, r6
-    and.w r8, r4, r9
-    eor.w r6, r6, r8
-    and.w r7, r7, r4
-    eor.w r8, r11, r10                  /* sbox.duo:40 */
-    eor.w r6, r6, r7                    /* circuits.duo:8 */
-    str r8, [sp, #60]                   /* spill */
-    eor.w r7, r1, r3                    /* sbox.duo:40 */
-    ldr r8, [sp, #180]                  /* spill circuits.duo:8 */
-    str r6, [sp, #64]                   /* spill */
-    and.w r6, r8, r0
-    eor.w r6, r9, r6
-    and.w r8, r4, r8
-    eor.w r6, r6, r8
-    eor.w r8, r9, r10                   /* sbox.duo:41 */
-    ldr r9, [sp, #44]                   /* spill circuits.duo:8 */
-    ldr r10, [sp, #176]                 /* spill */
-    str r7, [sp, #68]                   /* spill */
-    and.w r7, r10, r4
-    eor.w r6, r6, r7
-    and.w r10, r0, r10
-    eor.w r6, r6, r10
-    eor.w r5, r6, r5                    /* sbox.duo:41 */
-    eor.w r3, r6, r3
-    ldr r6, [sp, #52]                   /* spill circuits.duo:8 */
-    ldr r7, [sp, #168]                  /* spill */
-    and.w r10, r9, r2
-    eor.w r5, r5, r10
-    and.w r9, r12, r9
-    eor.w r5, r9, r5
-    eor.w r0, r0, r2                    /* sbox.duo:42 */
-    and.w r2, r2, r6                    /* circuits.duo:8 */
-    eor.w r4, r4, r12                   /* sbox.duo:42 */
-    and.w r6, r6, r12                   /* circuits.duo:8 */
-    eor.w r5, r6, r5
-    eor.w r2, r5, r2
-    and.w r5, r7, r0
-    eor.w r3, r3, r5
-    and.w r6, r4, r7
-    ldr r5, [sp, #40]                   /* spill sbox.duo:43 */
-    ldr r7, [sp, #188]                  /* spill */
-    ldr r9, [sp, #164]                  /* spill circuits.duo:8 */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #136]                 /* spill */
-    eor.w r3, r6, r3
-    eor.w r6, r8, r12                   /* sbox.duo:43 */
-    and.w r8, r11, r4                   /* circuits.duo:8 */
-    eor.w r3, r3, r8
-    eor.w r8, r12, r11                  /* sbox.duo:43 */
-    and.w r11, r0, r11                  /* circuits.duo:8 */
-    eor.w r3, r3, r11
-    eor.w r1, r1, r5                    /* sbox.duo:43 */
-    eor.w r1, r2, r1
-    eor.w r3, r3, r5
-    eor.w r5, r7, r8
-    and.w r8, r0, r9                    /* circuits.duo:8 */
-    ldr r11, [sp, #160]                 /* spill */
-    ldr r12, [sp, #140]                 /* spill */
-    eor.w r8, r10, r8
-    and.w r9, r4, r9
-    eor.w r8, r8, r9
-    and.w r4, r11, r4
-    eor.w r4, r8, r4
-    and.w r0, r0, r11
-    eor.w r0, r4, r0
-    ldr r4, [sp, #36]                   /* spill */
-    ldr r8, [sp, #148]                  /* spill */
-    ldr r11, [sp, #48]                  /* spill */
-    and.w r9, r12, r4
-    eor.w r2, r2, r9
-    and.w r12, r11, r12
-    eor.w r2, r2, r12
-    ldr r12, [sp, #128]                 /* spill */
-    str r3, [sp, #36]                   /* spill sbox.duo:46 */
-    orr.w r9, lr, lr                    /* clear circuits.duo:8 */
-    and.w r9, r8, r11
-    eor.w r2, r2, r9
-    and.w r8, r4, r8
-    eor.w r2, r2, r8
-    eor.w r5, r5, r7                    /* sbox.duo:44 */
-    and.w r8, r4, r12                   /* circuits.duo:8 */
-    eor.w r1, r1, r2                    /* sbox.duo:44 */
-    eor.w r8, r1, r8                    /* circuits.duo:8 */
-    and.w r4, r10, r4
-    eor.w r4, r8, r4
-    and.w r8, r11, r10
-    eor.w r4, r4, r8
-    and.w r9, r12, r11
-    eor.w r4, r4, r9
-    eor.w r3, r2, r3                    /* sbox.duo:45 */
-    ldr r12, [sp, #152]                 /* spill */
-    ldr r9, [sp, #56]                   /* spill sbox.duo:46 */
-    str r1, [sp, #32]                   /* spill sbox.duo:45 */
-    eor.w r1, r5, r11
-    eor.w r8, r7, r6
-    eor.w r4, r12, r4
-    eor.w r12, r0, r12                  /* sbox.duo:46 */
-    eor.w r4, r4, r9
-    eor.w r11, r10, r11
-    eor.w r2, r2, r12
-    eor.w r0, r0, r9                    /* sbox.duo:47 */
-    ldr r9, [sp, #108]                  /* spill circuits.duo:8 */
-    ldr r12, [sp, #80]                  /* spill sbox.duo:46 */
-    str r6, [sp, #40]                   /* spill */
-    eor.w r1, r12, r1
-    eor.w r6, r7, r11
-    eor.w r7, r12, r10                  /* sbox.duo:47 */
-    ldr r10, [sp, #0]                   /* clear circuits.duo:8 */
-    ldr r10, [sp, #84]                  /* spill */
-    and.w r11, r9, r10
-    eor.w r2, r2, r11
-    and.w r9, r12, r9
-    eor.w r2, r2, r9
+    and.w r8, r0, r6
     orr.w r9, lr, lr                    /* clear */
-    ldr r9, [sp, #112]                  /* spill */
-    orr.w r11, lr, lr                   /* clear */
-    and.w r11, r9, r12
-    eor.w r2, r2, r11
-    and.w r9, r10, r9
+    and.w r9, r0, r2
+    eor.w r7, r7, r9, ror #4
+    eor.w r7, r7, r8, ror #8
+    bic.w r8, r0, #240
+    eor.w r7, r7, r8, ror #12
+    and.w r8, r0, #255
+    eor.w r7, r7, r8, ror #16
+    eor.w r4, r5, r4, ror #4
+    and.w r5, r1, r6
+    eor.w r4, r4, r5, ror #8
+    bic.w r5, r1, #240
+    eor.w r4, r4, r5, ror #12
+    and.w r5, r1, #255
+    eor.w r4, r4, r5, ror #16
+    movw r5, #0xff0f                    /* control */
+    movt r5, #0xf000                    /* control */
+    and.w r6, r1, r5
+    eor.w r4, r4, r6, ror #20
+    movw r6, #3855                      /* control */
+    movt r6, #4095                      /* control */
+    and.w r8, r0, r6
+    and.w r9, r0, r5
+    eor.w r7, r7, r9, ror #20
+    eor.w r7, r7, r8, ror #24
+    movw r5, #0xf00f                    /* control */
+    movt r5, #3855                      /* control */
+    and.w r0, r0, r5
+    eor.w r0, r7, r0, ror #28
+    and.w r7, r0, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r8, r7, r7, ror #16           /* tower.duo:66 */
+    and.w r6, r1, r6                    /* tower.duo:50 */
+    eor.w r4, r4, r6, ror #24
+    and.w r1, r1, r5
+    eor.w r6, r0, r0, ror #16           /* tower.duo:66 */
+    and.w r9, r8, r6, ror #4            /* circuits.duo:6 */
+    eor.w r1, r4, r1, ror #28           /* tower.duo:50 */
+    and.w r4, r1, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r5, r1, r1, ror #16           /* tower.duo:66 */
+    eor.w r9, r9, r3                    /* circuits.duo:6 */
+    and.w r8, r8, r5, ror #4
+    eor.w r8, r8, r9
+    eor.w r9, r4, r4, ror #16           /* tower.duo:66 */
+    and.w r10, r9, r5, ror #4           /* circuits.duo:6 */
+    eor.w r8, r10, r8
+    and.w r9, r9, r6, ror #4
+    eor.w r8, r9, r8
+    orr.w r11, lr, lr                   /* clear tower.duo:67 */
+    eor.w r11, r0, r0, ror #4
+    eor.w r8, r8, r8, ror #8
+    eor.w r10, r1, r1, ror #4
+    str lr, [sp, #32]                   /* clear tower.duo:50 */
+    str r6, [sp, #32]                   /* spill */
+    and.w r9, r10, r2                   /* tower.duo:49 */
+    eor.w r6, r8, r3                    /* tower.duo:60 */
+    and.w r8, r11, r2                   /* tower.duo:49 */
+    str lr, [sp, #28]                   /* spill tower.duo:50 */
+    movw lr, #0xffff                    /* control */
+    and.w r2, r11, lr
+    eor.w r2, r8, r2, ror #8
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r10, lr
+    eor.w r8, r9, r8, ror #8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r11, #0xff00ff00
+    eor.w r2, r2, r9, ror #16
+    and.w r9, r11, #0xff00
+    eor.w r2, r2, r9, ror #24
+    and.w r9, r7, r0, ror #4            /* circuits.duo:6 */
+    eor.w r2, r6, r2                    /* tower.duo:67 */
+    and.w r6, r10, #0xff00ff00          /* tower.duo:50 */
+    and.w r10, r10, #0xff00
+    eor.w r11, r3, r3, ror #8           /* tower.duo:67 */
+    eor.w r6, r8, r6, ror #16           /* tower.duo:50 */
+    eor.w r6, r6, r10, ror #24
+    and.w r8, r4, r1, ror #4            /* circuits.duo:6 */
+    eor.w r10, r11, r3                  /* tower.duo:60 */
+    and.w r11, r7, r1, ror #4           /* circuits.duo:6 */
     eor.w r2, r9, r2
-    eor.w r9, r6, r12                   /* sbox.duo:47 */
-    eor.w r7, r9, r7                    /* sbox.duo:48 */
-    ldr r9, [sp, #100]                  /* spill sbox.duo:47 */
-    str r7, [sp, #48]                   /* spill sbox.duo:49 */
-    eor.w r7, r9, r2                    /* sbox.duo:47 */
-    eor.w r0, r7, r0                    /* sbox.duo:48 */
-    ldr r7, [sp, #116]                  /* spill circuits.duo:8 */
-    ldr r9, [sp, #68]                   /* spill */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #44]                   /* spill */
-    and.w r0, r10, r7
+    eor.w r9, r0, r0, ror #8            /* tower.duo:68 */
+    eor.w r7, r7, r7, ror #8
+    eor.w r2, r11, r2                   /* circuits.duo:6 */
+    eor.w r2, r2, r8
+    eor.w r8, r1, r1, ror #8            /* tower.duo:68 */
+    eor.w r6, r6, r10                   /* tower.duo:67 */
+    and.w r10, r4, r0, ror #4           /* circuits.duo:6 */
+    eor.w r2, r10, r2
+    eor.w r4, r4, r4, ror #8            /* tower.duo:68 */
+    and.w r10, r4, r9, ror #4           /* circuits.duo:6 */
+    ror.w r6, r6, #24                   /* tower.duo:68 */
+    orr.w r11, lr, lr                   /* clear circuits.duo:6 */
+    and.w r11, r7, r9, ror #4
+    eor.w r2, r11, r2, ror #24
+    and.w r7, r7, r8, ror #4
+    eor.w r2, r7, r2
+    orr.w lr, lr, lr                    /* clear tower.duo:68 */
+    ror.w r6, r6, #8
+    eor.w r7, r6, r6, ror #8            /* tower.duo:73 */
+    and.w r4, r4, r8, ror #4            /* circuits.duo:6 */
+    eor.w r2, r2, r4
+    eor.w r2, r10, r2
+    eor.w r4, r2, r2, ror #8            /* tower.duo:73 */
+    eor.w r2, r12, r2, ror #8           /* tower.duo:56 */
+    eor.w r2, r6, r2
+    and.w r10, r2, r4, ror #8           /* circuits.duo:6 */
+    eor.w r6, r1, r10
+    and.w r11, r7, r2
+    eor.w r6, r6, r11
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r12, r7
+    eor.w r6, r10, r6
+    and.w r10, r12, #0xf0f0f0f          /* tower.duo:75 */
+    and.w r12, r12, r4, ror #8          /* circuits.duo:6 */
+    eor.w r6, r6, r12
+    eor.w r6, r6, r6, ror #8            /* tower.duo:75 */
+    ror.w r10, r10, #24
+    and.w r12, r4, r6, ror #8           /* circuits.duo:6 */
+    eor.w r2, r2, r12, ror #16
+    and.w r6, r7, r6, ror #16
+    lsl.w r12, r10, #4                  /* tower.duo:76 */
+    eor.w r10, r10, r12
+    and.w r4, r4, r8, ror #8            /* circuits.duo:6 */
+    eor.w r2, r2, r4, ror #16
+    and.w r7, r7, r8, ror #16
+    eor.w r2, r7, r2, ror #24
+    eor.w r2, r2, r6
+    and.w r2, r2, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    eor.w r2, r2, r2, lsl #4
+    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    and.w r4, r0, r2, ror #8
+    eor.w r4, r4, r3
+    and.w r0, r0, r10, ror #8
+    eor.w r0, r4, r0
+    and.w r4, r9, r10, ror #16
+    and.w r12, r9, r10, ror #8
+    and.w r7, r1, r10, ror #8
+    eor.w r0, r7, r0
+    and.w r1, r1, r2, ror #8
+    eor.w r0, r0, r1
+    and.w r1, r9, r2, ror #8
+    and.w r9, r9, r2, ror #16
     eor.w r0, r9, r0
-    and.w r7, r12, r7
-    ldr r9, [sp, #120]                  /* spill */
-    ldr r11, [sp, #60]                  /* spill sbox.duo:48 */
-    eor.w r0, r0, r7                    /* circuits.duo:8 */
-    eor.w r7, r12, r11                  /* sbox.duo:48 */
-    and.w r11, r9, r12                  /* circuits.duo:8 */
-    eor.w r0, r0, r11
-    and.w r10, r10, r9
+    eor.w r0, r0, r4
+    and.w r7, r8, r10, ror #16
+    eor.w r0, r7, r0
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r8, r2, ror #16
+    eor.w r0, r0, r4
+    eor.w r0, r1, r0, ror #16
+    eor.w r0, r0, r12
+    and.w r7, r8, r10, ror #8
+    eor.w r0, r7, r0
+    and.w r4, r8, r2, ror #8
+    eor.w r0, r0, r4
+    ldr r8, [sp, #32]                   /* spill */
+    and.w r1, r8, r2, ror #8
+    eor.w r0, r1, r0, ror #24
+    and.w r7, r8, r10, ror #8
+    eor.w r0, r0, r7
+    and.w r10, r5, r10, ror #8
     eor.w r0, r10, r0
-    eor.w r6, r7, r6                    /* sbox.duo:49 */
-    eor.w r11, r12, r9
-    eor.w r7, r7, r9                    /* sbox.duo:50 */
-    ldr r9, [sp, #64]                   /* spill sbox.duo:48 */
-    ldr r12, [sp, #28]                  /* spill sbox.duo:49 */
-    eor.w r0, r9, r0                    /* sbox.duo:48 */
-    eor.w r2, r0, r2                    /* sbox.duo:49 */
-    eor.w r9, r9, r12
-    eor.w r3, r3, r9
-    eor.w r0, r0, r12                   /* sbox.duo:50 */
-    eor.w r4, r4, r0
-    eor.w r8, r8, r11                   /* sbox.duo:49 */
-    eor.w r1, r1, r7                    /* sbox.duo:50 */
-    ldr lr, [sp, #92]                   /* spill */
+    and.w r2, r5, r2, ror #8
+    and.w r1, r3, #0xff0000             /* tower.duo:49 */
+    eor.w r0, r2, r0                    /* circuits.duo:6 */
+    and.w r2, r0, #0xff00               /* tower.duo:49 */
+    movw lr, #0xf0ff                    /* control tower.duo:50 */
+    movt lr, #240                       /* control */
+    and.w r4, lr, r0
+    movw lr, #0xff00                    /* control */
+    movt lr, #0xf0f0                    /* control */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r5, r3, lr
+    eor.w r1, r1, r5, ror #4
+    movw lr, #4080                      /* control */
+    movt lr, #0xf0f0                    /* control */
+    and.w r7, r0, lr
+    eor.w r2, r2, r4, ror #4
+    movw lr, #0xf0f0                    /* control */
+    movt lr, #0xf00f                    /* control */
+    and.w r5, lr, r3
+    bic.w r4, r0, #0xf000f00
+    movw lr, #0                         /* control */
+    movt lr, #0xf00f                    /* control */
+    and.w r6, r0, lr
+    eor.w r2, r2, r7, ror #8
+    eor.w r2, r2, r4, ror #12
+    eor.w r2, r2, r6, ror #16
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r1, r1, r5, ror #8
+    bic.w r5, r3, #0xf000f
+    eor.w r1, r1, r5, ror #12
+    movw lr, #240                       /* control */
+    movt lr, #3840                      /* control */
+    and.w r5, lr, r3
+    ror.w r5, r5, #16
+    ror.w r5, r5, #16
+    movw lr, #0xff0f                    /* control */
+    and.w r4, r0, lr
+    eor.w r2, r2, r4, ror #20
+    movw lr, #3840                      /* control */
+    movt lr, #255                       /* control */
+    orr.w r4, lr, lr                    /* clear */
+    and.w r4, r3, lr
+    eor.w r1, r5, r1, ror #16
+    movw lr, #0xf0ff                    /* control */
+    movt lr, #0xff00                    /* control */
+    and.w r5, r0, lr
+    ror.w r5, r5, #8
+    ror.w r5, r5, #24
+    eor.w r2, r5, r2, ror #8
+    movw lr, #0xff0f                    /* control */
+    movt lr, #0xf000                    /* control */
+    and.w r0, r0, lr
+    eor.w r0, r2, r0, ror #4
+    movw lr, #0xffff                    /* control */
+    movt lr, #240                       /* control */
+    and.w r2, lr, r3
+    eor.w r1, r1, r4, ror #4
+    eor.w r1, r1, r2, ror #8
+    movw lr, #4080                      /* control */
+    movt lr, #255                       /* control */
+    and.w r2, r3, lr
+    eor.w r1, r1, r2, ror #12
+    eor.w r2, r1, r1, lsr #7            /* tower.duo:22 */
+    and.w r2, r2, #0xaa00aa
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #7
+    movw lr, #0xcccc                    /* control tower.duo:22 */
+    eor.w r2, r1, r1, lsr #14
+    and.w r2, r2, lr
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #14
+    orr.w r2, lr, lr                    /* clear tower.duo:22 */
+    eor.w r2, r0, r0, lsr #7
+    and.w r2, r2, #0xaa00aa
+    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r0, r0, r2, lsl #7
+    eor.w r2, r0, r0, lsr #14           /* tower.duo:22 */
+    and.w r2, r2, lr
+    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r0, r0, r2, lsl #14
+    ldr lr, [sp, #28]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sub_bytes.1, . - duo_sub_bytes.1
-    duo_record duo_sub_bytes.1, "routine"
+    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
+    duo_record duo_plain_sub_word.1, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
-    .type duo_sub_word.2, %function
-duo_sub_word.2:
-    orr.w r2, lr, lr                    /* clear circuits.duo:20 */
-    and.w r2, r0, #0x1010101
-    orr.w lr, lr, lr                    /* clear fixsliced.duo:64 */
-    str r2, [sp, #196]                  /* memory */
-    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
-    and.w r2, r0, #0x2020202
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #1
-    str r2, [sp, #204]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
-    and.w r2, r0, #0x4040404
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #2
-    str r2, [sp, #212]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
-    and.w r2, r0, #0x8080808
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #3
-    str r2, [sp, #220]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
-    and.w r2, r0, #0x10101010
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #4
-    str r2, [sp, #228]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
-    and.w r2, r0, #0x20202020
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r2, r2, #5
-    str r2, [sp, #236]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
-    and.w r2, r0, #0x40404040
-    orr.w lr, lr, lr                    /* clear */
-    and.w r3, r1, #0x1010101
-    str r3, [sp, #200]                  /* memory fixsliced.duo:64 */
-    and.w r3, r1, #0x2020202            /* circuits.duo:20 */
-    ror.w r3, r3, #1
-    str r3, [sp, #208]                  /* memory fixsliced.duo:64 */
-    and.w r3, r1, #0x4040404            /* circuits.duo:20 */
-    ror.w r3, r3, #2
-    str r3, [sp, #216]                  /* memory fixsliced.duo:64 */
-    and.w r3, r1, #0x8080808            /* circuits.duo:20 */
-    ror.w r3, r3, #3
-    str r3, [sp, #224]                  /* memory fixsliced.duo:64 */
-    and.w r3, r1, #0x10101010           /* circuits.duo:20 */
-    ror.w r3, r3, #4
-    str r3, [sp, #232]                  /* memory fixsliced.duo:64 */
-    ror.w r2, r2, #6                    /* circuits.duo:20 */
-    and.w r3, r1, #0x20202020
-    ror.w r3, r3, #5
-    str r3, [sp, #240]                  /* memory fixsliced.duo:64 */
-    str r2, [sp, #244]                  /* memory */
-    and.w r2, r1, #0x80808080           /* circuits.duo:20 */
-    ror.w r2, r2, #7
-    orr.w lr, lr, lr                    /* clear */
-    and.w r1, r1, #0x40404040
-    str r2, [sp, #256]                  /* memory fixsliced.duo:64 */
-    ror.w r1, r1, #6                    /* circuits.duo:20 */
-    str r1, [sp, #248]                  /* memory fixsliced.duo:64 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:20 */
-    and.w r0, r0, #0x80808080
-    ror.w r0, r0, #7
-    str r0, [sp, #252]                  /* memory fixsliced.duo:64 */
-    str lr, [sp, #192]                  /* spill */
-    add.w r0, sp, #196                  /* control */
-    bl duo_sub_bytes.1                  /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    and.w r7, r7, #0x1010101            /* circuits.duo:24 */
-    and.w r5, r5, #0x1010101            /* circuits.duo:25 */
-    eor.w r5, r7, r5, lsl #1
-    ldr r7, [sp, #36]                   /* spill */
-    ldr r10, [sp, #32]                  /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #40]                  /* spill */
-    and.w r12, r12, #0x1010101
-    eor.w r5, r5, r12, lsl #2
-    and.w r10, r10, #0x1010101
-    and.w r7, r7, #0x1010101
-    ldr r12, [sp, #44]                  /* spill */
-    and.w r12, r12, #0x1010101
-    and.w r3, r3, #0x1010101
-    orr.w lr, lr, lr                    /* clear circuits.duo:24 */
-    and.w r0, r0, #0x1010101
-    eor.w r0, r0, r10, lsl #1           /* circuits.duo:25 */
-    eor.w r0, r0, r7, lsl #2
-    eor.w r0, r0, r12, lsl #3
-    and.w r7, r8, #0x1010101
-    eor.w r0, r0, r3, lsl #4
-    and.w r3, r9, #0x1010101
-    eor.w r0, r0, r3, lsl #5
-    and.w r3, r4, #0x1010101
-    eor.w r0, r0, r3, lsl #6
-    and.w r2, r2, #0x1010101
-    eor.w r0, r0, r2, lsl #7
-    and.w r2, r11, #0x1010101
-    and.w r1, r1, #0x1010101
-    and.w r3, r6, #0x1010101
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #48]                  /* spill */
-    and.w r4, r10, #0x1010101
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r4, r5, r4, lsl #3
-    eor.w r4, r4, r7, lsl #4
-    eor.w r2, r4, r2, lsl #5
-    eor.w r1, r2, r1, lsl #6
-    eor.w r1, r1, r3, lsl #7
-    ldr lr, [sp, #192]                  /* spill */
+    .type duo_chain.2, %function
+duo_chain.2:
+    ldr r4, [r0, #0]                    /* memory schedule.duo:36 */
+    ldr r12, [r0, #8]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    eor.w r1, r1, r4
+    str r1, [r2, #0]                    /* memory schedule.duo:37 */
+    eor.w r1, r1, r12                   /* schedule.duo:36 */
+    ldr r4, [r0, #12]                   /* memory */
+    ldr r12, [r0, #16]                  /* memory */
+    str r1, [r2, #8]                    /* memory schedule.duo:37 */
+    eor.w r3, r5, r3                    /* schedule.duo:36 */
+    str r3, [r2, #4]                    /* memory schedule.duo:37 */
+    eor.w r3, r3, r4                    /* schedule.duo:36 */
+    eor.w r1, r1, r12
+    ldr r4, [r0, #24]                   /* memory */
+    ldr r5, [r0, #20]                   /* memory */
+    str r3, [r2, #12]                   /* memory schedule.duo:37 */
+    eor.w r4, r1, r4                    /* schedule.duo:36 */
+    eor.w r3, r3, r5
+    ldr r5, [r0, #28]                   /* memory */
+    str r1, [r2, #16]                   /* memory schedule.duo:37 */
+    str r4, [r2, #24]                   /* memory */
+    eor.w r1, r3, r5                    /* schedule.duo:36 */
+    str r3, [r2, #20]                   /* memory schedule.duo:37 */
+    str r1, [r2, #28]                   /* memory */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sub_word.2, . - duo_sub_word.2
-    duo_record duo_sub_word.2, "routine"
+    .size duo_chain.2, . - duo_chain.2
+    duo_record duo_chain.2, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    eor.w r10, r1, r0, lsr #1           /* fixsliced.duo:20 */
+    eor.w r10, r1, r0, lsr #1           /* fixsliced.duo:23 */
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
     eor.w r1, r1, r10
@@ -984,67 +621,18 @@ duo_transpose.3:
     .balign 4
     .type duo_store.4, %function
 duo_store.4:
-    movw r12, #:lower16:duo_table.1     /* control schedule.duo:14 */
-    movt r12, #:upper16:duo_table.1     /* control */
-    add.w r12, r12, r0, lsl #2          /* control */
-    str r2, [sp, #52]                   /* spill */
-    str r3, [sp, #56]                   /* spill */
-    mov.w r2, #4                        /* control */
-    mov r3, r1                          /* spill */
-    mov.w r4, #0                        /* control */
-    add.w r5, sp, #72                   /* control */
-.Lduo_store.4_1:
-    sub.w r6, r4, r0                    /* control fixsliced.duo:47 */
-    and.w r6, r6, #3                    /* control */
-    add.w r6, r3, r6, lsl #3            /* control */
-    ldr r7, [sp, #0]                    /* clear fixsliced.duo:46 */
-    ldr r7, [r1, #0]                    /* memory */
-    ldr r8, [r6, #0]                    /* memory fixsliced.duo:47 */
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r6, #4]                    /* memory */
-    ldr r6, [r1, #4]                    /* memory fixsliced.duo:46 */
-    and.w r7, r7, #255
-    and.w r8, r8, #0xff00               /* fixsliced.duo:47 */
-    sub.w r10, r4, r0, lsl #1           /* control */
-    and.w r6, r6, #255                  /* fixsliced.duo:46 */
-    and.w r9, r9, #0xff00               /* fixsliced.duo:47 */
-    eor.w r6, r6, r9
-    and.w r9, r10, #3                   /* control */
-    add.w r9, r3, r9, lsl #3            /* control */
-    eor.w r7, r7, r8
-    ldr r10, [r9, #4]                   /* memory */
-    ldr r8, [r12, #0]                   /* memory fixsliced.duo:48 */
-    orr.w r11, lr, lr                   /* clear fixsliced.duo:47 */
-    ldr r11, [r9, #0]                   /* memory */
-    and.w r11, r11, #0xff0000
-    eor.w r7, r7, r11
-    add.w r11, r0, r0, lsl #1           /* control */
-    and.w r10, r10, #0xff0000
-    eor.w r6, r6, r10
-    sub.w r10, r4, r11                  /* control */
-    and.w r9, r10, #3                   /* control */
-    add.w r9, r3, r9, lsl #3            /* control */
-    ldr r10, [r9, #0]                   /* memory */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [r9, #4]                   /* memory */
-    and.w r11, r11, #0xff000000
-    eor.w r6, r6, r11
-    str r6, [r5, #4]                    /* memory fixsliced.duo:48 */
-    orr.w r6, lr, lr                    /* clear fixsliced.duo:47 */
-    and.w r6, r10, #0xff000000
-    eor.w r6, r7, r6
-    eor.w r6, r6, r8                    /* fixsliced.duo:48 */
-    str lr, [sp, #0]                    /* clear */
-    str r6, [r5, #0]                    /* memory */
-    add.w r4, r4, #1                    /* control fixsliced.duo:45 */
-    add.w r1, r1, #8                    /* control */
-    add.w r5, r5, #8                    /* control */
-    subs.w r2, r2, #1                   /* control */
-    bne.w .Lduo_store.4_1               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    and.w r4, r1, #3                    /* control fixsliced.duo:47 */
+    orr.w r5, lr, lr                    /* clear schedule.duo:17 */
+    movw r5, #:lower16:duo_table.1      /* control */
+    movt r5, #:upper16:duo_table.1      /* control */
+    add.w r1, r5, r1, lsl #2            /* control */
+    mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
-    orr.w r10, lr, lr                   /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r8, lr, lr                    /* clear */
     ldr r6, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w r7, lr, lr                    /* clear */
@@ -1054,51 +642,106 @@ duo_store.4:
     ldr r6, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    ldr r1, [sp, #72]                   /* memory fixsliced.duo:50 */
-    ldr r3, [sp, #80]                   /* memory */
-    ldr r8, [sp, #76]                   /* memory */
-    ldr r0, [sp, #84]                   /* memory */
-    ldr r4, [sp, #88]                   /* memory */
-    ldr r6, [sp, #96]                   /* memory */
-    ldr r2, [sp, #92]                   /* memory */
-    ldr r5, [sp, #100]                  /* memory */
+    ldr r5, [r0, #4]                    /* memory fixsliced.duo:48 */
+    ldr r6, [r0, #28]                   /* memory */
+    ldr r7, [r1, #0]                    /* memory fixsliced.duo:54 */
+    ldr r1, [r0, #20]                   /* memory fixsliced.duo:48 */
+    ldr r8, [r0, #12]                   /* memory */
+    eor.w r9, r5, r6
+    movw r10, #:lower16:duo_table.2     /* control fixsliced.duo:47 */
+    movt r10, #:upper16:duo_table.2     /* control */
+    add.w r10, r10, r4, lsl #2          /* control */
+    movw r11, #:lower16:duo_table.3     /* control */
+    movt r11, #:upper16:duo_table.3     /* control */
+    add.w r4, r11, r4, lsl #2           /* control */
+    ldr r11, [r10, #0]                  /* memory */
+    ldr r10, [r4, #0]                   /* memory */
+    ldr r4, [r0, #0]                    /* memory fixsliced.duo:48 */
+    str r3, [sp, #52]                   /* spill */
+    and.w r9, r9, r11
+    eor.w r9, r5, r9
+    eor.w r5, r8, r5
+    and.w r5, r5, r11
+    eor.w r5, r8, r5
+    eor.w r8, r1, r8
+    and.w r8, r8, r11
+    eor.w r3, r1, r8
+    eor.w r1, r6, r1
+    and.w r1, r1, r11
+    eor.w r1, r6, r1
+    eor.w r6, r9, r3                    /* fixsliced.duo:50 */
+    and.w r6, r6, r10
+    eor.w r12, r3, r6                   /* fixsliced.duo:52 */
+    ldr r3, [r0, #24]                   /* memory fixsliced.duo:48 */
+    str r2, [sp, #56]                   /* spill */
+    eor.w r2, r5, r1                    /* fixsliced.duo:50 */
+    and.w r2, r2, r10
+    eor.w r8, r9, r6                    /* fixsliced.duo:51 */
+    ldr r6, [r0, #16]                   /* memory fixsliced.duo:48 */
+    ldr r9, [r0, #8]                    /* memory */
+    eor.w r5, r5, r2                    /* fixsliced.duo:51 */
+    eor.w r2, r1, r2                    /* fixsliced.duo:52 */
+    eor.w r1, r4, r3                    /* fixsliced.duo:48 */
+    and.w r1, r1, r11
+    eor.w r1, r4, r1
+    eor.w r4, r9, r4
+    and.w r4, r4, r11
+    eor.w r0, r9, r4
+    eor.w r4, r6, r9
+    and.w r4, r4, r11
+    eor.w r4, r6, r4
+    eor.w r6, r3, r6
+    and.w r6, r6, r11
+    eor.w r6, r3, r6
+    eor.w r3, r1, r4                    /* fixsliced.duo:50 */
+    and.w r3, r3, r10
+    eor.w r1, r1, r3                    /* fixsliced.duo:51 */
+    eor.w r1, r1, r7                    /* fixsliced.duo:54 */
+    eor.w r3, r4, r3                    /* fixsliced.duo:52 */
+    eor.w r4, r3, r7                    /* fixsliced.duo:54 */
+    eor.w r3, r0, r6                    /* fixsliced.duo:50 */
+    and.w r9, r3, r10
+    eor.w r0, r0, r9                    /* fixsliced.duo:51 */
+    eor.w r3, r0, r7                    /* fixsliced.duo:54 */
+    eor.w r0, r6, r9                    /* fixsliced.duo:52 */
+    eor.w r6, r0, r7                    /* fixsliced.duo:54 */
     str lr, [sp, #60]                   /* spill */
-    str r0, [sp, #28]                   /* spill */
-    str r2, [sp, #32]                   /* spill */
-    str r2, [sp, #36]                   /* spill */
-    str r5, [sp, #40]                   /* spill */
-    str r5, [sp, #44]                   /* spill */
-    mov r7, r8                          /* spill */
-    mov r9, r0                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
+    str r5, [sp, #28]                   /* spill */
+    str r12, [sp, #32]                  /* spill */
+    str r12, [sp, #36]                  /* spill */
+    str r2, [sp, #40]                   /* spill */
+    str r2, [sp, #44]                   /* spill */
     mov r0, r1                          /* spill */
+    mov r9, r5                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, r8                          /* spill */
     mov r2, r3                          /* spill */
+    orr.w r12, lr, lr                   /* clear */
     mov r12, r4                         /* spill */
-    orr.w r5, lr, lr                    /* clear */
     mov r5, r6                          /* spill */
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #52]                   /* spill schedule.duo:14 */
+    ldr lr, [sp, #56]                   /* spill schedule.duo:17 */
     ldr r10, [lr, #0]                   /* memory */
     str r9, [sp, #64]                   /* spill stored.duo:11 */
     eor.w r7, r7, r10
     ldr r9, [sp, #28]                   /* spill */
-    str lr, [sp, #0]                    /* clear schedule.duo:14 */
+    str lr, [sp, #0]                    /* clear schedule.duo:17 */
     orr.w lr, lr, lr                    /* clear */
     str r6, [sp, #68]                   /* spill */
     eor.w r6, r9, r10                   /* stored.duo:11 */
-    ldr r9, [sp, #56]                   /* spill schedule.duo:14 */
+    ldr r9, [sp, #52]                   /* spill schedule.duo:17 */
     ldr r10, [lr, #4]                   /* memory */
     str lr, [r9, #0]                    /* clear */
     str r6, [r9, #0]                    /* memory */
     eor.w r6, r8, r10                   /* stored.duo:11 */
-    orr.w r8, lr, lr                    /* clear schedule.duo:14 */
+    orr.w r8, lr, lr                    /* clear schedule.duo:17 */
     ldr r8, [sp, #36]                   /* spill */
     str lr, [r9, #4]                    /* clear */
     str r7, [r9, #4]                    /* memory */
     eor.w r7, r8, r10                   /* stored.duo:11 */
-    ldr r8, [lr, #8]                    /* memory schedule.duo:14 */
+    ldr r8, [lr, #8]                    /* memory schedule.duo:17 */
     ldr r10, [lr, #12]                  /* memory */
     str lr, [r9, #8]                    /* clear */
     str r7, [r9, #8]                    /* memory */
@@ -1106,36 +749,36 @@ duo_store.4:
     eor.w r3, r3, r10
     eor.w r8, r11, r8
     eor.w r0, r0, r10
-    ldr r10, [sp, #48]                  /* spill schedule.duo:14 */
+    ldr r10, [sp, #48]                  /* spill schedule.duo:17 */
     ldr r11, [lr, #16]                  /* memory */
     orr.w r12, lr, lr                   /* clear stored.duo:11 */
     ldr r12, [sp, #40]                  /* spill */
-    str lr, [r9, #12]                   /* clear schedule.duo:14 */
+    str lr, [r9, #12]                   /* clear schedule.duo:17 */
     str r6, [r9, #12]                   /* memory */
     eor.w r6, r10, r11                  /* stored.duo:11 */
-    ldr r10, [lr, #20]                  /* memory schedule.duo:14 */
+    ldr r10, [lr, #20]                  /* memory schedule.duo:17 */
     str lr, [r9, #16]                   /* clear */
     str r7, [r9, #16]                   /* memory */
     eor.w r4, r4, r10                   /* stored.duo:11 */
     eor.w r7, r12, r11
     eor.w r2, r2, r10
-    ldr r10, [lr, #24]                  /* memory schedule.duo:14 */
+    ldr r10, [lr, #24]                  /* memory schedule.duo:17 */
     ldr r11, [sp, #68]                  /* spill */
     ldr r12, [lr, #28]                  /* memory */
     str lr, [r9, #20]                   /* clear */
     str r8, [r9, #20]                   /* memory */
     eor.w r5, r5, r10                   /* stored.duo:11 */
     ldr r8, [sp, #64]                   /* spill */
-    str lr, [r9, #24]                   /* clear schedule.duo:14 */
+    str lr, [r9, #24]                   /* clear schedule.duo:17 */
     str r3, [r9, #24]                   /* memory */
     eor.w r3, r11, r12                  /* stored.duo:11 */
-    str lr, [r9, #28]                   /* clear schedule.duo:14 */
+    str lr, [r9, #28]                   /* clear schedule.duo:17 */
     str r0, [r9, #28]                   /* memory */
     eor.w r0, r1, r10                   /* stored.duo:11 */
-    str lr, [r9, #32]                   /* clear schedule.duo:14 */
+    str lr, [r9, #32]                   /* clear schedule.duo:17 */
     str r6, [r9, #32]                   /* memory */
     eor.w r1, r8, r12                   /* stored.duo:11 */
-    str lr, [r9, #36]                   /* clear schedule.duo:14 */
+    str lr, [r9, #36]                   /* clear schedule.duo:17 */
     str r7, [r9, #36]                   /* memory */
     str lr, [r9, #40]                   /* clear */
     str r4, [r9, #40]                   /* memory */
@@ -1157,11 +800,11 @@ duo_store.4:
     .size duo_store.4, . - duo_store.4
     duo_record duo_store.4, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14638 modelled cycles, 668 stack bytes, 4166 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 13081 instructions run: 6392 logic, 2083 spill, 2003 clear, 1362 memory, 1241 control
+ * 8079 modelled cycles, 492 stack bytes, 2972 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 7386 instructions run: 3976 logic, 1149 clear, 848 control, 819 spill, 594 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1170,10 +813,10 @@ duo_store.4:
     .type duo_aes128_expand, %function
 duo_aes128_expand:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:16 */
-    sub.w sp, sp, #620                  /* control */
+    sub.w sp, sp, #444                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
-    mov.w lr, #13                       /* control */
+    mov.w lr, #8                        /* control */
 .Lduo_aes128_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1187,7 +830,9 @@ duo_aes128_expand:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_enter     /* control */
     nop                                 /* clear */
@@ -1198,9 +843,9 @@ duo_aes128_expand:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     mov.w lr, #4                        /* control */
-    add.w r3, sp, #280                  /* control */
+    add.w r3, sp, #104                  /* control */
 .Lduo_aes128_expand_1:
-    orr.w r12, lr, lr                   /* clear schedule.duo:34 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:45 */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
@@ -1215,108 +860,134 @@ duo_aes128_expand:
     bne.w .Lduo_aes128_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r3, [r2, #4]                    /* memory */
+    ldr r4, [r2, #8]                    /* memory */
+    str r1, [sp, #72]                   /* spill */
+    str r3, [sp, #76]                   /* spill */
+    str r4, [sp, #80]                   /* spill */
+    str r2, [sp, #84]                   /* spill */
+    str r0, [sp, #88]                   /* spill */
     mov.w lr, #10                       /* control */
-    add.w r1, sp, #280                  /* control */
-    movw r3, #:lower16:duo_table.0      /* control */
-    movt r3, #:upper16:duo_table.0      /* control */
-.Lduo_aes128_expand_2:
-    orr.w r4, lr, lr                    /* clear schedule.duo:37 */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r1, #24]                   /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r4, r4, #8
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [r1, #28]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r12, r12, #8
-    str r0, [sp, #260]                  /* spill */
-    str r2, [sp, #264]                  /* spill */
-    str lr, [sp, #268]                  /* spill */
-    str r3, [sp, #272]                  /* spill */
-    str r1, [sp, #276]                  /* spill */
-    mov r1, r12                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r0, r4                          /* spill */
-    bl duo_sub_word.2                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill */
-    ldr r2, [lr, #0]                    /* memory */
-    eor.w r2, r2, #0x63636363           /* control */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r2
-    mov.w r2, #4                        /* control */
-    ldr r3, [sp, #276]                  /* spill */
-    mov r4, r3                          /* spill */
-    ldr r5, [sp, #268]                  /* spill */
-    ldr r6, [sp, #260]                  /* spill */
-    ldr r7, [sp, #264]                  /* spill */
-.Lduo_aes128_expand_3:
-    orr.w r8, lr, lr                    /* clear schedule.duo:25 */
-    ldr r8, [r3, #0]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r8
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r3, #4]                    /* memory */
-    str r0, [r3, #32]                   /* memory schedule.duo:26 */
-    orr.w lr, lr, lr                    /* clear schedule.duo:25 */
-    eor.w r1, r1, r9
-    str lr, [sp, #0]                    /* clear schedule.duo:26 */
-    str r1, [r3, #36]                   /* memory */
-    add.w r3, r3, #8                    /* control schedule.duo:24 */
-    subs.w r2, r2, #1                   /* control */
-    bne.w .Lduo_aes128_expand_3         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w r1, r4, #32                   /* control schedule.duo:35 */
-    add.w r3, lr, #4                    /* control */
-    subs.w lr, r5, #1                   /* control */
-    mov r0, r6                          /* spill */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r8, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    msr primask, r8                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r8, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r7                          /* spill */
+    add.w r0, sp, #104                  /* control */
+    movw r1, #:lower16:duo_table.0      /* control */
+    movt r1, #:upper16:duo_table.0      /* control */
+    mov.w lr, #5                        /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #3                        /* control */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #11                       /* control */
-    mov.w r1, #0                        /* control */
-    add.w r3, sp, #280                  /* control */
-.Lduo_aes128_expand_4:
-    str lr, [sp, #260]                  /* spill */
-    str r2, [sp, #264]                  /* spill */
-    str r3, [sp, #268]                  /* spill */
-    str r0, [sp, #272]                  /* spill */
-    str r1, [sp, #276]                  /* spill */
-    mov r4, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
+.Lduo_aes128_expand_2_group:
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_aes128_expand_2:
+    ldr r2, [r0, #24]                   /* memory schedule.duo:49 */
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r2, #8
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r0, #28]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r3, r3, #8
+    str lr, [sp, #92]                   /* spill */
+    str r1, [sp, #96]                   /* spill */
+    str r0, [sp, #100]                  /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [sp, #72]                   /* spill */
+    mov r1, r4                          /* spill */
+    ldr r5, [sp, #76]                   /* spill */
+    ldr r6, [sp, #80]                   /* spill */
+    mov r12, r6                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r2                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_plain_sub_word.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #96]                   /* spill */
+    ldr r2, [lr, #0]                    /* memory */
+    ldr r3, [sp, #100]                  /* spill */
+    eor.w r2, r2, #0x63636363           /* control */
+    eor.w r0, r0, r2
+    add.w r2, r3, #32                   /* control schedule.duo:50 */
+    orr.w lr, lr, lr                    /* clear */
+    mov r4, r1                          /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    mov r1, r0                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r3                          /* spill */
     mov r3, r4                          /* spill */
+    bl duo_chain.2                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #100]                  /* spill schedule.duo:47 */
+    add.w r0, r0, #32                   /* control */
+    ldr lr, [sp, #96]                   /* spill */
+    add.w r1, lr, #4                    /* control */
+    ldr lr, [sp, #92]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes128_expand_2         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #8]                    /* control */
+    subs.w lr, lr, #1                   /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #2                        /* control */
+    bne.w .Lduo_aes128_expand_2_group   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #84]                   /* spill */
+    add.w lr, lr, #12                   /* control */
+    mov.w r0, #11                       /* control */
+    ldr r1, [sp, #88]                   /* spill */
+    mov.w r2, #0                        /* control */
+    add.w r3, sp, #104                  /* control */
+.Lduo_aes128_expand_3:
+    str r0, [sp, #72]                   /* spill */
+    str lr, [sp, #76]                   /* spill */
+    str r3, [sp, #80]                   /* spill */
+    str r1, [sp, #84]                   /* spill */
+    str r2, [sp, #88]                   /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, lr                          /* spill */
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #276]                  /* spill schedule.duo:41 */
-    add.w r1, r0, #1                    /* control */
+    ldr r1, [sp, #88]                   /* spill schedule.duo:53 */
+    add.w r2, r1, #1                    /* control */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #272]                  /* spill */
-    add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #264]                  /* spill */
-    add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #260]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes128_expand_4         /* control */
+    ldr r3, [sp, #84]                   /* spill */
+    add.w r1, r3, #64                   /* control */
+    ldr r0, [sp, #80]                   /* spill */
+    add.w r3, r0, #32                   /* control */
+    ldr lr, [sp, #76]                   /* spill */
+    add.w lr, lr, #32                   /* control */
+    ldr r0, [sp, #72]                   /* spill */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_aes128_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:16 */
@@ -1334,8 +1005,10 @@ duo_aes128_expand:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #12                       /* control */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    add.w r12, sp, #64                  /* control */
+    mov.w lr, #7                        /* control */
 .Lduo_aes128_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1349,23 +1022,25 @@ duo_aes128_expand:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #632                  /* control */
+    add.w sp, sp, #456                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
-    eor.w r7, r1, r0, lsr #1            /* fixsliced.duo:20 */
+    eor.w r7, r1, r0, lsr #1            /* fixsliced.duo:23 */
     and.w r7, r7, #0x55555555
     eor.w r0, r0, r7, lsl #1
     eor.w r1, r1, r7
@@ -1423,7 +1098,7 @@ duo_transpose.6:
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
-    ldr r12, [r0, #0]                   /* memory fixsliced.duo:35 */
+    ldr r12, [r0, #0]                   /* memory fixsliced.duo:38 */
     ldr r4, [r0, #16]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
     ldr r6, [r0, #20]                   /* memory */
@@ -1450,64 +1125,64 @@ duo_start.7:
     ldr r8, [lr, #0]                    /* memory */
     ldr r9, [sp, #36]                   /* spill */
     ldr r10, [sp, #32]                  /* spill */
-    ldr r12, [r9, #0]                   /* memory fixsliced.duo:107 */
+    ldr r12, [r9, #0]                   /* memory fixsliced.duo:105 */
     ldr r11, [lr, #4]                   /* memory boundary.duo:5 */
     eor.w r0, r0, r8
-    eor.w r0, r0, r12                   /* fixsliced.duo:107 */
+    eor.w r0, r0, r12                   /* fixsliced.duo:105 */
     str r0, [r10, #0]                   /* memory */
     eor.w r0, r1, r11                   /* boundary.duo:5 */
-    ldr r1, [r9, #4]                    /* memory fixsliced.duo:107 */
+    ldr r1, [r9, #4]                    /* memory fixsliced.duo:105 */
     ldr r12, [r9, #8]                   /* memory */
     eor.w r1, r1, r8
     eor.w r0, r0, r12
     str r0, [r10, #8]                   /* memory */
     str r1, [r10, #4]                   /* memory */
     ldr r0, [lr, #8]                    /* memory boundary.duo:5 */
-    ldr r1, [r9, #12]                   /* memory fixsliced.duo:107 */
+    ldr r1, [r9, #12]                   /* memory fixsliced.duo:105 */
     ldr r8, [r9, #16]                   /* memory */
     ldr r12, [lr, #12]                  /* memory boundary.duo:5 */
     eor.w r2, r2, r0
-    eor.w r1, r11, r1                   /* fixsliced.duo:107 */
+    eor.w r1, r11, r1                   /* fixsliced.duo:105 */
     str r1, [r10, #12]                  /* memory */
     eor.w r1, r2, r8
     str r1, [r10, #16]                  /* memory */
     eor.w r1, r3, r12                   /* boundary.duo:5 */
-    ldr r2, [r9, #20]                   /* memory fixsliced.duo:107 */
+    ldr r2, [r9, #20]                   /* memory fixsliced.duo:105 */
     ldr r3, [r9, #24]                   /* memory */
     ldr r8, [lr, #16]                   /* memory boundary.duo:5 */
-    ldr r11, [r9, #28]                  /* memory fixsliced.duo:107 */
+    ldr r11, [r9, #28]                  /* memory fixsliced.duo:105 */
     eor.w r0, r2, r0
     eor.w r1, r1, r3
     str r1, [r10, #24]                  /* memory */
     str r0, [r10, #20]                  /* memory */
     eor.w r0, r7, r8                    /* boundary.duo:5 */
-    eor.w r2, r12, r11                  /* fixsliced.duo:107 */
+    eor.w r2, r12, r11                  /* fixsliced.duo:105 */
     str r2, [r10, #28]                  /* memory */
     ldr r2, [r9, #32]                   /* memory */
     ldr r7, [lr, #20]                   /* memory boundary.duo:5 */
-    ldr r11, [r9, #36]                  /* memory fixsliced.duo:107 */
+    ldr r11, [r9, #36]                  /* memory fixsliced.duo:105 */
     ldr r12, [r9, #40]                  /* memory */
     orr.w r1, lr, lr                    /* clear boundary.duo:5 */
     ldr r1, [lr, #24]                   /* memory */
-    ldr r3, [r9, #44]                   /* memory fixsliced.duo:107 */
+    ldr r3, [r9, #44]                   /* memory fixsliced.duo:105 */
     eor.w r0, r0, r2
     str r0, [r10, #32]                  /* memory */
     eor.w r0, r4, r7                    /* boundary.duo:5 */
-    eor.w r2, r8, r11                   /* fixsliced.duo:107 */
+    eor.w r2, r8, r11                   /* fixsliced.duo:105 */
     eor.w r0, r0, r12
     str r0, [r10, #40]                  /* memory */
     str r2, [r10, #36]                  /* memory */
     eor.w r0, r5, r1                    /* boundary.duo:5 */
-    eor.w r2, r7, r3                    /* fixsliced.duo:107 */
+    eor.w r2, r7, r3                    /* fixsliced.duo:105 */
     str r2, [r10, #44]                  /* memory */
     ldr r2, [r9, #48]                   /* memory */
     ldr r3, [lr, #28]                   /* memory boundary.duo:5 */
-    ldr r4, [r9, #52]                   /* memory fixsliced.duo:107 */
+    ldr r4, [r9, #52]                   /* memory fixsliced.duo:105 */
     ldr r5, [r9, #56]                   /* memory */
     eor.w r0, r0, r2
     str r0, [r10, #48]                  /* memory */
     eor.w r0, r6, r3                    /* boundary.duo:5 */
-    eor.w r1, r1, r4                    /* fixsliced.duo:107 */
+    eor.w r1, r1, r4                    /* fixsliced.duo:105 */
     eor.w r0, r0, r5
     str r0, [r10, #56]                  /* memory */
     str r1, [r10, #52]                  /* memory */
@@ -1543,8 +1218,566 @@ duo_start.7:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
+    .type duo_sub_bytes.8, %function
+duo_sub_bytes.8:
+    ldr r1, [r0, #0]                    /* memory sbox.duo:18 */
+    ldr r2, [r0, #48]                   /* memory */
+    ldr r3, [r0, #4]                    /* memory */
+    ldr r4, [r0, #52]                   /* memory */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    ldr r7, [r0, #28]                   /* memory */
+    ldr r8, [r0, #32]                   /* memory */
+    ldr r9, [r0, #20]                   /* memory */
+    ldr r10, [r0, #36]                  /* memory */
+    str r10, [sp, #28]                  /* spill circuits.duo:6 */
+    eor.w r1, r1, r2                    /* sbox.duo:19 */
+    eor.w r5, r5, r6
+    eor.w r3, r3, r4
+    eor.w r7, r7, r9
+    eor.w r11, r5, r1
+    eor.w r10, r10, r7                  /* sbox.duo:20 */
+    eor.w r7, r3, r7                    /* sbox.duo:19 */
+    eor.w r5, r5, r8                    /* sbox.duo:20 */
+    and.w r12, r11, r5                  /* circuits.duo:6 */
+    eor.w r8, r8, r12
+    str r3, [sp, #36]                   /* spill sbox.duo:18 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    and.w r12, r10, r11
+    eor.w r8, r8, r12
+    str r0, [sp, #48]                   /* spill sbox.duo:21 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    and.w r12, r7, r10
+    eor.w r8, r8, r12
+    str r1, [sp, #40]                   /* spill sbox.duo:21 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    and.w r12, r5, r7
+    eor.w r8, r8, r12
+    ldr r12, [r0, #40]                  /* memory sbox.duo:18 */
+    str r8, [sp, #32]                   /* spill */
+    eor.w r8, r5, r12                   /* sbox.duo:20 */
+    eor.w r1, r1, r8                    /* sbox.duo:21 */
+    ldr r12, [r0, #56]                  /* memory sbox.duo:18 */
+    ldr r8, [r0, #44]                   /* memory */
+    str r1, [sp, #44]                   /* spill */
+    eor.w r8, r8, r10                   /* sbox.duo:20 */
+    eor.w r3, r3, r8                    /* sbox.duo:21 */
+    eor.w r1, r1, r12
+    ldr r8, [r0, #60]                   /* memory sbox.duo:18 */
+    str r5, [sp, #56]                   /* spill sbox.duo:22 */
+    eor.w r2, r1, r2                    /* sbox.duo:21 */
+    eor.w r0, r3, r8
+    eor.w r5, r2, r5                    /* sbox.duo:22 */
+    eor.w r4, r0, r4                    /* sbox.duo:21 */
+    str r3, [sp, #52]                   /* spill sbox.duo:22 */
+    eor.w r3, r4, r10
+    str r10, [sp, #60]                  /* spill */
+    eor.w r10, r11, r12
+    str r11, [sp, #64]                  /* spill */
+    str r2, [sp, #72]                   /* spill */
+    eor.w r2, r2, r6
+    eor.w r11, r7, r8
+    str r7, [sp, #68]                   /* spill */
+    eor.w r7, r4, r9
+    str r4, [sp, #76]                   /* spill sbox.duo:23 */
+    eor.w r4, r6, r5
+    str r7, [sp, #80]                   /* spill */
+    eor.w r6, r10, r6
+    eor.w r7, r9, r3
+    eor.w r9, r9, r11
+    str r9, [sp, #84]                   /* spill circuits.duo:6 */
+    and.w r9, r4, r12
+    str r12, [sp, #88]                  /* spill sbox.duo:24 */
+    str lr, [sp, #92]                   /* spill sbox.duo:18 */
+    eor.w r6, r9, r6                    /* circuits.duo:6 */
+    ldr lr, [sp, #48]                   /* spill sbox.duo:18 */
+    str r8, [sp, #96]                   /* spill */
+    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    and.w r9, r4, r8
+    eor.w r6, r6, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r8
+    eor.w r6, r6, r9
+    eor.w r8, r8, r7                    /* sbox.duo:24 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    and.w r9, r12, r7
+    eor.w r6, r6, r9
+    eor.w r12, r4, r12                  /* sbox.duo:24 */
+    ldr r9, [lr, #8]                    /* memory sbox.duo:18 */
+    str r6, [sp, #48]                   /* spill sbox.duo:24 */
+    eor.w r6, r12, r9
+    ldr r9, [sp, #40]                   /* spill */
+    ldr r12, [lr, #12]                  /* memory sbox.duo:18 */
+    str r4, [sp, #100]                  /* spill sbox.duo:24 */
+    eor.w r4, r9, r4
+    eor.w r8, r8, r12
+    ldr r12, [sp, #36]                  /* spill */
+    str r4, [sp, #108]                  /* spill sbox.duo:25 */
+    eor.w r9, r10, r6
+    eor.w r10, r12, r7                  /* sbox.duo:24 */
+    eor.w r11, r11, r8                  /* sbox.duo:25 */
+    str r7, [sp, #104]                  /* spill circuits.duo:6 */
+    and.w r7, r1, r4
+    eor.w r7, r9, r7
+    and.w r12, r10, r1
+    eor.w r7, r7, r12
+    str r11, [sp, #124]                 /* spill */
+    and.w r11, r0, r10
+    eor.w r7, r11, r7
+    eor.w r11, r5, r4                   /* sbox.duo:25 */
+    and.w r4, r4, r0                    /* circuits.duo:6 */
+    eor.w r4, r4, r7
+    eor.w r7, r3, r10                   /* sbox.duo:25 */
+    str r10, [sp, #112]                 /* spill sbox.duo:26 */
+    eor.w r10, r1, r6
+    str r1, [sp, #116]                  /* spill */
+    and.w r1, r11, r6                   /* circuits.duo:6 */
+    eor.w r12, r8, r0                   /* sbox.duo:26 */
+    eor.w r1, r4, r1                    /* circuits.duo:6 */
+    str r11, [sp, #128]                 /* spill sbox.duo:27 */
+    str r0, [sp, #120]                  /* spill circuits.duo:6 */
+    and.w r0, r8, r11
+    eor.w r0, r1, r0
+    and.w r1, r7, r8
+    eor.w r0, r0, r1
+    str r12, [sp, #132]                 /* spill sbox.duo:27 */
+    eor.w r1, r11, r2
+    str r7, [sp, #136]                  /* spill */
+    str r6, [sp, #140]                  /* spill */
+    str r10, [sp, #144]                 /* spill */
+    orr.w r11, lr, lr                   /* clear circuits.duo:6 */
+    and.w r11, r6, r7
+    eor.w r0, r0, r11
+    and.w r11, r5, r10
+    eor.w r4, r11, r4
+    and.w r10, r10, r3
+    eor.w r6, r9, r6                    /* sbox.duo:27 */
+    str r3, [sp, #152]                  /* spill circuits.duo:6 */
+    and.w r3, r3, r12
+    str r8, [sp, #148]                  /* spill */
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r12, r5
+    eor.w r4, r11, r4
+    eor.w r3, r4, r3
+    ldr r4, [sp, #80]                   /* spill sbox.duo:27 */
+    ldr r12, [sp, #124]                 /* spill */
+    str r2, [sp, #156]                  /* spill circuits.duo:6 */
+    eor.w r3, r10, r3
+    eor.w r8, r12, r8                   /* sbox.duo:27 */
+    eor.w r7, r4, r7
+    and.w r10, r6, r2                   /* circuits.duo:6 */
+    eor.w r10, r0, r10
+    and.w r11, r4, r6
+    eor.w r10, r10, r11
+    and.w r4, r8, r4
+    and.w r11, r1, r9
+    and.w r2, r8, r2
+    eor.w r4, r4, r10
+    ldr r10, [sp, #72]                  /* spill */
+    str r1, [sp, #164]                  /* spill sbox.duo:28 */
+    eor.w r2, r4, r2                    /* circuits.duo:6 */
+    eor.w r4, r10, r11
+    and.w r1, r12, r1
+    eor.w r1, r4, r1
+    ldr r4, [sp, #44]                   /* spill sbox.duo:28 */
+    str r8, [sp, #172]                  /* spill circuits.duo:6 */
+    and.w r8, r7, r12
+    eor.w r1, r1, r8
+    str r7, [sp, #160]                  /* spill sbox.duo:28 */
+    and.w r7, r9, r7                    /* circuits.duo:6 */
+    eor.w r1, r1, r7
+    eor.w r7, r4, r9                    /* sbox.duo:28 */
+    and.w r8, r10, r7                   /* circuits.duo:6 */
+    str r6, [sp, #184]                  /* spill */
+    eor.w r0, r0, r8
+    ldr r6, [sp, #76]                   /* spill */
+    ldr r8, [sp, #52]                   /* spill sbox.duo:28 */
+    str r7, [sp, #180]                  /* spill circuits.duo:6 */
+    eor.w r11, r8, r12                  /* sbox.duo:28 */
+    and.w r10, r11, r10                 /* circuits.duo:6 */
+    eor.w r0, r0, r10
+    str r9, [sp, #168]                  /* spill sbox.duo:28 */
+    and.w r9, r6, r11                   /* circuits.duo:6 */
+    eor.w r0, r0, r9
+    and.w r7, r7, r6
+    eor.w r0, r7, r0
+    ldr r9, [sp, #40]                   /* spill */
+    str r11, [sp, #176]                 /* spill */
+    and.w r7, r4, r9
+    eor.w r7, r1, r7
+    eor.w r0, r0, r1                    /* sbox.duo:29 */
+    eor.w r1, r4, r0
+    eor.w r0, r0, r2                    /* sbox.duo:30 */
+    ldr r2, [sp, #32]                   /* spill sbox.duo:31 */
+    ldr r10, [sp, #36]                  /* spill circuits.duo:6 */
+    and.w r4, r10, r4
+    eor.w r4, r7, r4
+    and.w r7, r8, r10
+    eor.w r4, r4, r7
+    and.w r11, r9, r8
+    eor.w r4, r11, r4
+    eor.w r7, r6, r12                   /* sbox.duo:29 */
+    eor.w r8, r8, r7
+    eor.w r4, r9, r4                    /* sbox.duo:30 */
+    eor.w r3, r3, r4
+    eor.w r6, r10, r6
+    eor.w r9, r12, r6
+    eor.w r10, r7, r12
+    ldr r11, [sp, #28]                  /* spill sbox.duo:31 */
+    ldr r12, [sp, #48]                  /* spill sbox.duo:32 */
+    str r7, [sp, #188]                  /* spill sbox.duo:31 */
+    eor.w r2, r4, r2
+    eor.w r2, r2, r0
+    eor.w r4, r6, r11
+    eor.w r6, r9, r8
+    eor.w r4, r4, r10
+    eor.w r7, r3, r1
+    and.w r11, r7, r2                   /* circuits.duo:6 */
+    eor.w r11, r8, r11
+    and.w r7, r4, r7
+    eor.w r7, r11, r7
+    and.w r11, r6, r4
+    eor.w r7, r7, r11
+    eor.w r0, r0, r12                   /* sbox.duo:32 */
+    and.w r12, r2, r6                   /* circuits.duo:6 */
+    eor.w r7, r7, r12
+    ldr r12, [sp, #0]                   /* clear sbox.duo:32 */
+    ldr r12, [sp, #84]                  /* spill */
+    str r9, [sp, #28]                   /* spill circuits.duo:6 */
+    eor.w r9, r10, r12                  /* sbox.duo:32 */
+    eor.w r10, r7, r3
+    and.w r12, r0, r10                  /* circuits.duo:6 */
+    eor.w r11, r7, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r0
+    eor.w r11, r11, r12
+    str r6, [sp, #32]                   /* spill */
+    and.w r6, r9, r6
+    eor.w r6, r11, r6
+    and.w r10, r10, r9
+    eor.w r0, r0, r2                    /* sbox.duo:33 */
+    eor.w r7, r7, r0
+    eor.w r9, r9, r4
+    eor.w r11, r9, r8
+    eor.w r6, r6, r10                   /* circuits.duo:6 */
+    and.w r10, r0, r6
+    eor.w r10, r2, r10
+    and.w r0, r8, r0
+    eor.w r0, r10, r0
+    and.w r10, r9, r8
+    eor.w r0, r0, r10
+    and.w r9, r6, r9
+    eor.w r0, r0, r9
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r1, r7
+    eor.w r3, r3, r9
+    and.w r12, r11, r1
+    eor.w r3, r3, r12
+    eor.w r9, r7, r0                    /* sbox.duo:34 */
+    and.w r10, r8, r11                  /* circuits.duo:6 */
+    eor.w r3, r3, r10
+    eor.w r2, r2, r9                    /* sbox.duo:35 */
+    eor.w r9, r9, r6
+    eor.w r6, r7, r6
+    eor.w r10, r4, r11                  /* sbox.duo:34 */
+    and.w r7, r7, r8                    /* circuits.duo:6 */
+    eor.w r3, r3, r7
+    eor.w r11, r11, r8                  /* sbox.duo:35 */
+    eor.w r12, r4, r10
+    eor.w r7, r10, r8
+    and.w r10, r5, r0                   /* circuits.duo:6 */
+    eor.w r10, r7, r10
+    and.w r5, r4, r5
+    eor.w r5, r10, r5
+    ldr r10, [sp, #152]                 /* spill */
+    str r7, [sp, #48]                   /* spill */
+    and.w r7, r10, r4
+    eor.w r5, r5, r7
+    and.w r10, r0, r10
+    eor.w r5, r5, r10
+    and.w r7, r3, r2
+    eor.w r1, r1, r7
+    ldr r7, [sp, #184]                  /* spill */
+    str r6, [sp, #84]                   /* spill */
+    and.w r10, r12, r3
+    str r5, [sp, #152]                  /* spill */
+    eor.w r1, r1, r10
+    ldr r5, [sp, #28]                   /* spill */
+    ldr r10, [sp, #172]                 /* spill */
+    and.w r12, r5, r12
+    eor.w r1, r1, r12
+    and.w r2, r2, r5
+    eor.w r1, r1, r2
+    eor.w r2, r3, r6                    /* sbox.duo:36 */
+    and.w r6, r7, r1                    /* circuits.duo:6 */
+    eor.w r12, r11, r5                  /* sbox.duo:36 */
+    eor.w r6, r12, r6                   /* circuits.duo:6 */
+    and.w r7, r8, r7
+    eor.w r6, r6, r7
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r10, r8
+    eor.w r6, r6, r7
+    and.w r10, r1, r10
+    eor.w r6, r10, r6
+    ldr r7, [sp, #156]                  /* spill */
+    and.w r10, r1, r7
+    eor.w r10, r11, r10
+    and.w r7, r8, r7
+    eor.w r7, r10, r7
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [sp, #80]                  /* spill */
+    str r11, [sp, #80]                  /* spill */
+    and.w r8, r10, r8
+    eor.w r7, r7, r8
+    and.w r10, r1, r10
+    eor.w r7, r7, r10
+    ldr r10, [sp, #100]                 /* spill */
+    ldr r11, [sp, #0]                   /* clear */
+    ldr r11, [sp, #104]                 /* spill */
+    and.w r8, r10, r3
+    eor.w r8, r7, r8
+    and.w r10, r5, r10
+    eor.w r8, r8, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r11, r5
+    eor.w r8, r8, r10
+    and.w r11, r3, r11
+    eor.w r8, r8, r11
+    eor.w r1, r1, r3                    /* sbox.duo:38 */
+    ldr r11, [sp, #88]                  /* spill circuits.duo:6 */
+    str lr, [sp, #0]                    /* clear */
+    str r8, [sp, #100]                  /* spill */
+    and.w r8, r3, r11
+    ldr r10, [sp, #32]                  /* spill */
+    eor.w r8, r8, r10
+    and.w r11, r11, r5
+    eor.w r8, r8, r11
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [sp, #96]                  /* spill */
+    and.w r5, r11, r5
+    eor.w r5, r8, r5
+    and.w r3, r3, r11
+    eor.w r3, r5, r3
+    ldr r5, [sp, #40]                   /* spill */
+    ldr r8, [sp, #120]                  /* spill */
+    and.w r11, r5, r2
+    eor.w r8, r8, r11
+    and.w r5, r12, r5
+    eor.w r5, r8, r5
+    ldr r8, [sp, #36]                   /* spill */
+    str r9, [sp, #36]                   /* spill */
+    and.w r9, r8, r12
+    eor.w r5, r5, r9
+    and.w r8, r2, r8
+    eor.w r5, r5, r8
+    ldr r8, [sp, #144]                  /* spill */
+    and.w r9, r8, r0
+    ldr r11, [sp, #124]                 /* spill */
+    eor.w r9, r11, r9
+    and.w r8, r4, r8
+    eor.w r8, r9, r8
+    ldr r9, [sp, #132]                  /* spill */
+    str r5, [sp, #28]                   /* spill */
+    and.w r5, r9, r4
+    eor.w r5, r8, r5
+    and.w r8, r0, r9
+    eor.w r5, r5, r8
+    eor.w r0, r1, r0                    /* sbox.duo:39 */
+    ldr r8, [sp, #56]                   /* spill circuits.duo:6 */
+    str r6, [sp, #40]                   /* spill */
+    and.w r6, r8, r1
+    eor.w r4, r10, r4                   /* sbox.duo:39 */
+    eor.w r6, r7, r6                    /* circuits.duo:6 */
+    and.w r7, r10, r8
+    eor.w r6, r6, r7
+    ldr r7, [sp, #64]                   /* spill */
+    ldr r9, [sp, #60]                   /* spill */
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r9, r10
+    eor.w r6, r6, r8
+    and.w r9, r1, r9
+    eor.w r6, r6, r9
+    and.w r9, r1, r7
+    ldr r8, [sp, #68]                   /* spill */
+    eor.w r9, r9, r5
+    and.w r7, r7, r10
+    eor.w r7, r9, r7
+    and.w r9, r8, r10
+    eor.w r7, r7, r9
+    and.w r1, r1, r8
+    eor.w r1, r7, r1
+    ldr r7, [sp, #72]                   /* spill */
+    and.w r8, r0, r7
+    eor.w r8, r6, r8
+    ldr r9, [sp, #0]                    /* clear */
+    ldr r9, [sp, #76]                   /* spill */
+    str r6, [sp, #56]                   /* spill */
+    and.w r6, r9, r0
+    eor.w r6, r8, r6
+    and.w r8, r4, r9
+    eor.w r6, r6, r8
+    and.w r7, r7, r4
+    eor.w r8, r11, r10                  /* sbox.duo:40 */
+    eor.w r6, r6, r7                    /* circuits.duo:6 */
+    str r8, [sp, #60]                   /* spill */
+    eor.w r7, r1, r3                    /* sbox.duo:40 */
+    ldr r8, [sp, #180]                  /* spill circuits.duo:6 */
+    str r6, [sp, #64]                   /* spill */
+    and.w r6, r8, r0
+    eor.w r6, r9, r6
+    and.w r8, r4, r8
+    eor.w r6, r6, r8
+    eor.w r8, r9, r10                   /* sbox.duo:41 */
+    ldr r9, [sp, #44]                   /* spill circuits.duo:6 */
+    ldr r10, [sp, #176]                 /* spill */
+    str r7, [sp, #68]                   /* spill */
+    and.w r7, r10, r4
+    eor.w r6, r6, r7
+    and.w r10, r0, r10
+    eor.w r6, r6, r10
+    eor.w r5, r6, r5                    /* sbox.duo:41 */
+    eor.w r3, r6, r3
+    ldr r6, [sp, #52]                   /* spill circuits.duo:6 */
+    ldr r7, [sp, #168]                  /* spill */
+    and.w r10, r9, r2
+    eor.w r5, r5, r10
+    and.w r9, r12, r9
+    eor.w r5, r9, r5
+    eor.w r0, r0, r2                    /* sbox.duo:42 */
+    and.w r2, r2, r6                    /* circuits.duo:6 */
+    eor.w r4, r4, r12                   /* sbox.duo:42 */
+    and.w r6, r6, r12                   /* circuits.duo:6 */
+    eor.w r5, r6, r5
+    eor.w r2, r5, r2
+    and.w r5, r7, r0
+    eor.w r3, r3, r5
+    and.w r6, r4, r7
+    ldr r5, [sp, #40]                   /* spill sbox.duo:43 */
+    ldr r7, [sp, #188]                  /* spill */
+    ldr r9, [sp, #164]                  /* spill circuits.duo:6 */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #136]                 /* spill */
+    eor.w r3, r6, r3
+    eor.w r6, r8, r12                   /* sbox.duo:43 */
+    and.w r8, r11, r4                   /* circuits.duo:6 */
+    eor.w r3, r3, r8
+    eor.w r8, r12, r11                  /* sbox.duo:43 */
+    and.w r11, r0, r11                  /* circuits.duo:6 */
+    eor.w r3, r3, r11
+    eor.w r1, r1, r5                    /* sbox.duo:43 */
+    eor.w r1, r2, r1
+    eor.w r3, r3, r5
+    eor.w r5, r7, r8
+    and.w r8, r0, r9                    /* circuits.duo:6 */
+    ldr r11, [sp, #160]                 /* spill */
+    ldr r12, [sp, #140]                 /* spill */
+    eor.w r8, r10, r8
+    and.w r9, r4, r9
+    eor.w r8, r8, r9
+    and.w r4, r11, r4
+    eor.w r4, r8, r4
+    and.w r0, r0, r11
+    eor.w r0, r4, r0
+    ldr r4, [sp, #36]                   /* spill */
+    ldr r8, [sp, #148]                  /* spill */
+    ldr r11, [sp, #48]                  /* spill */
+    and.w r9, r12, r4
+    eor.w r2, r2, r9
+    and.w r12, r11, r12
+    eor.w r2, r2, r12
+    ldr r12, [sp, #128]                 /* spill */
+    str r3, [sp, #36]                   /* spill sbox.duo:46 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    and.w r9, r8, r11
+    eor.w r2, r2, r9
+    and.w r8, r4, r8
+    eor.w r2, r2, r8
+    eor.w r5, r5, r7                    /* sbox.duo:44 */
+    and.w r8, r4, r12                   /* circuits.duo:6 */
+    eor.w r1, r1, r2                    /* sbox.duo:44 */
+    eor.w r8, r1, r8                    /* circuits.duo:6 */
+    and.w r4, r10, r4
+    eor.w r4, r8, r4
+    and.w r8, r11, r10
+    eor.w r4, r4, r8
+    and.w r9, r12, r11
+    eor.w r4, r4, r9
+    eor.w r3, r2, r3                    /* sbox.duo:45 */
+    ldr r12, [sp, #152]                 /* spill */
+    ldr r9, [sp, #56]                   /* spill sbox.duo:46 */
+    str r1, [sp, #32]                   /* spill sbox.duo:45 */
+    eor.w r1, r5, r11
+    eor.w r8, r7, r6
+    eor.w r4, r12, r4
+    eor.w r12, r0, r12                  /* sbox.duo:46 */
+    eor.w r4, r4, r9
+    eor.w r11, r10, r11
+    eor.w r2, r2, r12
+    eor.w r0, r0, r9                    /* sbox.duo:47 */
+    ldr r9, [sp, #108]                  /* spill circuits.duo:6 */
+    ldr r12, [sp, #80]                  /* spill sbox.duo:46 */
+    str r6, [sp, #40]                   /* spill */
+    eor.w r1, r12, r1
+    eor.w r6, r7, r11
+    eor.w r7, r12, r10                  /* sbox.duo:47 */
+    ldr r10, [sp, #0]                   /* clear circuits.duo:6 */
+    ldr r10, [sp, #84]                  /* spill */
+    and.w r11, r9, r10
+    eor.w r2, r2, r11
+    and.w r9, r12, r9
+    eor.w r2, r2, r9
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #112]                  /* spill */
+    orr.w r11, lr, lr                   /* clear */
+    and.w r11, r9, r12
+    eor.w r2, r2, r11
+    and.w r9, r10, r9
+    eor.w r2, r9, r2
+    eor.w r9, r6, r12                   /* sbox.duo:47 */
+    eor.w r7, r9, r7                    /* sbox.duo:48 */
+    ldr r9, [sp, #100]                  /* spill sbox.duo:47 */
+    str r7, [sp, #48]                   /* spill sbox.duo:49 */
+    eor.w r7, r9, r2                    /* sbox.duo:47 */
+    eor.w r0, r7, r0                    /* sbox.duo:48 */
+    ldr r7, [sp, #116]                  /* spill circuits.duo:6 */
+    ldr r9, [sp, #68]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    str r0, [sp, #44]                   /* spill */
+    and.w r0, r10, r7
+    eor.w r0, r9, r0
+    and.w r7, r12, r7
+    ldr r9, [sp, #120]                  /* spill */
+    ldr r11, [sp, #60]                  /* spill sbox.duo:48 */
+    eor.w r0, r0, r7                    /* circuits.duo:6 */
+    eor.w r7, r12, r11                  /* sbox.duo:48 */
+    and.w r11, r9, r12                  /* circuits.duo:6 */
+    eor.w r0, r0, r11
+    and.w r10, r10, r9
+    eor.w r0, r10, r0
+    eor.w r6, r7, r6                    /* sbox.duo:49 */
+    eor.w r11, r12, r9
+    eor.w r7, r7, r9                    /* sbox.duo:50 */
+    ldr r9, [sp, #64]                   /* spill sbox.duo:48 */
+    ldr r12, [sp, #28]                  /* spill sbox.duo:49 */
+    eor.w r0, r9, r0                    /* sbox.duo:48 */
+    eor.w r2, r0, r2                    /* sbox.duo:49 */
+    eor.w r9, r9, r12
+    eor.w r3, r3, r9
+    eor.w r0, r0, r12                   /* sbox.duo:50 */
+    eor.w r4, r4, r0
+    eor.w r8, r8, r11                   /* sbox.duo:49 */
+    eor.w r1, r1, r7                    /* sbox.duo:50 */
+    ldr lr, [sp, #92]                   /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sub_bytes.8, . - duo_sub_bytes.8
+    duo_record duo_sub_bytes.8, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_round.9, %function
+duo_round.9:
     mov r5, lr                          /* clear */
     mov r6, lr                          /* clear */
     mov r7, lr                          /* clear */
@@ -1566,233 +1799,233 @@ duo_round.8:
     str lr, [sp, #192]                  /* spill */
     str r0, [sp, #196]                  /* spill */
     str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    bl duo_sub_bytes.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r10, r2, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r10, r2, #0xfcfcfcfc          /* fixsliced.duo:70 */
     and.w r12, r2, #0x3030303
     eor.w r10, r10, r12, ror #24
-    eor.w r2, r2, r10, ror #10          /* fixsliced.duo:84 */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:90 */
+    eor.w r2, r2, r10, ror #10          /* fixsliced.duo:82 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:88 */
     ldr r12, [lr, #56]                  /* memory */
-    str r1, [sp, #204]                  /* spill fixsliced.duo:72 */
-    eor.w r1, r12, r10, ror #10         /* fixsliced.duo:90 */
-    and.w r12, r6, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    str r1, [sp, #204]                  /* spill fixsliced.duo:70 */
+    eor.w r1, r12, r10, ror #10         /* fixsliced.duo:88 */
+    and.w r12, r6, #0xfcfcfcfc          /* fixsliced.duo:70 */
     str r1, [sp, #212]                  /* spill */
     and.w r1, r6, #0x3030303
-    ldr r10, [lr, #0]                   /* memory fixsliced.duo:90 */
-    str r4, [sp, #216]                  /* spill fixsliced.duo:72 */
+    ldr r10, [lr, #0]                   /* memory fixsliced.duo:88 */
+    str r4, [sp, #216]                  /* spill fixsliced.duo:70 */
     and.w r4, r0, #0xfcfcfcfc
     orr.w lr, lr, lr                    /* clear */
     eor.w r1, r12, r1, ror #24
-    eor.w r6, r6, r1, ror #10           /* fixsliced.duo:84 */
-    ldr r12, [lr, #60]                  /* memory fixsliced.duo:90 */
+    eor.w r6, r6, r1, ror #10           /* fixsliced.duo:82 */
+    ldr r12, [lr, #60]                  /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #10
-    str r1, [sp, #208]                  /* spill fixsliced.duo:72 */
+    str r1, [sp, #208]                  /* spill fixsliced.duo:70 */
     and.w r1, r0, #0x3030303
     eor.w r1, r4, r1, ror #24
-    eor.w r0, r0, r1, ror #10           /* fixsliced.duo:88 */
-    eor.w r1, r10, r1, ror #10          /* fixsliced.duo:90 */
+    eor.w r0, r0, r1, ror #10           /* fixsliced.duo:86 */
+    eor.w r1, r10, r1, ror #10          /* fixsliced.duo:88 */
     eor.w r1, r1, r2
-    and.w r10, r7, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r10, r7, #0xfcfcfcfc          /* fixsliced.duo:70 */
     and.w r4, r7, #0x3030303
     eor.w r4, r10, r4, ror #24
-    eor.w r7, r7, r4, ror #10           /* fixsliced.duo:88 */
-    ldr r10, [lr, #4]                   /* memory fixsliced.duo:90 */
+    eor.w r7, r7, r4, ror #10           /* fixsliced.duo:86 */
+    ldr r10, [lr, #4]                   /* memory fixsliced.duo:88 */
     eor.w r4, r10, r4, ror #10
     eor.w r4, r4, r6
-    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r0, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r1, r1, r10, ror #20          /* fixsliced.duo:90 */
+    eor.w r1, r1, r10, ror #20          /* fixsliced.duo:88 */
     ldr r10, [sp, #196]                 /* spill */
     str r1, [r10, #0]                   /* memory */
-    eor.w r0, r2, r0                    /* fixsliced.duo:89 */
-    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r2, r0                    /* fixsliced.duo:87 */
+    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r7, #0xf0f0f0f
     eor.w r1, r1, r12, ror #24
-    eor.w r1, r4, r1, ror #20           /* fixsliced.duo:90 */
-    eor.w r4, r7, r6                    /* fixsliced.duo:89 */
-    ldr r7, [sp, #32]                   /* spill fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    eor.w r1, r4, r1, ror #20           /* fixsliced.duo:88 */
+    eor.w r4, r7, r6                    /* fixsliced.duo:87 */
+    ldr r7, [sp, #32]                   /* spill fixsliced.duo:70 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r1, [r10, #4]                   /* memory */
-    and.w r1, r7, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r1, r7, #0xfcfcfcfc           /* fixsliced.duo:70 */
     and.w r12, r7, #0x3030303
     eor.w r1, r1, r12, ror #24
-    eor.w r7, r7, r1, ror #10           /* fixsliced.duo:88 */
-    ldr r12, [lr, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r7, r7, r1, ror #10           /* fixsliced.duo:86 */
+    ldr r12, [lr, #8]                   /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #10
     eor.w r0, r1, r0
-    and.w r1, r5, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r1, r5, #0xfcfcfcfc           /* fixsliced.duo:70 */
     and.w r12, r5, #0x3030303
     eor.w r1, r1, r12, ror #24
-    eor.w r5, r5, r1, ror #10           /* fixsliced.duo:88 */
-    ldr r12, [sp, #0]                   /* clear fixsliced.duo:90 */
+    eor.w r5, r5, r1, ror #10           /* fixsliced.duo:86 */
+    ldr r12, [sp, #0]                   /* clear fixsliced.duo:88 */
     ldr r12, [lr, #12]                  /* memory */
     eor.w r1, r12, r1, ror #10
     eor.w r1, r1, r4
-    and.w r4, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r4, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r7, #0xf0f0f0f
     eor.w r4, r4, r12, ror #24
-    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:90 */
-    ldr r4, [sp, #36]                   /* spill fixsliced.duo:72 */
-    str r0, [r10, #8]                   /* memory fixsliced.duo:90 */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:88 */
+    ldr r4, [sp, #36]                   /* spill fixsliced.duo:70 */
+    str r0, [r10, #8]                   /* memory fixsliced.duo:88 */
+    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r5, #0xf0f0f0f
     eor.w r0, r0, r12, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r4, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
+    and.w r1, r4, #0xfcfcfcfc           /* fixsliced.duo:70 */
     and.w r12, r4, #0x3030303
     eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #10           /* fixsliced.duo:88 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
+    eor.w r4, r4, r1, ror #10           /* fixsliced.duo:86 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #10
     ldr r12, [sp, #40]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #12]                  /* memory */
     eor.w r0, r1, r7
-    and.w r1, r12, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r1, r12, #0xfcfcfcfc          /* fixsliced.duo:70 */
     and.w r7, r12, #0x3030303
     eor.w r1, r1, r7, ror #24
-    eor.w r7, r12, r1, ror #10          /* fixsliced.duo:88 */
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:90 */
+    eor.w r7, r12, r1, ror #10          /* fixsliced.duo:86 */
+    ldr r12, [lr, #20]                  /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #10
     eor.w r1, r1, r5
-    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r4, #0xf0f0f0f
     eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
-    eor.w r4, r2, r4                    /* fixsliced.duo:89 */
-    ldr r5, [sp, #44]                   /* spill fixsliced.duo:72 */
-    str r0, [r10, #16]                  /* memory fixsliced.duo:90 */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
+    eor.w r4, r2, r4                    /* fixsliced.duo:87 */
+    ldr r5, [sp, #44]                   /* spill fixsliced.duo:70 */
+    str r0, [r10, #16]                  /* memory fixsliced.duo:88 */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r7, #0xf0f0f0f
     eor.w r0, r0, r12, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    eor.w r1, r7, r6                    /* fixsliced.duo:89 */
-    and.w r7, r5, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
+    eor.w r1, r7, r6                    /* fixsliced.duo:87 */
+    and.w r7, r5, #0xfcfcfcfc           /* fixsliced.duo:70 */
     and.w r12, r5, #0x3030303
     eor.w r7, r7, r12, ror #24
-    eor.w r5, r5, r7, ror #10           /* fixsliced.duo:88 */
-    ldr r12, [lr, #24]                  /* memory fixsliced.duo:90 */
+    eor.w r5, r5, r7, ror #10           /* fixsliced.duo:86 */
+    ldr r12, [lr, #24]                  /* memory fixsliced.duo:88 */
     eor.w r7, r12, r7, ror #10
     ldr r12, [sp, #48]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #20]                  /* memory */
     eor.w r0, r7, r4
-    and.w r4, r12, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r4, r12, #0xfcfcfcfc          /* fixsliced.duo:70 */
     and.w r7, r12, #0x3030303
     eor.w r4, r4, r7, ror #24
-    eor.w r7, r12, r4, ror #10          /* fixsliced.duo:88 */
-    ldr r12, [lr, #28]                  /* memory fixsliced.duo:90 */
+    eor.w r7, r12, r4, ror #10          /* fixsliced.duo:86 */
+    ldr r12, [lr, #28]                  /* memory fixsliced.duo:88 */
     eor.w r4, r12, r4, ror #10
     eor.w r1, r4, r1
-    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r5, #0xf0f0f0f
     eor.w r4, r4, r12, ror #24
-    eor.w r5, r5, r2                    /* fixsliced.duo:89 */
-    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:90 */
+    eor.w r5, r5, r2                    /* fixsliced.duo:87 */
+    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:88 */
     str r0, [r10, #24]                  /* memory */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    eor.w r4, r7, r6                    /* fixsliced.duo:89 */
-    and.w r7, r7, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
+    eor.w r4, r7, r6                    /* fixsliced.duo:87 */
+    and.w r7, r7, #0xf0f0f0f            /* fixsliced.duo:70 */
     eor.w r0, r0, r7, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r3, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
+    and.w r1, r3, #0xfcfcfcfc           /* fixsliced.duo:70 */
     and.w r7, r3, #0x3030303
     eor.w r1, r1, r7, ror #24
-    eor.w r3, r3, r1, ror #10           /* fixsliced.duo:88 */
-    ldr r7, [lr, #32]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r3, r1, ror #10           /* fixsliced.duo:86 */
+    ldr r7, [lr, #32]                   /* memory fixsliced.duo:88 */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #28]                  /* memory */
     eor.w r0, r7, r1, ror #10
     eor.w r0, r0, r5
-    and.w r5, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r5, r8, #0xfcfcfcfc           /* fixsliced.duo:70 */
     and.w r7, r8, #0x3030303
     eor.w r5, r5, r7, ror #24
-    eor.w r1, r8, r5, ror #10           /* fixsliced.duo:88 */
-    ldr r7, [lr, #40]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r8, r5, ror #10           /* fixsliced.duo:86 */
+    ldr r7, [lr, #40]                   /* memory fixsliced.duo:88 */
     ldr r12, [lr, #36]                  /* memory */
     eor.w r5, r12, r5, ror #10
     eor.w r4, r5, r4
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r3, #0xf0f0f0f
     eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
     str r0, [r10, #32]                  /* memory */
-    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r8, r1, #0xf0f0f0f
     and.w r5, r9, #0xfcfcfcfc
     and.w r12, r9, #0x3030303
     eor.w r5, r5, r12, ror #24
     eor.w r0, r0, r8, ror #24
-    ldr r8, [lr, #44]                   /* memory fixsliced.duo:90 */
-    ldr r12, [sp, #216]                 /* spill fixsliced.duo:72 */
-    eor.w r0, r4, r0, ror #20           /* fixsliced.duo:90 */
-    eor.w r4, r9, r5, ror #10           /* fixsliced.duo:88 */
-    eor.w r5, r7, r5, ror #10           /* fixsliced.duo:90 */
+    ldr r8, [lr, #44]                   /* memory fixsliced.duo:88 */
+    ldr r12, [sp, #216]                 /* spill fixsliced.duo:70 */
+    eor.w r0, r4, r0, ror #20           /* fixsliced.duo:88 */
+    eor.w r4, r9, r5, ror #10           /* fixsliced.duo:86 */
+    eor.w r5, r7, r5, ror #10           /* fixsliced.duo:88 */
     eor.w r3, r5, r3
-    and.w r5, r11, #0xfcfcfcfc          /* fixsliced.duo:72 */
+    and.w r5, r11, #0xfcfcfcfc          /* fixsliced.duo:70 */
     and.w r7, r11, #0x3030303
     eor.w r5, r5, r7, ror #24
-    eor.w r7, r11, r5, ror #10          /* fixsliced.duo:88 */
-    eor.w r5, r8, r5, ror #10           /* fixsliced.duo:90 */
+    eor.w r7, r11, r5, ror #10          /* fixsliced.duo:86 */
+    eor.w r5, r8, r5, ror #10           /* fixsliced.duo:88 */
     eor.w r1, r5, r1
-    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r0, [r10, #36]                  /* memory */
-    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:70 */
     eor.w r0, r5, r0, ror #24
-    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:88 */
     ldr r3, [sp, #212]                  /* spill */
     ldr r5, [lr, #48]                   /* memory */
     ldr r8, [sp, #204]                  /* spill */
     str r0, [r10, #40]                  /* memory */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r11, r7, #0xf0f0f0f
     and.w r9, r12, #0xfcfcfcfc
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r11, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r12, #0x3030303           /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
+    and.w r1, r12, #0x3030303           /* fixsliced.duo:70 */
     eor.w r1, r9, r1, ror #24
-    eor.w r9, r12, r1, ror #10          /* fixsliced.duo:88 */
-    eor.w r3, r3, r9                    /* fixsliced.duo:90 */
+    eor.w r9, r12, r1, ror #10          /* fixsliced.duo:86 */
+    eor.w r3, r3, r9                    /* fixsliced.duo:88 */
     ldr r11, [lr, #52]                  /* memory */
     ldr r12, [sp, #208]                 /* spill */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #44]                  /* memory */
     eor.w r0, r5, r1, ror #10
     eor.w r0, r0, r4
-    and.w r4, r8, #0xfcfcfcfc           /* fixsliced.duo:72 */
+    and.w r4, r8, #0xfcfcfcfc           /* fixsliced.duo:70 */
     and.w r5, r8, #0x3030303
     eor.w r4, r4, r5, ror #24
-    eor.w r1, r8, r4, ror #10           /* fixsliced.duo:88 */
-    eor.w r5, r12, r1                   /* fixsliced.duo:90 */
+    eor.w r1, r8, r4, ror #10           /* fixsliced.duo:86 */
+    eor.w r5, r12, r1                   /* fixsliced.duo:88 */
     eor.w r4, r11, r4, ror #10
     eor.w r4, r4, r7
-    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r9, r9, #0xf0f0f0f
     eor.w r7, r7, r9, ror #24
-    eor.w r0, r0, r7, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r0, r7, ror #20           /* fixsliced.duo:88 */
     str r0, [r10, #48]                  /* memory */
-    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r1, r1, #0xf0f0f0f
     and.w r7, r2, #0xf0f0f0f0
     and.w r2, r2, #0xf0f0f0f
     eor.w r2, r7, r2, ror #24
     eor.w r0, r0, r1, ror #24
-    eor.w r1, r3, r2, ror #20           /* fixsliced.duo:90 */
+    eor.w r1, r3, r2, ror #20           /* fixsliced.duo:88 */
     eor.w r0, r4, r0, ror #20
     str r1, [r10, #56]                  /* memory */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str r0, [r10, #52]                  /* memory fixsliced.duo:90 */
-    and.w r0, r6, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:70 */
+    str r0, [r10, #52]                  /* memory fixsliced.duo:88 */
+    and.w r0, r6, #0xf0f0f0f            /* fixsliced.duo:70 */
     eor.w r0, r1, r0, ror #24
-    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:88 */
     str r0, [r10, #60]                  /* memory */
     ldr lr, [sp, #192]                  /* spill */
     mov r3, lr                          /* clear */
@@ -1819,129 +2052,129 @@ duo_round.8:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
+    .type duo_round.10, %function
+duo_round.10:
     str lr, [sp, #192]                  /* spill */
     str r0, [sp, #196]                  /* spill */
     str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    bl duo_sub_bytes.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r2, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r2, r2, r10, ror #12          /* fixsliced.duo:84 */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:90 */
+    eor.w r2, r2, r10, ror #12          /* fixsliced.duo:82 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:88 */
     ldr r12, [lr, #56]                  /* memory */
-    str r1, [sp, #204]                  /* spill fixsliced.duo:72 */
-    eor.w r1, r12, r10, ror #12         /* fixsliced.duo:90 */
-    and.w r12, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r1, [sp, #204]                  /* spill fixsliced.duo:70 */
+    eor.w r1, r12, r10, ror #12         /* fixsliced.duo:88 */
+    and.w r12, r6, #0xf0f0f0f0          /* fixsliced.duo:70 */
     str r1, [sp, #212]                  /* spill */
     and.w r1, r6, #0xf0f0f0f
     orr.w lr, lr, lr                    /* clear */
     eor.w r1, r12, r1, ror #24
-    eor.w r6, r6, r1, ror #12           /* fixsliced.duo:84 */
-    ldr r12, [sp, #0]                   /* clear fixsliced.duo:90 */
+    eor.w r6, r6, r1, ror #12           /* fixsliced.duo:82 */
+    ldr r12, [sp, #0]                   /* clear fixsliced.duo:88 */
     ldr r12, [lr, #60]                  /* memory */
     eor.w r1, r12, r1, ror #12
-    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:72 */
-    ldr r12, [lr, #0]                   /* memory fixsliced.duo:90 */
-    str r4, [sp, #216]                  /* spill fixsliced.duo:72 */
+    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:70 */
+    ldr r12, [lr, #0]                   /* memory fixsliced.duo:88 */
+    str r4, [sp, #216]                  /* spill fixsliced.duo:70 */
     and.w r4, r0, #0xf0f0f0f
     eor.w r4, r10, r4, ror #24
-    ldr r10, [sp, #196]                 /* spill fixsliced.duo:90 */
-    str r1, [sp, #208]                  /* spill fixsliced.duo:72 */
-    eor.w r0, r0, r4, ror #12           /* fixsliced.duo:88 */
-    eor.w r1, r12, r4, ror #12          /* fixsliced.duo:90 */
+    ldr r10, [sp, #196]                 /* spill fixsliced.duo:88 */
+    str r1, [sp, #208]                  /* spill fixsliced.duo:70 */
+    eor.w r0, r0, r4, ror #12           /* fixsliced.duo:86 */
+    eor.w r1, r12, r4, ror #12          /* fixsliced.duo:88 */
     eor.w r1, r1, r2
-    eor.w r4, r0, r2                    /* fixsliced.duo:89 */
-    eor.w r0, r1, r0, ror #16           /* fixsliced.duo:90 */
-    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r4, r0, r2                    /* fixsliced.duo:87 */
+    eor.w r0, r1, r0, ror #16           /* fixsliced.duo:88 */
+    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r7, #0xf0f0f0f
     eor.w r1, r1, r12, ror #24
-    ldr r12, [lr, #4]                   /* memory fixsliced.duo:90 */
+    ldr r12, [lr, #4]                   /* memory fixsliced.duo:88 */
     str r0, [r10, #0]                   /* memory */
-    eor.w r0, r7, r1, ror #12           /* fixsliced.duo:88 */
-    eor.w r1, r12, r1, ror #12          /* fixsliced.duo:90 */
+    eor.w r0, r7, r1, ror #12           /* fixsliced.duo:86 */
+    eor.w r1, r12, r1, ror #12          /* fixsliced.duo:88 */
     eor.w r1, r1, r6
     eor.w r1, r1, r0, ror #16
-    eor.w r0, r0, r6                    /* fixsliced.duo:89 */
-    ldr r12, [sp, #32]                  /* spill fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    eor.w r0, r0, r6                    /* fixsliced.duo:87 */
+    ldr r12, [sp, #32]                  /* spill fixsliced.duo:70 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r1, [r10, #4]                   /* memory */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r7, r12, #0xf0f0f0f
     eor.w r1, r1, r7, ror #24
-    eor.w r7, r12, r1, ror #12          /* fixsliced.duo:88 */
-    ldr r12, [lr, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r7, r12, r1, ror #12          /* fixsliced.duo:86 */
+    ldr r12, [lr, #8]                   /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #12
     eor.w r1, r1, r4
     eor.w r1, r1, r7, ror #16
     ldr r4, [sp, #36]                   /* spill */
     str r1, [r10, #8]                   /* memory */
-    and.w r1, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r5, #0xf0f0f0f
     eor.w r1, r1, r12, ror #24
-    eor.w r5, r5, r1, ror #12           /* fixsliced.duo:88 */
-    ldr r12, [lr, #12]                  /* memory fixsliced.duo:90 */
+    eor.w r5, r5, r1, ror #12           /* fixsliced.duo:86 */
+    ldr r12, [lr, #12]                  /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #12
     eor.w r0, r1, r0
     eor.w r0, r0, r5, ror #16
-    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r4, #0xf0f0f0f
     eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:88 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
+    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:86 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:88 */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #12]                  /* memory */
     eor.w r0, r12, r1, ror #12
-    ldr r12, [sp, #40]                  /* spill fixsliced.duo:72 */
-    ldr r1, [lr, #20]                   /* memory fixsliced.duo:90 */
+    ldr r12, [sp, #40]                  /* spill fixsliced.duo:70 */
+    ldr r1, [lr, #20]                   /* memory fixsliced.duo:88 */
     eor.w r0, r0, r7
     eor.w r0, r0, r4, ror #16
     str r0, [r10, #16]                  /* memory */
-    eor.w r0, r4, r2                    /* fixsliced.duo:89 */
-    and.w r4, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    eor.w r0, r4, r2                    /* fixsliced.duo:87 */
+    and.w r4, r12, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r7, r12, #0xf0f0f0f
     eor.w r4, r4, r7, ror #24
-    eor.w r7, r12, r4, ror #12          /* fixsliced.duo:88 */
-    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:90 */
+    eor.w r7, r12, r4, ror #12          /* fixsliced.duo:86 */
+    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:88 */
     eor.w r1, r1, r5
     eor.w r1, r1, r7, ror #16
-    ldr r4, [sp, #44]                   /* spill fixsliced.duo:72 */
-    ldr r5, [lr, #24]                   /* memory fixsliced.duo:90 */
-    eor.w r7, r7, r6                    /* fixsliced.duo:89 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    ldr r4, [sp, #44]                   /* spill fixsliced.duo:70 */
+    ldr r5, [lr, #24]                   /* memory fixsliced.duo:88 */
+    eor.w r7, r7, r6                    /* fixsliced.duo:87 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r1, [r10, #20]                  /* memory */
-    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r1, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r4, #0xf0f0f0f
     eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:88 */
-    eor.w r1, r5, r1, ror #12           /* fixsliced.duo:90 */
+    eor.w r4, r4, r1, ror #12           /* fixsliced.duo:86 */
+    eor.w r1, r5, r1, ror #12           /* fixsliced.duo:88 */
     eor.w r0, r1, r0
-    ldr r1, [sp, #48]                   /* spill fixsliced.duo:72 */
-    ldr r12, [lr, #28]                  /* memory fixsliced.duo:90 */
+    ldr r1, [sp, #48]                   /* spill fixsliced.duo:70 */
+    ldr r12, [lr, #28]                  /* memory fixsliced.duo:88 */
     eor.w r0, r0, r4, ror #16
     str r0, [r10, #24]                  /* memory */
-    eor.w r0, r4, r2                    /* fixsliced.duo:89 */
-    and.w r4, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r4, r2                    /* fixsliced.duo:87 */
+    and.w r4, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r5, r1, #0xf0f0f0f
     eor.w r4, r4, r5, ror #24
-    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:88 */
-    eor.w r4, r12, r4, ror #12          /* fixsliced.duo:90 */
+    eor.w r1, r1, r4, ror #12           /* fixsliced.duo:86 */
+    eor.w r4, r12, r4, ror #12          /* fixsliced.duo:88 */
     eor.w r4, r4, r7
     eor.w r4, r4, r1, ror #16
-    eor.w r1, r1, r6                    /* fixsliced.duo:89 */
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r1, r1, r6                    /* fixsliced.duo:87 */
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r7, r3, #0xf0f0f0f
     eor.w r5, r5, r7, ror #24
-    eor.w r3, r3, r5, ror #12           /* fixsliced.duo:88 */
-    ldr r7, [lr, #32]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r3, r5, ror #12           /* fixsliced.duo:86 */
+    ldr r7, [lr, #32]                   /* memory fixsliced.duo:88 */
     ldr r12, [lr, #40]                  /* memory */
     eor.w r5, r7, r5, ror #12
     eor.w r0, r5, r0
@@ -1950,36 +2183,36 @@ duo_round.9:
     ldr r7, [lr, #44]                   /* memory */
     str r0, [r10, #32]                  /* memory */
     str r4, [r10, #28]                  /* memory */
-    and.w r0, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r8, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r4, r8, #0xf0f0f0f
     eor.w r0, r0, r4, ror #24
-    eor.w r4, r8, r0, ror #12           /* fixsliced.duo:88 */
-    eor.w r0, r5, r0, ror #12           /* fixsliced.duo:90 */
+    eor.w r4, r8, r0, ror #12           /* fixsliced.duo:86 */
+    eor.w r0, r5, r0, ror #12           /* fixsliced.duo:88 */
     eor.w r0, r0, r1
     eor.w r0, r0, r4, ror #16
     str r0, [r10, #36]                  /* memory */
-    and.w r0, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r9, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r1, r9, #0xf0f0f0f
     eor.w r0, r0, r1, ror #24
-    eor.w r1, r9, r0, ror #12           /* fixsliced.duo:88 */
-    eor.w r0, r12, r0, ror #12          /* fixsliced.duo:90 */
+    eor.w r1, r9, r0, ror #12           /* fixsliced.duo:86 */
+    eor.w r0, r12, r0, ror #12          /* fixsliced.duo:88 */
     eor.w r0, r0, r3
     eor.w r0, r0, r1, ror #16
-    and.w r3, r11, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r3, r11, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r5, r11, #0xf0f0f0f
     eor.w r3, r3, r5, ror #24
-    ldr r5, [sp, #216]                  /* spill fixsliced.duo:90 */
+    ldr r5, [sp, #216]                  /* spill fixsliced.duo:88 */
     ldr r12, [sp, #212]                 /* spill */
     str r0, [r10, #40]                  /* memory */
-    eor.w r0, r11, r3, ror #12          /* fixsliced.duo:88 */
-    eor.w r3, r7, r3, ror #12           /* fixsliced.duo:90 */
+    eor.w r0, r11, r3, ror #12          /* fixsliced.duo:86 */
+    eor.w r3, r7, r3, ror #12           /* fixsliced.duo:88 */
     eor.w r3, r3, r4
     eor.w r3, r3, r0, ror #16
-    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r7, r5, #0xf0f0f0f
     eor.w r4, r4, r7, ror #24
-    eor.w r5, r5, r4, ror #12           /* fixsliced.duo:88 */
-    eor.w r7, r12, r5                   /* fixsliced.duo:90 */
+    eor.w r5, r5, r4, ror #12           /* fixsliced.duo:86 */
+    eor.w r7, r12, r5                   /* fixsliced.duo:88 */
     eor.w r2, r7, r2, ror #16
     ldr r7, [lr, #48]                   /* memory */
     ldr r12, [sp, #204]                 /* spill */
@@ -1991,11 +2224,11 @@ duo_round.9:
     eor.w r1, r1, r5, ror #16
     ldr r2, [sp, #208]                  /* spill */
     str r1, [r10, #48]                  /* memory */
-    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r1, r12, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r3, r12, #0xf0f0f0f
     eor.w r1, r1, r3, ror #24
-    eor.w r3, r12, r1, ror #12          /* fixsliced.duo:88 */
-    eor.w r2, r2, r3                    /* fixsliced.duo:90 */
+    eor.w r3, r12, r1, ror #12          /* fixsliced.duo:86 */
+    eor.w r2, r2, r3                    /* fixsliced.duo:88 */
     eor.w r2, r2, r6, ror #16
     str r2, [r10, #60]                  /* memory */
     eor.w r1, r8, r1, ror #12
@@ -2027,243 +2260,243 @@ duo_round.9:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
+    .type duo_round.11, %function
+duo_round.11:
     str lr, [sp, #192]                  /* spill */
     str r0, [sp, #196]                  /* spill */
     str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    bl duo_sub_bytes.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r10, r2, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r10, r2, #0xc0c0c0c0          /* fixsliced.duo:70 */
     and.w r12, r2, #0x3f3f3f3f
     eor.w r10, r10, r12, ror #24
-    eor.w r2, r2, r10, ror #14          /* fixsliced.duo:84 */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:90 */
+    eor.w r2, r2, r10, ror #14          /* fixsliced.duo:82 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:88 */
     ldr r12, [lr, #56]                  /* memory */
-    str r1, [sp, #204]                  /* spill fixsliced.duo:72 */
-    eor.w r1, r12, r10, ror #14         /* fixsliced.duo:90 */
-    and.w r12, r6, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    str r1, [sp, #204]                  /* spill fixsliced.duo:70 */
+    eor.w r1, r12, r10, ror #14         /* fixsliced.duo:88 */
+    and.w r12, r6, #0xc0c0c0c0          /* fixsliced.duo:70 */
     str r1, [sp, #212]                  /* spill */
     and.w r1, r6, #0x3f3f3f3f
-    ldr r10, [lr, #0]                   /* memory fixsliced.duo:90 */
-    str r4, [sp, #216]                  /* spill fixsliced.duo:72 */
+    ldr r10, [lr, #0]                   /* memory fixsliced.duo:88 */
+    str r4, [sp, #216]                  /* spill fixsliced.duo:70 */
     and.w r4, r0, #0xc0c0c0c0
     orr.w lr, lr, lr                    /* clear */
     eor.w r1, r12, r1, ror #24
-    eor.w r6, r6, r1, ror #14           /* fixsliced.duo:84 */
-    ldr r12, [lr, #60]                  /* memory fixsliced.duo:90 */
+    eor.w r6, r6, r1, ror #14           /* fixsliced.duo:82 */
+    ldr r12, [lr, #60]                  /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #14
-    str r1, [sp, #208]                  /* spill fixsliced.duo:72 */
+    str r1, [sp, #208]                  /* spill fixsliced.duo:70 */
     and.w r1, r0, #0x3f3f3f3f
     eor.w r1, r4, r1, ror #24
-    eor.w r0, r0, r1, ror #14           /* fixsliced.duo:88 */
-    eor.w r1, r10, r1, ror #14          /* fixsliced.duo:90 */
+    eor.w r0, r0, r1, ror #14           /* fixsliced.duo:86 */
+    eor.w r1, r10, r1, ror #14          /* fixsliced.duo:88 */
     eor.w r1, r1, r2
-    and.w r10, r7, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r10, r7, #0xc0c0c0c0          /* fixsliced.duo:70 */
     and.w r4, r7, #0x3f3f3f3f
     eor.w r4, r10, r4, ror #24
-    eor.w r7, r7, r4, ror #14           /* fixsliced.duo:88 */
-    ldr r10, [lr, #4]                   /* memory fixsliced.duo:90 */
+    eor.w r7, r7, r4, ror #14           /* fixsliced.duo:86 */
+    ldr r10, [lr, #4]                   /* memory fixsliced.duo:88 */
     eor.w r4, r10, r4, ror #14
     eor.w r4, r4, r6
-    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r0, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r1, r1, r10, ror #20          /* fixsliced.duo:90 */
+    eor.w r1, r1, r10, ror #20          /* fixsliced.duo:88 */
     ldr r10, [sp, #196]                 /* spill */
     str r1, [r10, #0]                   /* memory */
-    eor.w r0, r2, r0                    /* fixsliced.duo:89 */
-    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r2, r0                    /* fixsliced.duo:87 */
+    and.w r1, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r7, #0xf0f0f0f
     eor.w r1, r1, r12, ror #24
-    eor.w r1, r4, r1, ror #20           /* fixsliced.duo:90 */
-    eor.w r4, r7, r6                    /* fixsliced.duo:89 */
-    ldr r7, [sp, #32]                   /* spill fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    eor.w r1, r4, r1, ror #20           /* fixsliced.duo:88 */
+    eor.w r4, r7, r6                    /* fixsliced.duo:87 */
+    ldr r7, [sp, #32]                   /* spill fixsliced.duo:70 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r1, [r10, #4]                   /* memory */
-    and.w r1, r7, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r1, r7, #0xc0c0c0c0           /* fixsliced.duo:70 */
     and.w r12, r7, #0x3f3f3f3f
     eor.w r1, r1, r12, ror #24
-    eor.w r7, r7, r1, ror #14           /* fixsliced.duo:88 */
-    ldr r12, [lr, #8]                   /* memory fixsliced.duo:90 */
+    eor.w r7, r7, r1, ror #14           /* fixsliced.duo:86 */
+    ldr r12, [lr, #8]                   /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #14
     eor.w r0, r1, r0
-    and.w r1, r5, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r1, r5, #0xc0c0c0c0           /* fixsliced.duo:70 */
     and.w r12, r5, #0x3f3f3f3f
     eor.w r1, r1, r12, ror #24
-    eor.w r5, r5, r1, ror #14           /* fixsliced.duo:88 */
-    ldr r12, [sp, #0]                   /* clear fixsliced.duo:90 */
+    eor.w r5, r5, r1, ror #14           /* fixsliced.duo:86 */
+    ldr r12, [sp, #0]                   /* clear fixsliced.duo:88 */
     ldr r12, [lr, #12]                  /* memory */
     eor.w r1, r12, r1, ror #14
     eor.w r1, r1, r4
-    and.w r4, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r4, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r7, #0xf0f0f0f
     eor.w r4, r4, r12, ror #24
-    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:90 */
-    ldr r4, [sp, #36]                   /* spill fixsliced.duo:72 */
-    str r0, [r10, #8]                   /* memory fixsliced.duo:90 */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:88 */
+    ldr r4, [sp, #36]                   /* spill fixsliced.duo:70 */
+    str r0, [r10, #8]                   /* memory fixsliced.duo:88 */
+    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r5, #0xf0f0f0f
     eor.w r0, r0, r12, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r4, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
+    and.w r1, r4, #0xc0c0c0c0           /* fixsliced.duo:70 */
     and.w r12, r4, #0x3f3f3f3f
     eor.w r1, r1, r12, ror #24
-    eor.w r4, r4, r1, ror #14           /* fixsliced.duo:88 */
-    ldr r12, [lr, #16]                  /* memory fixsliced.duo:90 */
+    eor.w r4, r4, r1, ror #14           /* fixsliced.duo:86 */
+    ldr r12, [lr, #16]                  /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #14
     ldr r12, [sp, #40]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #12]                  /* memory */
     eor.w r0, r1, r7
-    and.w r1, r12, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r1, r12, #0xc0c0c0c0          /* fixsliced.duo:70 */
     and.w r7, r12, #0x3f3f3f3f
     eor.w r1, r1, r7, ror #24
-    eor.w r7, r12, r1, ror #14          /* fixsliced.duo:88 */
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:90 */
+    eor.w r7, r12, r1, ror #14          /* fixsliced.duo:86 */
+    ldr r12, [lr, #20]                  /* memory fixsliced.duo:88 */
     eor.w r1, r12, r1, ror #14
     eor.w r1, r1, r5
-    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r4, #0xf0f0f0f
     eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
-    eor.w r4, r2, r4                    /* fixsliced.duo:89 */
-    ldr r5, [sp, #44]                   /* spill fixsliced.duo:72 */
-    str r0, [r10, #16]                  /* memory fixsliced.duo:90 */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
+    eor.w r4, r2, r4                    /* fixsliced.duo:87 */
+    ldr r5, [sp, #44]                   /* spill fixsliced.duo:70 */
+    str r0, [r10, #16]                  /* memory fixsliced.duo:88 */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r7, #0xf0f0f0f
     eor.w r0, r0, r12, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    eor.w r1, r7, r6                    /* fixsliced.duo:89 */
-    and.w r7, r5, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
+    eor.w r1, r7, r6                    /* fixsliced.duo:87 */
+    and.w r7, r5, #0xc0c0c0c0           /* fixsliced.duo:70 */
     and.w r12, r5, #0x3f3f3f3f
     eor.w r7, r7, r12, ror #24
-    eor.w r5, r5, r7, ror #14           /* fixsliced.duo:88 */
-    ldr r12, [lr, #24]                  /* memory fixsliced.duo:90 */
+    eor.w r5, r5, r7, ror #14           /* fixsliced.duo:86 */
+    ldr r12, [lr, #24]                  /* memory fixsliced.duo:88 */
     eor.w r7, r12, r7, ror #14
     ldr r12, [sp, #48]                  /* spill */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #20]                  /* memory */
     eor.w r0, r7, r4
-    and.w r4, r12, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r4, r12, #0xc0c0c0c0          /* fixsliced.duo:70 */
     and.w r7, r12, #0x3f3f3f3f
     eor.w r4, r4, r7, ror #24
-    eor.w r7, r12, r4, ror #14          /* fixsliced.duo:88 */
-    ldr r12, [lr, #28]                  /* memory fixsliced.duo:90 */
+    eor.w r7, r12, r4, ror #14          /* fixsliced.duo:86 */
+    ldr r12, [lr, #28]                  /* memory fixsliced.duo:88 */
     eor.w r4, r12, r4, ror #14
     eor.w r1, r4, r1
-    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r4, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r5, #0xf0f0f0f
     eor.w r4, r4, r12, ror #24
-    eor.w r5, r5, r2                    /* fixsliced.duo:89 */
-    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:90 */
+    eor.w r5, r5, r2                    /* fixsliced.duo:87 */
+    eor.w r0, r0, r4, ror #20           /* fixsliced.duo:88 */
     str r0, [r10, #24]                  /* memory */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    eor.w r4, r7, r6                    /* fixsliced.duo:89 */
-    and.w r7, r7, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
+    eor.w r4, r7, r6                    /* fixsliced.duo:87 */
+    and.w r7, r7, #0xf0f0f0f            /* fixsliced.duo:70 */
     eor.w r0, r0, r7, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r3, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
+    and.w r1, r3, #0xc0c0c0c0           /* fixsliced.duo:70 */
     and.w r7, r3, #0x3f3f3f3f
     eor.w r1, r1, r7, ror #24
-    eor.w r3, r3, r1, ror #14           /* fixsliced.duo:88 */
-    ldr r7, [lr, #32]                   /* memory fixsliced.duo:90 */
+    eor.w r3, r3, r1, ror #14           /* fixsliced.duo:86 */
+    ldr r7, [lr, #32]                   /* memory fixsliced.duo:88 */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #28]                  /* memory */
     eor.w r0, r7, r1, ror #14
     eor.w r0, r0, r5
-    and.w r5, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r5, r8, #0xc0c0c0c0           /* fixsliced.duo:70 */
     and.w r7, r8, #0x3f3f3f3f
     eor.w r5, r5, r7, ror #24
-    eor.w r1, r8, r5, ror #14           /* fixsliced.duo:88 */
-    ldr r7, [lr, #40]                   /* memory fixsliced.duo:90 */
+    eor.w r1, r8, r5, ror #14           /* fixsliced.duo:86 */
+    ldr r7, [lr, #40]                   /* memory fixsliced.duo:88 */
     ldr r12, [lr, #36]                  /* memory */
     eor.w r5, r12, r5, ror #14
     eor.w r4, r5, r4
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r3, #0xf0f0f0f
     eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
     str r0, [r10, #32]                  /* memory */
-    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r8, r1, #0xf0f0f0f
     and.w r5, r9, #0xc0c0c0c0
     and.w r12, r9, #0x3f3f3f3f
     eor.w r5, r5, r12, ror #24
     eor.w r0, r0, r8, ror #24
-    ldr r8, [lr, #44]                   /* memory fixsliced.duo:90 */
-    ldr r12, [sp, #216]                 /* spill fixsliced.duo:72 */
-    eor.w r0, r4, r0, ror #20           /* fixsliced.duo:90 */
-    eor.w r4, r9, r5, ror #14           /* fixsliced.duo:88 */
-    eor.w r5, r7, r5, ror #14           /* fixsliced.duo:90 */
+    ldr r8, [lr, #44]                   /* memory fixsliced.duo:88 */
+    ldr r12, [sp, #216]                 /* spill fixsliced.duo:70 */
+    eor.w r0, r4, r0, ror #20           /* fixsliced.duo:88 */
+    eor.w r4, r9, r5, ror #14           /* fixsliced.duo:86 */
+    eor.w r5, r7, r5, ror #14           /* fixsliced.duo:88 */
     eor.w r3, r5, r3
-    and.w r5, r11, #0xc0c0c0c0          /* fixsliced.duo:72 */
+    and.w r5, r11, #0xc0c0c0c0          /* fixsliced.duo:70 */
     and.w r7, r11, #0x3f3f3f3f
     eor.w r5, r5, r7, ror #24
-    eor.w r7, r11, r5, ror #14          /* fixsliced.duo:88 */
-    eor.w r5, r8, r5, ror #14           /* fixsliced.duo:90 */
+    eor.w r7, r11, r5, ror #14          /* fixsliced.duo:86 */
+    eor.w r5, r8, r5, ror #14           /* fixsliced.duo:88 */
     eor.w r1, r5, r1
-    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    and.w r5, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r0, [r10, #36]                  /* memory */
-    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r0, r4, #0xf0f0f0f            /* fixsliced.duo:70 */
     eor.w r0, r5, r0, ror #24
-    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:88 */
     ldr r3, [sp, #212]                  /* spill */
     ldr r5, [lr, #48]                   /* memory */
     ldr r8, [sp, #204]                  /* spill */
     str r0, [r10, #40]                  /* memory */
-    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r7, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r11, r7, #0xf0f0f0f
     and.w r9, r12, #0xc0c0c0c0
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r11, ror #24
-    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:90 */
-    and.w r1, r12, #0x3f3f3f3f          /* fixsliced.duo:72 */
+    eor.w r0, r1, r0, ror #20           /* fixsliced.duo:88 */
+    and.w r1, r12, #0x3f3f3f3f          /* fixsliced.duo:70 */
     eor.w r1, r9, r1, ror #24
-    eor.w r9, r12, r1, ror #14          /* fixsliced.duo:88 */
-    eor.w r3, r3, r9                    /* fixsliced.duo:90 */
+    eor.w r9, r12, r1, ror #14          /* fixsliced.duo:86 */
+    eor.w r3, r3, r9                    /* fixsliced.duo:88 */
     ldr r11, [lr, #52]                  /* memory */
     ldr r12, [sp, #208]                 /* spill */
     str lr, [sp, #0]                    /* clear */
     str r0, [r10, #44]                  /* memory */
     eor.w r0, r5, r1, ror #14
     eor.w r0, r0, r4
-    and.w r4, r8, #0xc0c0c0c0           /* fixsliced.duo:72 */
+    and.w r4, r8, #0xc0c0c0c0           /* fixsliced.duo:70 */
     and.w r5, r8, #0x3f3f3f3f
     eor.w r4, r4, r5, ror #24
-    eor.w r1, r8, r4, ror #14           /* fixsliced.duo:88 */
-    eor.w r5, r12, r1                   /* fixsliced.duo:90 */
+    eor.w r1, r8, r4, ror #14           /* fixsliced.duo:86 */
+    eor.w r5, r12, r1                   /* fixsliced.duo:88 */
     eor.w r4, r11, r4, ror #14
     eor.w r4, r4, r7
-    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r7, r9, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r9, r9, #0xf0f0f0f
     eor.w r7, r7, r9, ror #24
-    eor.w r0, r0, r7, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r0, r7, ror #20           /* fixsliced.duo:88 */
     str r0, [r10, #48]                  /* memory */
-    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r1, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r1, r1, #0xf0f0f0f
     and.w r7, r2, #0xf0f0f0f0
     and.w r2, r2, #0xf0f0f0f
     eor.w r2, r7, r2, ror #24
     eor.w r0, r0, r1, ror #24
-    eor.w r1, r3, r2, ror #20           /* fixsliced.duo:90 */
+    eor.w r1, r3, r2, ror #20           /* fixsliced.duo:88 */
     eor.w r0, r4, r0, ror #20
     str r1, [r10, #56]                  /* memory */
-    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str r0, [r10, #52]                  /* memory fixsliced.duo:90 */
-    and.w r0, r6, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r1, r6, #0xf0f0f0f0           /* fixsliced.duo:70 */
+    str r0, [r10, #52]                  /* memory fixsliced.duo:88 */
+    and.w r0, r6, #0xf0f0f0f            /* fixsliced.duo:70 */
     eor.w r0, r1, r0, ror #24
-    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:88 */
     str r0, [r10, #60]                  /* memory */
     mov r3, lr                          /* clear */
     mov r4, lr                          /* clear */
@@ -2290,54 +2523,54 @@ duo_round.10:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_round.11, %function
-duo_round.11:
+    .type duo_round.12, %function
+duo_round.12:
     str lr, [sp, #192]                  /* spill */
     str r0, [sp, #196]                  /* spill */
     str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    bl duo_sub_bytes.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:90 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:88 */
     ldr r10, [lr, #0]                   /* memory */
-    str r2, [sp, #208]                  /* spill fixsliced.duo:84 */
-    orr.w lr, lr, lr                    /* clear fixsliced.duo:90 */
+    str r2, [sp, #208]                  /* spill fixsliced.duo:82 */
+    orr.w lr, lr, lr                    /* clear fixsliced.duo:88 */
     eor.w r10, r10, r0, ror #8
-    str r1, [sp, #204]                  /* spill fixsliced.duo:84 */
+    str r1, [sp, #204]                  /* spill fixsliced.duo:82 */
     eor.w r1, r2, r2, ror #8
-    eor.w r2, r10, r1                   /* fixsliced.duo:90 */
-    eor.w r0, r0, r0, ror #8            /* fixsliced.duo:88 */
-    eor.w r2, r2, r0, ror #16           /* fixsliced.duo:90 */
+    eor.w r2, r10, r1                   /* fixsliced.duo:88 */
+    eor.w r0, r0, r0, ror #8            /* fixsliced.duo:86 */
+    eor.w r2, r2, r0, ror #16           /* fixsliced.duo:88 */
     str r6, [sp, #212]                  /* spill */
-    eor.w r6, r6, r6, ror #8            /* fixsliced.duo:84 */
-    ldr r10, [sp, #196]                 /* spill fixsliced.duo:90 */
+    eor.w r6, r6, r6, ror #8            /* fixsliced.duo:82 */
+    ldr r10, [sp, #196]                 /* spill fixsliced.duo:88 */
     ldr r12, [lr, #4]                   /* memory */
     str r2, [r10, #0]                   /* memory */
     eor.w r12, r12, r7, ror #8
     eor.w r12, r12, r6
     ldr r2, [lr, #8]                    /* memory */
     str r4, [sp, #216]                  /* spill */
-    eor.w r4, r7, r7, ror #8            /* fixsliced.duo:88 */
-    eor.w r7, r12, r4, ror #16          /* fixsliced.duo:90 */
+    eor.w r4, r7, r7, ror #8            /* fixsliced.duo:86 */
+    eor.w r7, r12, r4, ror #16          /* fixsliced.duo:88 */
     ldr r12, [sp, #32]                  /* spill */
     str r7, [r10, #4]                   /* memory */
-    eor.w r0, r0, r1                    /* fixsliced.duo:89 */
-    eor.w r2, r2, r12, ror #8           /* fixsliced.duo:90 */
+    eor.w r0, r0, r1                    /* fixsliced.duo:87 */
+    eor.w r2, r2, r12, ror #8           /* fixsliced.duo:88 */
     eor.w r0, r2, r0
-    eor.w r2, r4, r6                    /* fixsliced.duo:89 */
-    ldr r4, [lr, #12]                   /* memory fixsliced.duo:90 */
+    eor.w r2, r4, r6                    /* fixsliced.duo:87 */
+    ldr r4, [lr, #12]                   /* memory fixsliced.duo:88 */
     ldr r7, [lr, #16]                   /* memory */
     eor.w r4, r4, r5, ror #8
     eor.w r2, r4, r2
-    eor.w r4, r12, r12, ror #8          /* fixsliced.duo:88 */
-    eor.w r0, r0, r4, ror #16           /* fixsliced.duo:90 */
-    eor.w r5, r5, r5, ror #8            /* fixsliced.duo:88 */
-    eor.w r2, r2, r5, ror #16           /* fixsliced.duo:90 */
+    eor.w r4, r12, r12, ror #8          /* fixsliced.duo:86 */
+    eor.w r0, r0, r4, ror #16           /* fixsliced.duo:88 */
+    eor.w r5, r5, r5, ror #8            /* fixsliced.duo:86 */
+    eor.w r2, r2, r5, ror #16           /* fixsliced.duo:88 */
     ldr r12, [sp, #36]                  /* spill */
     str r0, [r10, #8]                   /* memory */
     eor.w r0, r7, r12, ror #8
@@ -2346,16 +2579,16 @@ duo_round.11:
     ldr r7, [sp, #40]                   /* spill */
     str lr, [sp, #0]                    /* clear */
     str r2, [r10, #12]                  /* memory */
-    eor.w r2, r7, r7, ror #8            /* fixsliced.duo:88 */
-    eor.w r4, r4, r7, ror #8            /* fixsliced.duo:90 */
+    eor.w r2, r7, r7, ror #8            /* fixsliced.duo:86 */
+    eor.w r4, r4, r7, ror #8            /* fixsliced.duo:88 */
     eor.w r4, r4, r5
-    eor.w r5, r12, r12, ror #8          /* fixsliced.duo:88 */
-    eor.w r0, r0, r5, ror #16           /* fixsliced.duo:90 */
+    eor.w r5, r12, r12, ror #8          /* fixsliced.duo:86 */
+    eor.w r0, r0, r5, ror #16           /* fixsliced.duo:88 */
     str r0, [r10, #16]                  /* memory */
-    eor.w r0, r5, r1                    /* fixsliced.duo:89 */
-    eor.w r4, r4, r2, ror #16           /* fixsliced.duo:90 */
-    eor.w r2, r2, r6                    /* fixsliced.duo:89 */
-    ldr r5, [lr, #24]                   /* memory fixsliced.duo:90 */
+    eor.w r0, r5, r1                    /* fixsliced.duo:87 */
+    eor.w r4, r4, r2, ror #16           /* fixsliced.duo:88 */
+    eor.w r2, r2, r6                    /* fixsliced.duo:87 */
+    ldr r5, [lr, #24]                   /* memory fixsliced.duo:88 */
     ldr r7, [sp, #44]                   /* spill */
     str lr, [sp, #0]                    /* clear */
     str r4, [r10, #20]                  /* memory */
@@ -2364,28 +2597,28 @@ duo_round.11:
     ldr r4, [lr, #28]                   /* memory */
     ldr r5, [lr, #32]                   /* memory */
     ldr r12, [sp, #48]                  /* spill */
-    eor.w r7, r7, r7, ror #8            /* fixsliced.duo:88 */
-    eor.w r0, r0, r7, ror #16           /* fixsliced.duo:90 */
+    eor.w r7, r7, r7, ror #8            /* fixsliced.duo:86 */
+    eor.w r0, r0, r7, ror #16           /* fixsliced.duo:88 */
     str r0, [r10, #24]                  /* memory */
-    eor.w r0, r12, r12, ror #8          /* fixsliced.duo:88 */
-    eor.w r4, r4, r12, ror #8           /* fixsliced.duo:90 */
+    eor.w r0, r12, r12, ror #8          /* fixsliced.duo:86 */
+    eor.w r4, r4, r12, ror #8           /* fixsliced.duo:88 */
     eor.w r2, r4, r2
     eor.w r2, r2, r0, ror #16
-    eor.w r4, r7, r1                    /* fixsliced.duo:89 */
-    eor.w r5, r5, r3, ror #8            /* fixsliced.duo:90 */
-    eor.w r0, r0, r6                    /* fixsliced.duo:89 */
-    ldr r7, [lr, #36]                   /* memory fixsliced.duo:90 */
+    eor.w r4, r7, r1                    /* fixsliced.duo:87 */
+    eor.w r5, r5, r3, ror #8            /* fixsliced.duo:88 */
+    eor.w r0, r0, r6                    /* fixsliced.duo:87 */
+    ldr r7, [lr, #36]                   /* memory fixsliced.duo:88 */
     ldr r12, [lr, #40]                  /* memory */
     str lr, [sp, #0]                    /* clear */
     str r2, [r10, #28]                  /* memory */
     eor.w r2, r7, r8, ror #8
     eor.w r0, r2, r0
-    eor.w r2, r3, r3, ror #8            /* fixsliced.duo:88 */
-    eor.w r3, r5, r4                    /* fixsliced.duo:90 */
+    eor.w r2, r3, r3, ror #8            /* fixsliced.duo:86 */
+    eor.w r3, r5, r4                    /* fixsliced.duo:88 */
     eor.w r3, r3, r2, ror #16
     str r3, [r10, #32]                  /* memory */
-    eor.w r3, r8, r8, ror #8            /* fixsliced.duo:88 */
-    eor.w r0, r0, r3, ror #16           /* fixsliced.duo:90 */
+    eor.w r3, r8, r8, ror #8            /* fixsliced.duo:86 */
+    eor.w r0, r0, r3, ror #16           /* fixsliced.duo:88 */
     eor.w r4, r12, r9, ror #8
     eor.w r2, r4, r2
     ldr r4, [lr, #48]                   /* memory */
@@ -2396,17 +2629,17 @@ duo_round.11:
     eor.w r4, r4, r7, ror #8
     eor.w r5, r5, r11, ror #8
     eor.w r3, r5, r3
-    eor.w r5, r9, r9, ror #8            /* fixsliced.duo:88 */
-    eor.w r2, r2, r5, ror #16           /* fixsliced.duo:90 */
+    eor.w r5, r9, r9, ror #8            /* fixsliced.duo:86 */
+    eor.w r2, r2, r5, ror #16           /* fixsliced.duo:88 */
     str r2, [r10, #40]                  /* memory */
-    eor.w r2, r11, r11, ror #8          /* fixsliced.duo:88 */
-    eor.w r3, r3, r2, ror #16           /* fixsliced.duo:90 */
+    eor.w r2, r11, r11, ror #8          /* fixsliced.duo:86 */
+    eor.w r3, r3, r2, ror #16           /* fixsliced.duo:88 */
     str r0, [r10, #36]                  /* memory */
     str r3, [r10, #44]                  /* memory */
     eor.w r0, r12, r8, ror #8
     eor.w r0, r0, r2
-    eor.w r2, r7, r7, ror #8            /* fixsliced.duo:88 */
-    eor.w r3, r4, r5                    /* fixsliced.duo:90 */
+    eor.w r2, r7, r7, ror #8            /* fixsliced.duo:86 */
+    eor.w r3, r4, r5                    /* fixsliced.duo:88 */
     eor.w r3, r3, r2, ror #16
     ldr r4, [lr, #56]                   /* memory */
     ldr r5, [sp, #208]                  /* spill */
@@ -2414,8 +2647,8 @@ duo_round.11:
     ldr r12, [sp, #212]                 /* spill */
     str r3, [r10, #48]                  /* memory */
     eor.w r3, r4, r5, ror #8
-    eor.w r4, r8, r8, ror #8            /* fixsliced.duo:88 */
-    eor.w r2, r3, r2                    /* fixsliced.duo:90 */
+    eor.w r4, r8, r8, ror #8            /* fixsliced.duo:86 */
+    eor.w r2, r3, r2                    /* fixsliced.duo:88 */
     eor.w r1, r2, r1, ror #16
     eor.w r0, r0, r4, ror #16
     eor.w r5, r7, r12, ror #8
@@ -2428,20 +2661,20 @@ duo_round.11:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.11, . - duo_round.11
-    duo_record duo_round.11, "routine"
+    .size duo_round.12, . - duo_round.12
+    duo_record duo_round.12, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_finish.12, %function
-duo_finish.12:
+    .type duo_finish.13, %function
+duo_finish.13:
     str lr, [sp, #192]                  /* spill */
     str r2, [sp, #196]                  /* spill */
     str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    bl duo_sub_bytes.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:109 */
     ldr r10, [lr, #8]                   /* memory */
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #0]                   /* memory */
@@ -2452,12 +2685,12 @@ duo_finish.12:
     eor.w r7, r7, r12
 duo_reveal.0:
     eor.w r0, r0, r7                    /* boundary.duo:10 */
-    ldr r7, [lr, #12]                   /* memory fixsliced.duo:111 */
+    ldr r7, [lr, #12]                   /* memory fixsliced.duo:109 */
     ldr r12, [sp, #36]                  /* spill */
     eor.w r5, r5, r7
 duo_reveal.1:
     eor.w r5, r10, r5                   /* boundary.duo:10 */
-    ldr r7, [lr, #16]                   /* memory fixsliced.duo:111 */
+    ldr r7, [lr, #16]                   /* memory fixsliced.duo:109 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [sp, #40]                  /* spill */
     eor.w r7, r12, r7
@@ -2466,7 +2699,7 @@ duo_reveal.1:
     eor.w r10, r10, r12
 duo_reveal.2:
     eor.w r7, r7, r10                   /* boundary.duo:10 */
-    ldr r10, [lr, #24]                  /* memory fixsliced.duo:111 */
+    ldr r10, [lr, #24]                  /* memory fixsliced.duo:109 */
     ldr r12, [sp, #44]                  /* spill */
     eor.w r10, r12, r10
     ldr r12, [lr, #28]                  /* memory */
@@ -2476,7 +2709,7 @@ duo_reveal.2:
     eor.w r0, r0, r12
 duo_reveal.3:
     eor.w r0, r10, r0                   /* boundary.duo:10 */
-    ldr r12, [lr, #32]                  /* memory fixsliced.duo:111 */
+    ldr r12, [lr, #32]                  /* memory fixsliced.duo:109 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [lr, #40]                  /* memory */
     eor.w r3, r3, r12
@@ -2485,7 +2718,7 @@ duo_reveal.3:
     eor.w r8, r8, r12
 duo_reveal.4:
     eor.w r12, r3, r8                   /* boundary.duo:10 */
-    eor.w r3, r9, r10                   /* fixsliced.duo:111 */
+    eor.w r3, r9, r10                   /* fixsliced.duo:109 */
     ldr r8, [lr, #44]                   /* memory */
     ldr r9, [lr, #48]                   /* memory */
     ldr r10, [lr, #56]                  /* memory */
@@ -2493,13 +2726,13 @@ duo_reveal.4:
     eor.w r8, r11, r8
 duo_reveal.5:
     eor.w r3, r3, r8                    /* boundary.duo:10 */
-    ldr r8, [lr, #52]                   /* memory fixsliced.duo:111 */
+    ldr r8, [lr, #52]                   /* memory fixsliced.duo:109 */
     ldr r9, [lr, #60]                   /* memory */
     eor.w r1, r8, r1
     eor.w r2, r2, r10
 duo_reveal.6:
     eor.w r1, r4, r1                    /* boundary.duo:10 */
-    eor.w r4, r6, r9                    /* fixsliced.duo:111 */
+    eor.w r4, r6, r9                    /* fixsliced.duo:109 */
 duo_reveal.7:
     eor.w r6, r2, r4                    /* boundary.duo:10 */
     mov r2, r7                          /* spill */
@@ -2513,46 +2746,46 @@ duo_reveal.7:
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    eor.w r8, r0, r7                    /* fixsliced.duo:27 */
+    eor.w r8, r0, r7                    /* fixsliced.duo:30 */
     and.w r8, r8, #0xff00ff00
-    eor.w r0, r0, r8                    /* fixsliced.duo:28 */
-    ldr lr, [sp, #196]                  /* spill fixsliced.duo:111 */
+    eor.w r0, r0, r8                    /* fixsliced.duo:31 */
+    ldr lr, [sp, #196]                  /* spill fixsliced.duo:109 */
     str r0, [lr, #0]                    /* memory */
-    eor.w r0, r7, r8                    /* fixsliced.duo:29 */
-    str r0, [lr, #8]                    /* memory fixsliced.duo:111 */
-    eor.w r0, r1, r4                    /* fixsliced.duo:27 */
+    eor.w r0, r7, r8                    /* fixsliced.duo:32 */
+    str r0, [lr, #8]                    /* memory fixsliced.duo:109 */
+    eor.w r0, r1, r4                    /* fixsliced.duo:30 */
     and.w r0, r0, #0xff00ff00
-    eor.w r1, r1, r0                    /* fixsliced.duo:28 */
-    str r1, [lr, #16]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r4, r0                    /* fixsliced.duo:29 */
-    str r0, [lr, #24]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r2, r5                    /* fixsliced.duo:27 */
+    eor.w r1, r1, r0                    /* fixsliced.duo:31 */
+    str r1, [lr, #16]                   /* memory fixsliced.duo:109 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:32 */
+    str r0, [lr, #24]                   /* memory fixsliced.duo:109 */
+    eor.w r0, r2, r5                    /* fixsliced.duo:30 */
     and.w r0, r0, #0xff00ff00
-    eor.w r1, r2, r0                    /* fixsliced.duo:28 */
-    str r1, [lr, #4]                    /* memory fixsliced.duo:111 */
-    eor.w r0, r5, r0                    /* fixsliced.duo:29 */
-    str r0, [lr, #12]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r3, r6                    /* fixsliced.duo:27 */
+    eor.w r1, r2, r0                    /* fixsliced.duo:31 */
+    str r1, [lr, #4]                    /* memory fixsliced.duo:109 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:32 */
+    str r0, [lr, #12]                   /* memory fixsliced.duo:109 */
+    eor.w r0, r3, r6                    /* fixsliced.duo:30 */
     and.w r0, r0, #0xff00ff00
-    eor.w r1, r3, r0                    /* fixsliced.duo:28 */
-    str r1, [lr, #20]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:29 */
-    str r0, [lr, #28]                   /* memory fixsliced.duo:111 */
+    eor.w r1, r3, r0                    /* fixsliced.duo:31 */
+    str r1, [lr, #20]                   /* memory fixsliced.duo:109 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:32 */
+    str r0, [lr, #28]                   /* memory fixsliced.duo:109 */
     ldr lr, [sp, #192]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.12, . - duo_finish.12
-    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_finish.13, . - duo_finish.13
+    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8898 modelled cycles, 336 stack bytes, 6712 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 8111 instructions run: 5156 logic, 1508 spill, 778 clear, 520 memory, 149 control
+ * 8878 modelled cycles, 336 stack bytes, 6694 code bytes
+ * interrupts wait for at most 878 modelled cycles
+ * 8061 instructions run: 5156 logic, 1508 spill, 728 clear, 520 memory, 149 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
@@ -2598,49 +2831,49 @@ duo_aes128_encrypt_batch:
     mov.w lr, #2                        /* control */
     ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:119 */
+    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
     str lr, [sp, #228]                  /* spill */
     str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #192                  /* control */
+    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #256                  /* control */
+    add.w r1, lr, #192                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #236                  /* control */
+    bl duo_round.12                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
     add.w r0, lr, #256                  /* control */
     ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
     add.w r1, lr, #576                  /* control */
     add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
+    bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
     add.w r1, lr, #640                  /* control */
     ldr r2, [sp, #220]                  /* spill */
     add.w r0, sp, #236                  /* control */
-    bl duo_finish.12                    /* control */
+    bl duo_finish.13                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:20 */
@@ -2686,11 +2919,11 @@ duo_aes128_encrypt_batch:
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_start.14, %function
-duo_start.14:
-    ldr r3, [r0, #0]                    /* memory fixsliced.duo:35 */
+    .type duo_start.15, %function
+duo_start.15:
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:38 */
     ldr r12, [r0, #32]                  /* memory */
     ldr r7, [r0, #4]                    /* memory */
     ldr r8, [r0, #36]                   /* memory */
@@ -2729,7 +2962,7 @@ duo_start.14:
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #56]                   /* spill fixsliced.duo:107 */
+    ldr lr, [sp, #56]                   /* spill fixsliced.duo:105 */
     ldr r10, [lr, #0]                   /* memory */
     str r9, [sp, #60]                   /* spill */
     ldr r9, [sp, #28]                   /* spill */
@@ -2795,20 +3028,20 @@ duo_start.14:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.14, . - duo_start.14
-    duo_record duo_start.14, "routine"
+    .size duo_start.15, . - duo_start.15
+    duo_record duo_start.15, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_finish.15, %function
-duo_finish.15:
+    .type duo_finish.16, %function
+duo_finish.16:
     str lr, [sp, #192]                  /* spill */
     str r2, [sp, #196]                  /* spill */
     str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    bl duo_sub_bytes.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:109 */
     ldr r10, [lr, #8]                   /* memory */
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [sp, #32]                  /* spill */
@@ -2874,66 +3107,66 @@ duo_finish.15:
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r10, [sp, #28]                  /* spill fixsliced.duo:27 */
+    ldr r10, [sp, #28]                  /* spill fixsliced.duo:30 */
     str r0, [sp, #200]                  /* spill */
     ldr r0, [sp, #48]                   /* spill */
     str r9, [sp, #204]                  /* spill */
     eor.w r9, r10, r0
     and.w r9, r9, #0xff00ff00
-    eor.w r10, r10, r9                  /* fixsliced.duo:28 */
-    str r3, [sp, #208]                  /* spill fixsliced.duo:27 */
+    eor.w r10, r10, r9                  /* fixsliced.duo:31 */
+    str r3, [sp, #208]                  /* spill fixsliced.duo:30 */
     ldr r3, [sp, #0]                    /* clear */
     ldr r3, [sp, #40]                   /* spill */
     str r6, [sp, #212]                  /* spill */
     eor.w r6, r3, r7
     and.w r6, r6, #0xff00ff00
-    eor.w r7, r7, r6                    /* fixsliced.duo:28 */
-    ldr lr, [sp, #196]                  /* spill fixsliced.duo:111 */
+    eor.w r7, r7, r6                    /* fixsliced.duo:31 */
+    ldr lr, [sp, #196]                  /* spill fixsliced.duo:109 */
     str r10, [lr, #0]                   /* memory */
-    eor.w r0, r9, r0                    /* fixsliced.duo:29 */
-    str r0, [lr, #16]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r8, r2                    /* fixsliced.duo:27 */
-    str r7, [lr, #4]                    /* memory fixsliced.duo:111 */
-    eor.w r3, r3, r6                    /* fixsliced.duo:29 */
-    str r3, [lr, #20]                   /* memory fixsliced.duo:111 */
-    ldr r3, [sp, #36]                   /* spill fixsliced.duo:27 */
+    eor.w r0, r9, r0                    /* fixsliced.duo:32 */
+    str r0, [lr, #16]                   /* memory fixsliced.duo:109 */
+    eor.w r0, r8, r2                    /* fixsliced.duo:30 */
+    str r7, [lr, #4]                    /* memory fixsliced.duo:109 */
+    eor.w r3, r3, r6                    /* fixsliced.duo:32 */
+    str r3, [lr, #20]                   /* memory fixsliced.duo:109 */
+    ldr r3, [sp, #36]                   /* spill fixsliced.duo:30 */
     eor.w r6, r3, r4
     and.w r6, r6, #0xff00ff00
-    eor.w r3, r3, r6                    /* fixsliced.duo:28 */
-    and.w r0, r0, #0xff00ff00           /* fixsliced.duo:27 */
-    str r3, [lr, #32]                   /* memory fixsliced.duo:111 */
-    eor.w r3, r4, r6                    /* fixsliced.duo:29 */
-    eor.w r6, r0, r8                    /* fixsliced.duo:28 */
-    eor.w r0, r2, r0                    /* fixsliced.duo:29 */
-    str r3, [lr, #48]                   /* memory fixsliced.duo:111 */
+    eor.w r3, r3, r6                    /* fixsliced.duo:31 */
+    and.w r0, r0, #0xff00ff00           /* fixsliced.duo:30 */
+    str r3, [lr, #32]                   /* memory fixsliced.duo:109 */
+    eor.w r3, r4, r6                    /* fixsliced.duo:32 */
+    eor.w r6, r0, r8                    /* fixsliced.duo:31 */
+    eor.w r0, r2, r0                    /* fixsliced.duo:32 */
+    str r3, [lr, #48]                   /* memory fixsliced.duo:109 */
     str r6, [lr, #36]                   /* memory */
-    eor.w r2, r12, r5                   /* fixsliced.duo:27 */
-    str r0, [lr, #52]                   /* memory fixsliced.duo:111 */
-    and.w r0, r2, #0xff00ff00           /* fixsliced.duo:27 */
-    eor.w r2, r12, r0                   /* fixsliced.duo:28 */
-    eor.w r3, r1, r11                   /* fixsliced.duo:27 */
+    eor.w r2, r12, r5                   /* fixsliced.duo:30 */
+    str r0, [lr, #52]                   /* memory fixsliced.duo:109 */
+    and.w r0, r2, #0xff00ff00           /* fixsliced.duo:30 */
+    eor.w r2, r12, r0                   /* fixsliced.duo:31 */
+    eor.w r3, r1, r11                   /* fixsliced.duo:30 */
     and.w r3, r3, #0xff00ff00
-    eor.w r4, r11, r3                   /* fixsliced.duo:28 */
-    str r2, [lr, #8]                    /* memory fixsliced.duo:111 */
-    eor.w r1, r1, r3                    /* fixsliced.duo:29 */
-    ldr r2, [sp, #208]                  /* spill fixsliced.duo:27 */
+    eor.w r4, r11, r3                   /* fixsliced.duo:31 */
+    str r2, [lr, #8]                    /* memory fixsliced.duo:109 */
+    eor.w r1, r1, r3                    /* fixsliced.duo:32 */
+    ldr r2, [sp, #208]                  /* spill fixsliced.duo:30 */
     ldr r3, [sp, #212]                  /* spill */
     eor.w r6, r2, r3
-    eor.w r0, r5, r0                    /* fixsliced.duo:29 */
-    str r0, [lr, #24]                   /* memory fixsliced.duo:111 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:32 */
+    str r0, [lr, #24]                   /* memory fixsliced.duo:109 */
     str r4, [lr, #12]                   /* memory */
-    ldr r0, [sp, #200]                  /* spill fixsliced.duo:27 */
+    ldr r0, [sp, #200]                  /* spill fixsliced.duo:30 */
     ldr r4, [sp, #204]                  /* spill */
     eor.w r5, r0, r4
-    str r1, [lr, #28]                   /* memory fixsliced.duo:111 */
-    and.w r1, r5, #0xff00ff00           /* fixsliced.duo:27 */
-    eor.w r0, r0, r1                    /* fixsliced.duo:28 */
-    and.w r6, r6, #0xff00ff00           /* fixsliced.duo:27 */
-    str r0, [lr, #44]                   /* memory fixsliced.duo:111 */
-    eor.w r0, r4, r1                    /* fixsliced.duo:29 */
-    eor.w r1, r6, r2                    /* fixsliced.duo:28 */
-    eor.w r2, r3, r6                    /* fixsliced.duo:29 */
-    str r2, [lr, #56]                   /* memory fixsliced.duo:111 */
+    str r1, [lr, #28]                   /* memory fixsliced.duo:109 */
+    and.w r1, r5, #0xff00ff00           /* fixsliced.duo:30 */
+    eor.w r0, r0, r1                    /* fixsliced.duo:31 */
+    and.w r6, r6, #0xff00ff00           /* fixsliced.duo:30 */
+    str r0, [lr, #44]                   /* memory fixsliced.duo:109 */
+    eor.w r0, r4, r1                    /* fixsliced.duo:32 */
+    eor.w r1, r6, r2                    /* fixsliced.duo:31 */
+    eor.w r2, r3, r6                    /* fixsliced.duo:32 */
+    str r2, [lr, #56]                   /* memory fixsliced.duo:109 */
     str r1, [lr, #40]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
     str r0, [lr, #60]                   /* memory */
@@ -2941,17 +3174,17 @@ duo_finish.15:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.15, . - duo_finish.15
-    duo_record duo_finish.15, "routine"
+    .size duo_finish.16, . - duo_finish.16
+    duo_record duo_finish.16, "routine"
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9078 modelled cycles, 336 stack bytes, 7028 code bytes
- * interrupts wait for at most 938 modelled cycles
- * 8269 instructions run: 5252 logic, 1565 spill, 778 clear, 528 memory, 146 control
+ * 9058 modelled cycles, 336 stack bytes, 7010 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 8219 instructions run: 5252 logic, 1565 spill, 728 clear, 528 memory, 146 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
@@ -2989,55 +3222,55 @@ duo_aes128_encrypt_shares:
     str r0, [sp, #220]                  /* spill */
     str r1, [sp, #224]                  /* spill */
     add.w r2, sp, #236                  /* control */
-    bl duo_start.14                     /* control */
+    bl duo_start.15                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
     ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:119 */
+    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
     str lr, [sp, #228]                  /* spill */
     str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #192                  /* control */
+    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #256                  /* control */
+    add.w r1, lr, #192                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #236                  /* control */
+    bl duo_round.12                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
     add.w r0, lr, #256                  /* control */
     ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
     add.w r1, lr, #576                  /* control */
     add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
+    bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
     add.w r1, lr, #640                  /* control */
     ldr r2, [sp, #220]                  /* spill */
     add.w r0, sp, #236                  /* control */
-    bl duo_finish.15                    /* control */
+    bl duo_finish.16                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:25 */
@@ -3083,11 +3316,11 @@ duo_aes128_encrypt_shares:
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
-    .type duo_start.17, %function
-duo_start.17:
-    ldr r12, [r0, #0]                   /* memory fixsliced.duo:35 */
+    .type duo_start.18, %function
+duo_start.18:
+    ldr r12, [r0, #0]                   /* memory fixsliced.duo:38 */
     ldr r4, [r0, #8]                    /* memory */
     ldr r5, [r0, #16]                   /* memory */
     ldr r6, [r0, #24]                   /* memory */
@@ -3095,22 +3328,22 @@ duo_start.17:
     ldr r8, [r0, #12]                   /* memory */
     ldr r9, [r0, #20]                   /* memory */
     ldr r10, [r0, #28]                  /* memory */
-    eor.w r0, r12, r4                   /* fixsliced.duo:27 */
+    eor.w r0, r12, r4                   /* fixsliced.duo:30 */
     and.w r0, r0, #0xff00ff00
-    eor.w r12, r12, r0                  /* fixsliced.duo:28 */
-    eor.w r0, r4, r0                    /* fixsliced.duo:29 */
-    eor.w r4, r5, r6                    /* fixsliced.duo:27 */
+    eor.w r12, r12, r0                  /* fixsliced.duo:31 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:32 */
+    eor.w r4, r5, r6                    /* fixsliced.duo:30 */
     and.w r4, r4, #0xff00ff00
-    eor.w r5, r5, r4                    /* fixsliced.duo:28 */
-    eor.w r4, r6, r4                    /* fixsliced.duo:29 */
-    eor.w r6, r7, r8                    /* fixsliced.duo:27 */
+    eor.w r5, r5, r4                    /* fixsliced.duo:31 */
+    eor.w r4, r6, r4                    /* fixsliced.duo:32 */
+    eor.w r6, r7, r8                    /* fixsliced.duo:30 */
     and.w r6, r6, #0xff00ff00
-    eor.w r7, r7, r6                    /* fixsliced.duo:28 */
-    eor.w r6, r8, r6                    /* fixsliced.duo:29 */
-    eor.w r8, r9, r10                   /* fixsliced.duo:27 */
+    eor.w r7, r7, r6                    /* fixsliced.duo:31 */
+    eor.w r6, r8, r6                    /* fixsliced.duo:32 */
+    eor.w r8, r9, r10                   /* fixsliced.duo:30 */
     and.w r8, r8, #0xff00ff00
-    eor.w r9, r9, r8                    /* fixsliced.duo:28 */
-    eor.w r8, r10, r8                   /* fixsliced.duo:29 */
+    eor.w r9, r9, r8                    /* fixsliced.duo:31 */
+    eor.w r8, r10, r8                   /* fixsliced.duo:32 */
     str lr, [sp, #28]                   /* spill */
     str r3, [sp, #32]                   /* spill */
     str r2, [sp, #36]                   /* spill */
@@ -3130,64 +3363,64 @@ duo_start.17:
     ldr r8, [lr, #0]                    /* memory */
     ldr r9, [sp, #36]                   /* spill */
     ldr r10, [sp, #32]                  /* spill */
-    ldr r12, [r9, #0]                   /* memory fixsliced.duo:107 */
+    ldr r12, [r9, #0]                   /* memory fixsliced.duo:105 */
     ldr r11, [lr, #4]                   /* memory boundary.duo:5 */
     eor.w r0, r0, r8
-    eor.w r0, r0, r12                   /* fixsliced.duo:107 */
+    eor.w r0, r0, r12                   /* fixsliced.duo:105 */
     str r0, [r10, #0]                   /* memory */
     eor.w r0, r1, r11                   /* boundary.duo:5 */
-    ldr r1, [r9, #4]                    /* memory fixsliced.duo:107 */
+    ldr r1, [r9, #4]                    /* memory fixsliced.duo:105 */
     ldr r12, [r9, #8]                   /* memory */
     eor.w r1, r1, r8
     eor.w r0, r0, r12
     str r0, [r10, #8]                   /* memory */
     str r1, [r10, #4]                   /* memory */
     ldr r0, [lr, #8]                    /* memory boundary.duo:5 */
-    ldr r1, [r9, #12]                   /* memory fixsliced.duo:107 */
+    ldr r1, [r9, #12]                   /* memory fixsliced.duo:105 */
     ldr r8, [r9, #16]                   /* memory */
     ldr r12, [lr, #12]                  /* memory boundary.duo:5 */
     eor.w r2, r2, r0
-    eor.w r1, r11, r1                   /* fixsliced.duo:107 */
+    eor.w r1, r11, r1                   /* fixsliced.duo:105 */
     str r1, [r10, #12]                  /* memory */
     eor.w r1, r2, r8
     str r1, [r10, #16]                  /* memory */
     eor.w r1, r3, r12                   /* boundary.duo:5 */
-    ldr r2, [r9, #20]                   /* memory fixsliced.duo:107 */
+    ldr r2, [r9, #20]                   /* memory fixsliced.duo:105 */
     ldr r3, [r9, #24]                   /* memory */
     ldr r8, [lr, #16]                   /* memory boundary.duo:5 */
-    ldr r11, [r9, #28]                  /* memory fixsliced.duo:107 */
+    ldr r11, [r9, #28]                  /* memory fixsliced.duo:105 */
     eor.w r0, r2, r0
     eor.w r1, r1, r3
     str r1, [r10, #24]                  /* memory */
     str r0, [r10, #20]                  /* memory */
     eor.w r0, r7, r8                    /* boundary.duo:5 */
-    eor.w r2, r12, r11                  /* fixsliced.duo:107 */
+    eor.w r2, r12, r11                  /* fixsliced.duo:105 */
     str r2, [r10, #28]                  /* memory */
     ldr r2, [r9, #32]                   /* memory */
     ldr r7, [lr, #20]                   /* memory boundary.duo:5 */
-    ldr r11, [r9, #36]                  /* memory fixsliced.duo:107 */
+    ldr r11, [r9, #36]                  /* memory fixsliced.duo:105 */
     ldr r12, [r9, #40]                  /* memory */
     orr.w r1, lr, lr                    /* clear boundary.duo:5 */
     ldr r1, [lr, #24]                   /* memory */
-    ldr r3, [r9, #44]                   /* memory fixsliced.duo:107 */
+    ldr r3, [r9, #44]                   /* memory fixsliced.duo:105 */
     eor.w r0, r0, r2
     str r0, [r10, #32]                  /* memory */
     eor.w r0, r4, r7                    /* boundary.duo:5 */
-    eor.w r2, r8, r11                   /* fixsliced.duo:107 */
+    eor.w r2, r8, r11                   /* fixsliced.duo:105 */
     eor.w r0, r0, r12
     str r0, [r10, #40]                  /* memory */
     str r2, [r10, #36]                  /* memory */
     eor.w r0, r5, r1                    /* boundary.duo:5 */
-    eor.w r2, r7, r3                    /* fixsliced.duo:107 */
+    eor.w r2, r7, r3                    /* fixsliced.duo:105 */
     str r2, [r10, #44]                  /* memory */
     ldr r2, [r9, #48]                   /* memory */
     ldr r3, [lr, #28]                   /* memory boundary.duo:5 */
-    ldr r4, [r9, #52]                   /* memory fixsliced.duo:107 */
+    ldr r4, [r9, #52]                   /* memory fixsliced.duo:105 */
     ldr r5, [r9, #56]                   /* memory */
     eor.w r0, r0, r2
     str r0, [r10, #48]                  /* memory */
     eor.w r0, r6, r3                    /* boundary.duo:5 */
-    eor.w r1, r1, r4                    /* fixsliced.duo:107 */
+    eor.w r1, r1, r4                    /* fixsliced.duo:105 */
     eor.w r0, r0, r5
     str r0, [r10, #56]                  /* memory */
     str r1, [r10, #52]                  /* memory */
@@ -3200,13 +3433,13 @@ duo_start.17:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.17, . - duo_start.17
-    duo_record duo_start.17, "routine"
+    .size duo_start.18, . - duo_start.18
+    duo_record duo_start.18, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_inverse_sub_bytes.18, %function
-duo_inverse_sub_bytes.18:
+    .type duo_inverse_sub_bytes.19, %function
+duo_inverse_sub_bytes.19:
     ldr r1, [r0, #40]                   /* memory sbox.duo:56 */
     ldr r2, [r0, #8]                    /* memory */
     ldr r3, [r0, #44]                   /* memory */
@@ -3229,17 +3462,17 @@ duo_inverse_sub_bytes.18:
     eor.w r7, r8, r4
     ldr r9, [r0, #20]                   /* memory sbox.duo:56 */
     str r11, [sp, #32]                  /* spill */
-    and.w r8, r10, r7                   /* circuits.duo:8 */
+    and.w r8, r10, r7                   /* circuits.duo:6 */
     eor.w r8, r2, r8
     and.w r12, r11, r7
     eor.w r8, r8, r12
     eor.w r9, r9, r6                    /* sbox.duo:58 */
-    and.w r11, r9, r11                  /* circuits.duo:8 */
+    and.w r11, r9, r11                  /* circuits.duo:6 */
     ldr r12, [r0, #24]                  /* memory sbox.duo:56 */
     str r12, [sp, #44]                  /* spill */
-    eor.w r8, r11, r8                   /* circuits.duo:8 */
+    eor.w r8, r11, r8                   /* circuits.duo:6 */
     str r10, [sp, #36]                  /* spill sbox.duo:59 */
-    and.w r10, r9, r10                  /* circuits.duo:8 */
+    and.w r10, r9, r10                  /* circuits.duo:6 */
     eor.w r8, r8, r10
     eor.w r10, r12, r2                  /* sbox.duo:59 */
     eor.w r7, r7, r12
@@ -3252,28 +3485,28 @@ duo_inverse_sub_bytes.18:
     str r11, [sp, #40]                  /* spill sbox.duo:56 */
     eor.w r9, r9, r11                   /* sbox.duo:59 */
     ldr r11, [r0, #36]                  /* memory sbox.duo:56 */
-    str r5, [sp, #48]                   /* spill circuits.duo:8 */
+    str r5, [sp, #48]                   /* spill circuits.duo:6 */
     eor.w r5, r12, r7                   /* sbox.duo:60 */
-    and.w r12, r4, r10                  /* circuits.duo:8 */
+    and.w r12, r4, r10                  /* circuits.duo:6 */
     eor.w r11, r11, r9                  /* sbox.duo:60 */
-    eor.w r12, r2, r12                  /* circuits.duo:8 */
+    eor.w r12, r2, r12                  /* circuits.duo:6 */
     str r10, [sp, #56]                  /* spill sbox.duo:61 */
-    str r2, [sp, #52]                   /* spill circuits.duo:8 */
+    str r2, [sp, #52]                   /* spill circuits.duo:6 */
     and.w r2, r8, r4
     eor.w r2, r12, r2
     and.w r12, r6, r8
     eor.w r5, r10, r5                   /* sbox.duo:60 */
-    eor.w r2, r2, r12                   /* circuits.duo:8 */
+    eor.w r2, r2, r12                   /* circuits.duo:6 */
     eor.w r11, r8, r11                  /* sbox.duo:60 */
-    str r8, [sp, #60]                   /* spill circuits.duo:8 */
+    str r8, [sp, #60]                   /* spill circuits.duo:6 */
     eor.w r8, r3, r8                    /* sbox.duo:61 */
     str r5, [sp, #68]                   /* spill */
-    str r8, [sp, #80]                   /* spill circuits.duo:8 */
+    str r8, [sp, #80]                   /* spill circuits.duo:6 */
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r10, r6
     eor.w r2, r2, r12
     eor.w r10, r1, r10                  /* sbox.duo:61 */
-    and.w r12, r5, r10                  /* circuits.duo:8 */
+    and.w r12, r5, r10                  /* circuits.duo:6 */
     eor.w r12, r4, r12
     str r2, [sp, #64]                   /* spill */
     and.w r2, r8, r5
@@ -3281,7 +3514,7 @@ duo_inverse_sub_bytes.18:
     and.w r12, r11, r8
     eor.w r2, r2, r12
     str r11, [sp, #72]                  /* spill sbox.duo:62 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
     and.w r12, r10, r11
     eor.w r2, r2, r12
     eor.w r5, r5, r4                    /* sbox.duo:61 */
@@ -3289,7 +3522,7 @@ duo_inverse_sub_bytes.18:
     eor.w r10, r5, r10
     eor.w r11, r6, r11                  /* sbox.duo:61 */
     eor.w r8, r11, r8                   /* sbox.duo:62 */
-    and.w r12, r1, r5                   /* circuits.duo:8 */
+    and.w r12, r1, r5                   /* circuits.duo:6 */
     eor.w r12, r10, r12
     str r2, [sp, #84]                   /* spill */
     and.w r2, r11, r1
@@ -3316,7 +3549,7 @@ duo_inverse_sub_bytes.18:
     eor.w r12, r6, r0
     str r0, [sp, #100]                  /* spill sbox.duo:64 */
     eor.w r0, r1, r7
-    str r3, [sp, #108]                  /* spill circuits.duo:8 */
+    str r3, [sp, #108]                  /* spill circuits.duo:6 */
     str r8, [sp, #112]                  /* spill */
     and.w r8, r0, r2
     eor.w r8, r6, r8
@@ -3325,24 +3558,24 @@ duo_inverse_sub_bytes.18:
     eor.w r6, r8, r6
     eor.w r3, r3, r9                    /* sbox.duo:64 */
     str r1, [sp, #104]                  /* spill */
-    and.w r1, r3, r10                   /* circuits.duo:8 */
+    and.w r1, r3, r10                   /* circuits.duo:6 */
     eor.w r1, r6, r1
     and.w r6, r2, r3
     eor.w r1, r1, r6
     and.w r6, r5, r7
     eor.w r6, r4, r6
     str r5, [sp, #128]                  /* spill sbox.duo:65 */
-    and.w r5, r9, r5                    /* circuits.duo:8 */
+    and.w r5, r9, r5                    /* circuits.duo:6 */
     ldr r8, [sp, #52]                   /* spill sbox.duo:65 */
-    str r3, [sp, #132]                  /* spill circuits.duo:8 */
+    str r3, [sp, #132]                  /* spill circuits.duo:6 */
     eor.w r5, r6, r5
     and.w r6, r11, r9
     eor.w r5, r5, r6
     str r11, [sp, #120]                 /* spill sbox.duo:65 */
-    and.w r11, r7, r11                  /* circuits.duo:8 */
+    and.w r11, r7, r11                  /* circuits.duo:6 */
     eor.w r5, r5, r11
     eor.w r6, r0, r8                    /* sbox.duo:65 */
-    str r9, [sp, #136]                  /* spill circuits.duo:8 */
+    str r9, [sp, #136]                  /* spill circuits.duo:6 */
     and.w r9, r8, r4
     eor.w r9, r9, r1
     and.w r8, r8, r12
@@ -3350,15 +3583,15 @@ duo_inverse_sub_bytes.18:
     ldr r11, [sp, #48]                  /* spill */
     str r0, [sp, #124]                  /* spill */
     eor.w r0, r3, r11
-    and.w r3, r11, r4                   /* circuits.duo:8 */
+    and.w r3, r11, r4                   /* circuits.duo:6 */
     eor.w r3, r9, r3
     and.w r9, r12, r11
     eor.w r3, r3, r9
     eor.w r9, r12, r10                  /* sbox.duo:65 */
-    eor.w r3, r3, r8                    /* circuits.duo:8 */
+    eor.w r3, r3, r8                    /* circuits.duo:6 */
     eor.w r8, r4, r2                    /* sbox.duo:65 */
     str r8, [sp, #144]                  /* spill sbox.duo:66 */
-    str r4, [sp, #140]                  /* spill circuits.duo:8 */
+    str r4, [sp, #140]                  /* spill circuits.duo:6 */
     and.w r4, r6, r8
     eor.w r1, r4, r1
     and.w r8, r8, r0
@@ -3391,17 +3624,17 @@ duo_inverse_sub_bytes.18:
     eor.w r0, r0, r11                   /* sbox.duo:67 */
     eor.w r9, r12, r10                  /* sbox.duo:68 */
     ldr r10, [sp, #84]                  /* spill */
-    str r7, [sp, #84]                   /* spill circuits.duo:8 */
+    str r7, [sp, #84]                   /* spill circuits.duo:6 */
     eor.w r7, r5, r8                    /* sbox.duo:68 */
     eor.w r5, r7, r5
     eor.w r10, r10, r4
     ldr r7, [sp, #64]                   /* spill sbox.duo:69 */
-    ldr r12, [sp, #44]                  /* spill circuits.duo:8 */
+    ldr r12, [sp, #44]                  /* spill circuits.duo:6 */
     str r2, [sp, #64]                   /* spill */
     eor.w r2, r7, r4                    /* sbox.duo:69 */
     eor.w r3, r10, r3                   /* sbox.duo:68 */
     eor.w r4, r11, r8                   /* sbox.duo:69 */
-    and.w r7, r3, r1                    /* circuits.duo:8 */
+    and.w r7, r3, r1                    /* circuits.duo:6 */
     eor.w r7, r9, r7
     and.w r10, r0, r3
     eor.w r7, r7, r10
@@ -3416,7 +3649,7 @@ duo_inverse_sub_bytes.18:
     eor.w r7, r7, r10
     ldr r10, [sp, #100]                 /* spill */
     eor.w r4, r4, r11                   /* sbox.duo:70 */
-    eor.w r6, r6, r8                    /* circuits.duo:8 */
+    eor.w r6, r6, r8                    /* circuits.duo:6 */
     and.w r11, r10, r11
     eor.w r6, r6, r11
     and.w r10, r12, r10
@@ -3426,7 +3659,7 @@ duo_inverse_sub_bytes.18:
     eor.w r0, r9, r0
     eor.w r10, r0, r9
     eor.w r2, r2, r12
-    and.w r11, r2, r8                   /* circuits.duo:8 */
+    and.w r11, r2, r8                   /* circuits.duo:6 */
     eor.w r11, r7, r11
     and.w r12, r10, r2
     eor.w r11, r11, r12
@@ -3435,12 +3668,12 @@ duo_inverse_sub_bytes.18:
     eor.w r11, r11, r12
     and.w r8, r8, r4
     eor.w r4, r5, r4                    /* sbox.duo:71 */
-    eor.w r8, r11, r8                   /* circuits.duo:8 */
+    eor.w r8, r11, r8                   /* circuits.duo:6 */
     eor.w r2, r2, r3                    /* sbox.duo:71 */
-    and.w r12, r8, r2                   /* circuits.duo:8 */
+    and.w r12, r8, r2                   /* circuits.duo:6 */
     eor.w r12, r3, r12
     eor.w r7, r7, r2                    /* sbox.duo:72 */
-    orr.w r11, lr, lr                   /* clear circuits.duo:8 */
+    orr.w r11, lr, lr                   /* clear circuits.duo:6 */
     and.w r11, r4, r8
     eor.w r11, r12, r11
     and.w r12, r9, r4
@@ -3450,7 +3683,7 @@ duo_inverse_sub_bytes.18:
     eor.w r4, r4, r9                    /* sbox.duo:72 */
     eor.w r8, r8, r7                    /* sbox.duo:73 */
     eor.w r3, r3, r7                    /* sbox.duo:72 */
-    and.w r11, r7, r6                   /* circuits.duo:8 */
+    and.w r11, r7, r6                   /* circuits.duo:6 */
     eor.w r1, r1, r11
     and.w r7, r9, r7
     eor.w r1, r1, r7
@@ -3458,13 +3691,13 @@ duo_inverse_sub_bytes.18:
     str r9, [sp, #44]                   /* spill */
     eor.w r3, r3, r2                    /* sbox.duo:72 */
     eor.w r11, r5, r4
-    and.w r12, r4, r9                   /* circuits.duo:8 */
+    and.w r12, r4, r9                   /* circuits.duo:6 */
     eor.w r9, r9, r4                    /* sbox.duo:73 */
-    eor.w r1, r1, r12                   /* circuits.duo:8 */
+    eor.w r1, r1, r12                   /* circuits.duo:6 */
     and.w r4, r6, r4
     eor.w r1, r1, r4
     eor.w r4, r5, r11                   /* sbox.duo:72 */
-    and.w r11, r7, r8                   /* circuits.duo:8 */
+    and.w r11, r7, r8                   /* circuits.duo:6 */
     eor.w r11, r5, r11
     and.w r7, r9, r7
     eor.w r7, r11, r7
@@ -3491,19 +3724,19 @@ duo_inverse_sub_bytes.18:
     ldr r4, [sp, #100]                  /* spill */
     str r0, [sp, #40]                   /* spill sbox.duo:75 */
     eor.w r0, r9, r0                    /* sbox.duo:74 */
-    and.w r11, r4, r8                   /* circuits.duo:8 */
+    and.w r11, r4, r8                   /* circuits.duo:6 */
     eor.w r6, r11, r6
     str r5, [sp, #160]                  /* spill */
     eor.w r5, r5, r9                    /* sbox.duo:75 */
-    and.w r9, r9, r4                    /* circuits.duo:8 */
+    and.w r9, r9, r4                    /* circuits.duo:6 */
     eor.w r6, r6, r9
     ldr r9, [sp, #108]                  /* spill */
     str r1, [sp, #112]                  /* spill */
     eor.w r11, r8, r2                   /* sbox.duo:75 */
-    eor.w r6, r6, r7                    /* circuits.duo:8 */
+    eor.w r6, r6, r7                    /* circuits.duo:6 */
     eor.w r7, r8, r1                    /* sbox.duo:74 */
     eor.w r1, r1, r3                    /* sbox.duo:75 */
-    and.w r8, r3, r12                   /* circuits.duo:8 */
+    and.w r8, r3, r12                   /* circuits.duo:6 */
     str r1, [sp, #168]                  /* spill */
     eor.w r8, r10, r8
     ldr r1, [sp, #44]                   /* spill */
@@ -3540,26 +3773,26 @@ duo_inverse_sub_bytes.18:
     and.w r6, r5, r8
     eor.w r4, r4, r6
     eor.w r6, r1, r5                    /* sbox.duo:77 */
-    and.w r5, r12, r5                   /* circuits.duo:8 */
+    and.w r5, r12, r5                   /* circuits.duo:6 */
     eor.w r4, r4, r5
     ldr r5, [sp, #64]                   /* spill sbox.duo:76 */
     str r4, [sp, #84]                   /* spill */
     eor.w r4, r12, r5
-    and.w r10, r4, r3                   /* circuits.duo:8 */
+    and.w r10, r4, r3                   /* circuits.duo:6 */
     eor.w r9, r9, r10
     ldr r10, [sp, #116]                 /* spill */
     ldr r12, [sp, #28]                  /* spill sbox.duo:76 */
-    and.w r4, r1, r4                    /* circuits.duo:8 */
+    and.w r4, r1, r4                    /* circuits.duo:6 */
     eor.w r4, r9, r4
     eor.w r8, r8, r12                   /* sbox.duo:76 */
-    and.w r1, r8, r1                    /* circuits.duo:8 */
+    and.w r1, r8, r1                    /* circuits.duo:6 */
     eor.w r1, r4, r1
     ldr r4, [sp, #140]                  /* spill */
     ldr r9, [sp, #144]                  /* spill */
     and.w r8, r3, r8
     eor.w r1, r1, r8
     eor.w r3, r3, r11                   /* sbox.duo:77 */
-    and.w r8, r5, r3                    /* circuits.duo:8 */
+    and.w r8, r5, r3                    /* circuits.duo:6 */
     eor.w r8, r10, r8
     and.w r5, r6, r5
     eor.w r5, r8, r5
@@ -3577,9 +3810,9 @@ duo_inverse_sub_bytes.18:
     eor.w r4, r11, r4
     and.w r8, r8, r7
     eor.w r11, r0, r6                   /* sbox.duo:78 */
-    eor.w r4, r4, r8                    /* circuits.duo:8 */
+    eor.w r4, r4, r8                    /* circuits.duo:6 */
     eor.w r8, r3, r7                    /* sbox.duo:78 */
-    and.w r12, r8, r9                   /* circuits.duo:8 */
+    and.w r12, r8, r9                   /* circuits.duo:6 */
     eor.w r5, r5, r12
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r10, r8
@@ -3614,7 +3847,7 @@ duo_inverse_sub_bytes.18:
     eor.w r0, r0, r1
     ldr r1, [sp, #152]                  /* spill */
     ldr r6, [sp, #172]                  /* spill sbox.duo:80 */
-    ldr r7, [sp, #68]                   /* spill circuits.duo:8 */
+    ldr r7, [sp, #68]                   /* spill circuits.duo:6 */
     and.w r5, r9, r8
     eor.w r5, r12, r5
     and.w r10, r11, r9
@@ -3623,16 +3856,16 @@ duo_inverse_sub_bytes.18:
     eor.w r5, r5, r11
     and.w r8, r8, r1
     eor.w r10, r6, r12                  /* sbox.duo:80 */
-    eor.w r5, r5, r8                    /* circuits.duo:8 */
+    eor.w r5, r5, r8                    /* circuits.duo:6 */
     eor.w r3, r3, r5                    /* sbox.duo:80 */
-    ldr r8, [sp, #168]                  /* spill circuits.duo:8 */
+    ldr r8, [sp, #168]                  /* spill circuits.duo:6 */
     str r3, [sp, #48]                   /* spill */
     and.w r3, r7, r8
     eor.w r3, r4, r3
     and.w r7, r6, r7
     eor.w r3, r3, r7
     eor.w r0, r0, r5                    /* sbox.duo:81 */
-    ldr r5, [sp, #72]                   /* spill circuits.duo:8 */
+    ldr r5, [sp, #72]                   /* spill circuits.duo:6 */
     orr.w lr, lr, lr                    /* clear */
     ldr r7, [sp, #76]                   /* spill */
     and.w r11, r5, r6
@@ -3644,11 +3877,11 @@ duo_inverse_sub_bytes.18:
     and.w r8, r12, r8
     eor.w r5, r5, r8
     eor.w r8, r7, r9                    /* sbox.duo:82 */
-    and.w r9, r6, r12                   /* circuits.duo:8 */
+    and.w r9, r6, r12                   /* circuits.duo:6 */
     eor.w r5, r5, r9
     and.w r7, r7, r6
     eor.w r9, r1, r12                   /* sbox.duo:82 */
-    eor.w r5, r7, r5                    /* circuits.duo:8 */
+    eor.w r5, r7, r5                    /* circuits.duo:6 */
     ldr r7, [sp, #164]                  /* spill */
     and.w r11, r8, r7
     eor.w r11, r5, r11
@@ -3657,7 +3890,7 @@ duo_inverse_sub_bytes.18:
     and.w r8, r12, r8
     eor.w r8, r11, r8
     eor.w r0, r0, r5                    /* sbox.duo:82 */
-    and.w r5, r9, r12                   /* circuits.duo:8 */
+    and.w r5, r9, r12                   /* circuits.duo:6 */
     eor.w r5, r8, r5
     and.w r8, r7, r9
     eor.w r5, r5, r8
@@ -3666,12 +3899,12 @@ duo_inverse_sub_bytes.18:
     eor.w r4, r4, r9
     and.w r8, r12, r8
     eor.w r9, r1, r10                   /* sbox.duo:82 */
-    ldr r11, [sp, #0]                   /* clear circuits.duo:8 */
+    ldr r11, [sp, #0]                   /* clear circuits.duo:6 */
     ldr r11, [sp, #32]                  /* spill */
     str r0, [sp, #32]                   /* spill */
     and.w r7, r11, r7
     eor.w r1, r12, r1                   /* sbox.duo:84 */
-    eor.w r4, r4, r8                    /* circuits.duo:8 */
+    eor.w r4, r4, r8                    /* circuits.duo:6 */
     and.w r11, r11, r12
     eor.w r4, r11, r4
     eor.w r4, r4, r7
@@ -3691,10 +3924,10 @@ duo_inverse_sub_bytes.18:
     eor.w r5, r5, r12
     eor.w r10, r10, r5                  /* sbox.duo:85 */
     eor.w r2, r2, r6                    /* sbox.duo:84 */
-    ldr r6, [sp, #56]                   /* spill circuits.duo:8 */
+    ldr r6, [sp, #56]                   /* spill circuits.duo:6 */
     str r10, [sp, #36]                  /* spill */
     eor.w r11, r11, r2                  /* sbox.duo:85 */
-    ldr r10, [sp, #112]                 /* spill circuits.duo:8 */
+    ldr r10, [sp, #112]                 /* spill circuits.duo:6 */
     str r9, [sp, #48]                   /* spill */
     and.w r9, r6, r10
     eor.w r9, r4, r9
@@ -3706,17 +3939,17 @@ duo_inverse_sub_bytes.18:
     eor.w r6, r6, r11
     and.w r9, r10, r9
     eor.w r2, r4, r2                    /* sbox.duo:85 */
-    eor.w r6, r9, r6                    /* circuits.duo:8 */
+    eor.w r6, r9, r6                    /* circuits.duo:6 */
     eor.w r4, r1, r5                    /* sbox.duo:85 */
-    ldr r5, [sp, #96]                   /* spill circuits.duo:8 */
+    ldr r5, [sp, #96]                   /* spill circuits.duo:6 */
     ldr r11, [sp, #100]                 /* spill sbox.duo:86 */
-    and.w r9, r10, r5                   /* circuits.duo:8 */
+    and.w r9, r10, r5                   /* circuits.duo:6 */
     eor.w r9, r6, r9
     and.w r10, r7, r10
     eor.w r9, r9, r10
     eor.w r8, r11, r8                   /* sbox.duo:86 */
     eor.w r10, r11, r12
-    and.w r11, r12, r7                  /* circuits.duo:8 */
+    and.w r11, r12, r7                  /* circuits.duo:6 */
     eor.w r9, r9, r11
     and.w r5, r5, r12
     eor.w r5, r5, r9
@@ -3754,13 +3987,13 @@ duo_inverse_sub_bytes.18:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
-    duo_record duo_inverse_sub_bytes.18, "routine"
+    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
+    duo_record duo_inverse_sub_bytes.19, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
-    .type duo_inverse_round.19, %function
-duo_inverse_round.19:
+    .type duo_inverse_round.20, %function
+duo_inverse_round.20:
     mov r6, lr                          /* clear */
     orr.w lr, lr, lr                    /* clear */
     mov r7, lr                          /* clear */
@@ -3783,330 +4016,330 @@ duo_inverse_round.19:
     str r0, [sp, #180]                  /* spill */
     str r1, [sp, #184]                  /* spill */
     str r2, [sp, #188]                  /* spill */
-    bl duo_inverse_sub_bytes.18         /* control */
+    bl duo_inverse_sub_bytes.19         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #184]                  /* spill fixsliced.duo:102 */
+    ldr lr, [sp, #184]                  /* spill fixsliced.duo:100 */
     ldr r10, [lr, #0]                   /* memory */
     str r11, [sp, #192]                 /* spill */
     eor.w r0, r0, r10
     ldr r10, [lr, #48]                  /* memory */
     ldr r11, [sp, #32]                  /* spill */
-    str r7, [sp, #204]                  /* spill fixsliced.duo:71 */
-    eor.w r7, r11, r10                  /* fixsliced.duo:102 */
-    and.w r10, r7, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r7, [sp, #204]                  /* spill fixsliced.duo:69 */
+    eor.w r7, r11, r10                  /* fixsliced.duo:100 */
+    and.w r10, r7, #0xf0f0f0f0          /* fixsliced.duo:70 */
     str r9, [sp, #196]                  /* spill */
     and.w r9, r7, #0xf0f0f0f
     eor.w r9, r10, r9, ror #24
-    eor.w r9, r7, r9, ror #20           /* fixsliced.duo:103 */
+    eor.w r9, r7, r9, ror #20           /* fixsliced.duo:101 */
     eor.w r10, r0, r9
-    str r7, [sp, #200]                  /* spill fixsliced.duo:71 */
-    movw r7, #:lower16:duo_table.2      /* control */
-    movt r7, #:upper16:duo_table.2      /* control */
+    str r7, [sp, #200]                  /* spill fixsliced.duo:69 */
+    movw r7, #:lower16:duo_table.4      /* control */
+    movt r7, #:upper16:duo_table.4      /* control */
     ldr r11, [sp, #188]                 /* spill */
     str r3, [sp, #208]                  /* spill */
     add.w r3, r7, r11, lsl #2           /* control */
     ldr r7, [r3, #0]                    /* memory */
-    str r1, [sp, #188]                  /* spill fixsliced.duo:72 */
+    str r1, [sp, #188]                  /* spill fixsliced.duo:70 */
     lsl.w r1, r11, #1                   /* control */
     add.w r1, r1, #8                    /* control */
     bic.w r3, r10, r7
     and.w r11, r10, r7
     eor.w r3, r3, r11, ror #24
     ror.w r3, r3, r1
-    eor.w r10, r10, r3                  /* fixsliced.duo:88 */
-    ldr r11, [lr, #56]                  /* memory fixsliced.duo:102 */
+    eor.w r10, r10, r3                  /* fixsliced.duo:86 */
+    ldr r11, [lr, #56]                  /* memory fixsliced.duo:100 */
     eor.w r2, r2, r11
     ldr r11, [lr, #40]                  /* memory */
-    str r0, [sp, #212]                  /* spill fixsliced.duo:72 */
-    eor.w r0, r8, r11                   /* fixsliced.duo:102 */
-    and.w r8, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str r0, [sp, #212]                  /* spill fixsliced.duo:70 */
+    eor.w r0, r8, r11                   /* fixsliced.duo:100 */
+    and.w r8, r0, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r11, r0, #0xf0f0f0f
     eor.w r8, r8, r11, ror #24
-    eor.w r8, r0, r8, ror #20           /* fixsliced.duo:103 */
+    eor.w r8, r0, r8, ror #20           /* fixsliced.duo:101 */
     eor.w r8, r2, r8
-    bic.w r11, r8, r7                   /* fixsliced.duo:72 */
+    bic.w r11, r8, r7                   /* fixsliced.duo:70 */
     str r0, [sp, #216]                  /* spill */
     and.w r0, r8, r7
     eor.w r0, r11, r0, ror #24
     ror.w r0, r0, r1
-    eor.w r8, r8, r0                    /* fixsliced.duo:84 */
-    eor.w r3, r3, r8                    /* fixsliced.duo:90 */
-    and.w r11, r10, #0xf0f0f0f0         /* fixsliced.duo:72 */
+    eor.w r8, r8, r0                    /* fixsliced.duo:82 */
+    eor.w r3, r3, r8                    /* fixsliced.duo:88 */
+    and.w r11, r10, #0xf0f0f0f0         /* fixsliced.duo:70 */
     str r0, [sp, #220]                  /* spill */
     and.w r0, r10, #0xf0f0f0f
     eor.w r0, r11, r0, ror #24
-    ldr r11, [sp, #180]                 /* spill fixsliced.duo:90 */
-    str r8, [sp, #224]                  /* spill fixsliced.duo:72 */
-    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:90 */
-    ldr r3, [lr, #4]                    /* memory fixsliced.duo:102 */
-    str r0, [r11, #0]                   /* memory fixsliced.duo:90 */
-    eor.w r0, r10, r8                   /* fixsliced.duo:89 */
-    ldr r8, [sp, #48]                   /* spill fixsliced.duo:102 */
+    ldr r11, [sp, #180]                 /* spill fixsliced.duo:88 */
+    str r8, [sp, #224]                  /* spill fixsliced.duo:70 */
+    eor.w r0, r3, r0, ror #20           /* fixsliced.duo:88 */
+    ldr r3, [lr, #4]                    /* memory fixsliced.duo:100 */
+    str r0, [r11, #0]                   /* memory fixsliced.duo:88 */
+    eor.w r0, r10, r8                   /* fixsliced.duo:87 */
+    ldr r8, [sp, #48]                   /* spill fixsliced.duo:100 */
     ldr r10, [lr, #52]                  /* memory */
-    str r6, [sp, #236]                  /* spill fixsliced.duo:72 */
-    eor.w r6, r8, r10                   /* fixsliced.duo:102 */
+    str r6, [sp, #236]                  /* spill fixsliced.duo:70 */
+    eor.w r6, r8, r10                   /* fixsliced.duo:100 */
     ldr r8, [lr, #60]                   /* memory */
-    str r6, [sp, #228]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r12, r3                   /* fixsliced.duo:102 */
-    and.w r10, r6, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r6, [sp, #228]                  /* spill fixsliced.duo:70 */
+    eor.w r3, r12, r3                   /* fixsliced.duo:100 */
+    and.w r10, r6, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r6, #0xf0f0f0f
-    eor.w r4, r4, r8                    /* fixsliced.duo:102 */
+    eor.w r4, r4, r8                    /* fixsliced.duo:100 */
     ldr r8, [lr, #44]                   /* memory */
-    str r3, [sp, #232]                  /* spill fixsliced.duo:72 */
+    str r3, [sp, #232]                  /* spill fixsliced.duo:70 */
     eor.w r10, r10, r12, ror #24
-    eor.w r6, r6, r10, ror #20          /* fixsliced.duo:103 */
+    eor.w r6, r6, r10, ror #20          /* fixsliced.duo:101 */
     eor.w r3, r3, r6
-    bic.w r10, r3, r7                   /* fixsliced.duo:72 */
+    bic.w r10, r3, r7                   /* fixsliced.duo:70 */
     and.w r12, r3, r7
     eor.w r10, r10, r12, ror #24
     ror.w r10, r10, r1
-    eor.w r3, r3, r10                   /* fixsliced.duo:88 */
-    eor.w r5, r5, r8                    /* fixsliced.duo:102 */
-    and.w r8, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r3, r3, r10                   /* fixsliced.duo:86 */
+    eor.w r5, r5, r8                    /* fixsliced.duo:100 */
+    and.w r8, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r5, #0xf0f0f0f
     eor.w r8, r8, r12, ror #24
-    eor.w r8, r5, r8, ror #20           /* fixsliced.duo:103 */
+    eor.w r8, r5, r8, ror #20           /* fixsliced.duo:101 */
     eor.w r8, r4, r8
-    bic.w r12, r8, r7                   /* fixsliced.duo:72 */
+    bic.w r12, r8, r7                   /* fixsliced.duo:70 */
     str r5, [sp, #240]                  /* spill */
     and.w r5, r8, r7
     eor.w r5, r12, r5, ror #24
     ror.w r5, r5, r1
-    eor.w r8, r8, r5                    /* fixsliced.duo:84 */
-    eor.w r10, r10, r8                  /* fixsliced.duo:90 */
-    and.w r12, r3, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    eor.w r8, r8, r5                    /* fixsliced.duo:82 */
+    eor.w r10, r10, r8                  /* fixsliced.duo:88 */
+    and.w r12, r3, #0xf0f0f0f0          /* fixsliced.duo:70 */
     str r5, [sp, #244]                  /* spill */
     and.w r5, r3, #0xf0f0f0f
     eor.w r5, r12, r5, ror #24
-    eor.w r5, r10, r5, ror #20          /* fixsliced.duo:90 */
-    ldr r10, [lr, #8]                   /* memory fixsliced.duo:102 */
+    eor.w r5, r10, r5, ror #20          /* fixsliced.duo:88 */
+    ldr r10, [lr, #8]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #52]                  /* spill */
-    str r5, [r11, #4]                   /* memory fixsliced.duo:90 */
-    eor.w r3, r3, r8                    /* fixsliced.duo:89 */
-    eor.w r5, r12, r10                  /* fixsliced.duo:102 */
-    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    str r5, [r11, #4]                   /* memory fixsliced.duo:88 */
+    eor.w r3, r3, r8                    /* fixsliced.duo:87 */
+    eor.w r5, r12, r10                  /* fixsliced.duo:100 */
+    and.w r10, r2, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r2, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r2, r2, r10, ror #20          /* fixsliced.duo:103 */
-    eor.w r10, r2, r9                   /* fixsliced.duo:77 */
-    eor.w r10, r5, r10                  /* fixsliced.duo:103 */
-    bic.w r12, r10, r7                  /* fixsliced.duo:72 */
+    eor.w r2, r2, r10, ror #20          /* fixsliced.duo:101 */
+    eor.w r10, r2, r9                   /* fixsliced.duo:75 */
+    eor.w r10, r5, r10                  /* fixsliced.duo:101 */
+    bic.w r12, r10, r7                  /* fixsliced.duo:70 */
     str lr, [sp, #248]                  /* clear */
     str r9, [sp, #248]                  /* spill */
     and.w r9, r10, r7
     eor.w r9, r12, r9, ror #24
     ror.w r9, r9, r1
-    eor.w r10, r10, r9                  /* fixsliced.duo:88 */
-    eor.w r0, r9, r0                    /* fixsliced.duo:90 */
-    and.w r9, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    eor.w r10, r10, r9                  /* fixsliced.duo:86 */
+    eor.w r0, r9, r0                    /* fixsliced.duo:88 */
+    and.w r9, r10, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r10, #0xf0f0f0f
     eor.w r9, r9, r12, ror #24
-    eor.w r0, r0, r9, ror #20           /* fixsliced.duo:90 */
-    ldr r9, [lr, #12]                   /* memory fixsliced.duo:102 */
+    eor.w r0, r0, r9, ror #20           /* fixsliced.duo:88 */
+    ldr r9, [lr, #12]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #36]                  /* spill */
-    str r0, [r11, #8]                   /* memory fixsliced.duo:90 */
-    orr.w r0, lr, lr                    /* clear fixsliced.duo:102 */
+    str r0, [r11, #8]                   /* memory fixsliced.duo:88 */
+    orr.w r0, lr, lr                    /* clear fixsliced.duo:100 */
     eor.w r0, r12, r9
-    and.w r9, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r9, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r4, #0xf0f0f0f
     eor.w r9, r9, r12, ror #24
-    eor.w r4, r4, r9, ror #20           /* fixsliced.duo:103 */
-    eor.w r9, r4, r6                    /* fixsliced.duo:77 */
-    eor.w r9, r0, r9                    /* fixsliced.duo:103 */
-    bic.w r12, r9, r7                   /* fixsliced.duo:72 */
+    eor.w r4, r4, r9, ror #20           /* fixsliced.duo:101 */
+    eor.w r9, r4, r6                    /* fixsliced.duo:75 */
+    eor.w r9, r0, r9                    /* fixsliced.duo:101 */
+    bic.w r12, r9, r7                   /* fixsliced.duo:70 */
     str r6, [sp, #252]                  /* spill */
     and.w r6, r9, r7
     eor.w r6, r12, r6, ror #24
     ror.w r6, r6, r1
-    eor.w r9, r9, r6                    /* fixsliced.duo:88 */
-    eor.w r3, r6, r3                    /* fixsliced.duo:90 */
-    and.w r6, r9, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r9, r9, r6                    /* fixsliced.duo:86 */
+    eor.w r3, r6, r3                    /* fixsliced.duo:88 */
+    and.w r6, r9, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r9, #0xf0f0f0f
     eor.w r6, r6, r12, ror #24
-    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:90 */
-    ldr r6, [lr, #16]                   /* memory fixsliced.duo:102 */
+    eor.w r3, r3, r6, ror #20           /* fixsliced.duo:88 */
+    ldr r6, [lr, #16]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #236]                 /* spill */
-    str r3, [r11, #12]                  /* memory fixsliced.duo:90 */
-    eor.w r3, r12, r6                   /* fixsliced.duo:102 */
+    str r3, [r11, #12]                  /* memory fixsliced.duo:88 */
+    eor.w r3, r12, r6                   /* fixsliced.duo:100 */
     ldr r6, [sp, #212]                  /* spill */
-    str r0, [sp, #236]                  /* spill fixsliced.duo:72 */
+    str r0, [sp, #236]                  /* spill fixsliced.duo:70 */
     and.w r0, r6, #0xf0f0f0f0
     and.w r12, r6, #0xf0f0f0f
     eor.w r0, r0, r12, ror #24
-    eor.w r0, r6, r0, ror #20           /* fixsliced.duo:103 */
-    eor.w r0, r0, r2                    /* fixsliced.duo:77 */
-    eor.w r0, r3, r0                    /* fixsliced.duo:103 */
-    bic.w r6, r0, r7                    /* fixsliced.duo:72 */
+    eor.w r0, r6, r0, ror #20           /* fixsliced.duo:101 */
+    eor.w r0, r0, r2                    /* fixsliced.duo:75 */
+    eor.w r0, r3, r0                    /* fixsliced.duo:101 */
+    bic.w r6, r0, r7                    /* fixsliced.duo:70 */
     and.w r12, r0, r7
     eor.w r6, r6, r12, ror #24
     ror.w r6, r6, r1
-    eor.w r0, r0, r6                    /* fixsliced.duo:88 */
-    eor.w r6, r6, r10                   /* fixsliced.duo:90 */
-    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    eor.w r0, r0, r6                    /* fixsliced.duo:86 */
+    eor.w r6, r6, r10                   /* fixsliced.duo:88 */
+    and.w r10, r0, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r0, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r6, r6, r10, ror #20          /* fixsliced.duo:90 */
-    ldr r10, [sp, #224]                 /* spill fixsliced.duo:89 */
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:102 */
-    str r6, [r11, #16]                  /* memory fixsliced.duo:90 */
-    eor.w r0, r0, r10                   /* fixsliced.duo:89 */
-    ldr r6, [sp, #188]                  /* spill fixsliced.duo:102 */
-    str r3, [sp, #212]                  /* spill fixsliced.duo:72 */
-    eor.w r6, r6, r12                   /* fixsliced.duo:102 */
-    ldr r3, [sp, #232]                  /* spill fixsliced.duo:72 */
+    eor.w r6, r6, r10, ror #20          /* fixsliced.duo:88 */
+    ldr r10, [sp, #224]                 /* spill fixsliced.duo:87 */
+    ldr r12, [lr, #20]                  /* memory fixsliced.duo:100 */
+    str r6, [r11, #16]                  /* memory fixsliced.duo:88 */
+    eor.w r0, r0, r10                   /* fixsliced.duo:87 */
+    ldr r6, [sp, #188]                  /* spill fixsliced.duo:100 */
+    str r3, [sp, #212]                  /* spill fixsliced.duo:70 */
+    eor.w r6, r6, r12                   /* fixsliced.duo:100 */
+    ldr r3, [sp, #232]                  /* spill fixsliced.duo:70 */
     str r2, [sp, #188]                  /* spill */
     and.w r2, r3, #0xf0f0f0f0
     and.w r12, r3, #0xf0f0f0f
     eor.w r2, r2, r12, ror #24
-    eor.w r2, r3, r2, ror #20           /* fixsliced.duo:103 */
-    eor.w r2, r2, r4                    /* fixsliced.duo:77 */
-    eor.w r2, r6, r2                    /* fixsliced.duo:103 */
-    bic.w r3, r2, r7                    /* fixsliced.duo:72 */
+    eor.w r2, r3, r2, ror #20           /* fixsliced.duo:101 */
+    eor.w r2, r2, r4                    /* fixsliced.duo:75 */
+    eor.w r2, r6, r2                    /* fixsliced.duo:101 */
+    bic.w r3, r2, r7                    /* fixsliced.duo:70 */
     and.w r12, r2, r7
     eor.w r3, r3, r12, ror #24
     ror.w r3, r3, r1
-    eor.w r2, r2, r3                    /* fixsliced.duo:88 */
-    eor.w r3, r3, r9                    /* fixsliced.duo:90 */
-    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r2, r2, r3                    /* fixsliced.duo:86 */
+    eor.w r3, r3, r9                    /* fixsliced.duo:88 */
+    and.w r9, r2, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r2, #0xf0f0f0f
     eor.w r9, r9, r12, ror #24
-    eor.w r3, r3, r9, ror #20           /* fixsliced.duo:90 */
-    ldr r9, [lr, #24]                   /* memory fixsliced.duo:102 */
+    eor.w r3, r3, r9, ror #20           /* fixsliced.duo:88 */
+    ldr r9, [lr, #24]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #208]                 /* spill */
-    str r3, [r11, #20]                  /* memory fixsliced.duo:90 */
-    eor.w r2, r2, r8                    /* fixsliced.duo:89 */
-    eor.w r3, r12, r9                   /* fixsliced.duo:102 */
-    and.w r9, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    str r3, [r11, #20]                  /* memory fixsliced.duo:88 */
+    eor.w r2, r2, r8                    /* fixsliced.duo:87 */
+    eor.w r3, r12, r9                   /* fixsliced.duo:100 */
+    and.w r9, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r5, #0xf0f0f0f
     eor.w r9, r9, r12, ror #24
-    eor.w r5, r5, r9, ror #20           /* fixsliced.duo:103 */
-    ldr r9, [sp, #248]                  /* spill fixsliced.duo:77 */
-    str r3, [sp, #208]                  /* spill fixsliced.duo:72 */
-    eor.w r5, r5, r9                    /* fixsliced.duo:77 */
-    eor.w r3, r3, r5                    /* fixsliced.duo:103 */
-    bic.w r5, r3, r7                    /* fixsliced.duo:72 */
+    eor.w r5, r5, r9, ror #20           /* fixsliced.duo:101 */
+    ldr r9, [sp, #248]                  /* spill fixsliced.duo:75 */
+    str r3, [sp, #208]                  /* spill fixsliced.duo:70 */
+    eor.w r5, r5, r9                    /* fixsliced.duo:75 */
+    eor.w r3, r3, r5                    /* fixsliced.duo:101 */
+    bic.w r5, r3, r7                    /* fixsliced.duo:70 */
     and.w r12, r3, r7
     eor.w r5, r5, r12, ror #24
     ror.w r5, r5, r1
-    eor.w r3, r3, r5                    /* fixsliced.duo:88 */
-    eor.w r0, r5, r0                    /* fixsliced.duo:90 */
-    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r3, r3, r5                    /* fixsliced.duo:86 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:88 */
+    and.w r5, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r3, #0xf0f0f0f
     eor.w r5, r5, r12, ror #24
-    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:90 */
-    ldr r5, [lr, #28]                   /* memory fixsliced.duo:102 */
-    str r0, [r11, #24]                  /* memory fixsliced.duo:90 */
-    eor.w r0, r3, r10                   /* fixsliced.duo:89 */
-    ldr r3, [sp, #204]                  /* spill fixsliced.duo:102 */
+    eor.w r0, r0, r5, ror #20           /* fixsliced.duo:88 */
+    ldr r5, [lr, #28]                   /* memory fixsliced.duo:100 */
+    str r0, [r11, #24]                  /* memory fixsliced.duo:88 */
+    eor.w r0, r3, r10                   /* fixsliced.duo:87 */
+    ldr r3, [sp, #204]                  /* spill fixsliced.duo:100 */
     ldr r10, [sp, #236]                 /* spill */
     eor.w r3, r3, r5
-    and.w r5, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r5, r10, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r10, #0xf0f0f0f
     eor.w r5, r5, r12, ror #24
-    eor.w r5, r10, r5, ror #20          /* fixsliced.duo:103 */
-    ldr r10, [sp, #252]                 /* spill fixsliced.duo:77 */
-    ldr r12, [lr, #32]                  /* memory fixsliced.duo:102 */
+    eor.w r5, r10, r5, ror #20          /* fixsliced.duo:101 */
+    ldr r10, [sp, #252]                 /* spill fixsliced.duo:75 */
+    ldr r12, [lr, #32]                  /* memory fixsliced.duo:100 */
     str r8, [sp, #184]                  /* spill */
-    eor.w r5, r5, r10                   /* fixsliced.duo:77 */
-    eor.w r5, r3, r5                    /* fixsliced.duo:103 */
-    bic.w r10, r5, r7                   /* fixsliced.duo:72 */
+    eor.w r5, r5, r10                   /* fixsliced.duo:75 */
+    eor.w r5, r3, r5                    /* fixsliced.duo:101 */
+    bic.w r10, r5, r7                   /* fixsliced.duo:70 */
     str r3, [sp, #204]                  /* spill */
     and.w r3, r5, r7
     eor.w r3, r10, r3, ror #24
     ror.w r3, r3, r1
-    eor.w r5, r5, r3                    /* fixsliced.duo:88 */
-    eor.w r2, r3, r2                    /* fixsliced.duo:90 */
-    and.w r3, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r5, r5, r3                    /* fixsliced.duo:86 */
+    eor.w r2, r3, r2                    /* fixsliced.duo:88 */
+    and.w r3, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r10, r5, #0xf0f0f0f
     eor.w r3, r3, r10, ror #24
-    eor.w r2, r2, r3, ror #20           /* fixsliced.duo:90 */
-    ldr r3, [sp, #196]                  /* spill fixsliced.duo:102 */
+    eor.w r2, r2, r3, ror #20           /* fixsliced.duo:88 */
+    ldr r3, [sp, #196]                  /* spill fixsliced.duo:100 */
     ldr r10, [sp, #212]                 /* spill */
-    str r2, [r11, #28]                  /* memory fixsliced.duo:90 */
-    eor.w r2, r5, r8                    /* fixsliced.duo:89 */
-    eor.w r3, r3, r12                   /* fixsliced.duo:102 */
+    str r2, [r11, #28]                  /* memory fixsliced.duo:88 */
+    eor.w r2, r5, r8                    /* fixsliced.duo:87 */
+    eor.w r3, r3, r12                   /* fixsliced.duo:100 */
     ldr r5, [lr, #36]                   /* memory */
     ldr r8, [sp, #192]                  /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r5, r8, r5
-    and.w r8, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    and.w r8, r10, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r10, #0xf0f0f0f
     eor.w r8, r8, r12, ror #24
-    eor.w r8, r10, r8, ror #20          /* fixsliced.duo:103 */
-    ldr r10, [sp, #188]                 /* spill fixsliced.duo:77 */
+    eor.w r8, r10, r8, ror #20          /* fixsliced.duo:101 */
+    ldr r10, [sp, #188]                 /* spill fixsliced.duo:75 */
     eor.w r8, r8, r10
     eor.w r8, r8, r9
-    eor.w r8, r3, r8                    /* fixsliced.duo:103 */
-    bic.w r9, r8, r7                    /* fixsliced.duo:72 */
+    eor.w r8, r3, r8                    /* fixsliced.duo:101 */
+    bic.w r9, r8, r7                    /* fixsliced.duo:70 */
     and.w r12, r8, r7
     eor.w r9, r9, r12, ror #24
     ror.w r9, r9, r1
-    eor.w r8, r8, r9                    /* fixsliced.duo:88 */
-    eor.w r0, r9, r0                    /* fixsliced.duo:90 */
-    and.w r9, r8, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r8, r8, r9                    /* fixsliced.duo:86 */
+    eor.w r0, r9, r0                    /* fixsliced.duo:88 */
+    and.w r9, r8, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r8, #0xf0f0f0f
     eor.w r9, r9, r12, ror #24
-    eor.w r0, r0, r9, ror #20           /* fixsliced.duo:90 */
-    and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r0, r9, ror #20           /* fixsliced.duo:88 */
+    and.w r9, r6, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r12, r6, #0xf0f0f0f
     eor.w r9, r9, r12, ror #24
-    eor.w r6, r6, r9, ror #20           /* fixsliced.duo:103 */
-    ldr r9, [sp, #252]                  /* spill fixsliced.duo:77 */
-    ldr r12, [sp, #208]                 /* spill fixsliced.duo:72 */
-    str r0, [r11, #32]                  /* memory fixsliced.duo:90 */
-    eor.w r0, r6, r4                    /* fixsliced.duo:77 */
+    eor.w r6, r6, r9, ror #20           /* fixsliced.duo:101 */
+    ldr r9, [sp, #252]                  /* spill fixsliced.duo:75 */
+    ldr r12, [sp, #208]                 /* spill fixsliced.duo:70 */
+    str r0, [r11, #32]                  /* memory fixsliced.duo:88 */
+    eor.w r0, r6, r4                    /* fixsliced.duo:75 */
     eor.w r0, r0, r9
-    eor.w r0, r5, r0                    /* fixsliced.duo:103 */
-    bic.w r6, r0, r7                    /* fixsliced.duo:72 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:101 */
+    bic.w r6, r0, r7                    /* fixsliced.duo:70 */
     and.w r9, r0, r7
     eor.w r6, r6, r9, ror #24
     ror.w r6, r6, r1
-    eor.w r0, r0, r6                    /* fixsliced.duo:88 */
-    eor.w r2, r6, r2                    /* fixsliced.duo:90 */
-    and.w r6, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r0, r0, r6                    /* fixsliced.duo:86 */
+    eor.w r2, r6, r2                    /* fixsliced.duo:88 */
+    and.w r6, r0, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r9, r0, #0xf0f0f0f
     eor.w r6, r6, r9, ror #24
-    eor.w r2, r2, r6, ror #20           /* fixsliced.duo:90 */
-    and.w r6, r12, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    eor.w r2, r2, r6, ror #20           /* fixsliced.duo:88 */
+    and.w r6, r12, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r9, r12, #0xf0f0f0f
     eor.w r6, r6, r9, ror #24
-    eor.w r6, r12, r6, ror #20          /* fixsliced.duo:103 */
-    eor.w r6, r6, r10                   /* fixsliced.duo:77 */
-    ldr r9, [sp, #216]                  /* spill fixsliced.duo:103 */
-    ldr r10, [sp, #204]                 /* spill fixsliced.duo:72 */
-    ldr r12, [sp, #240]                 /* spill fixsliced.duo:103 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    eor.w r6, r12, r6, ror #20          /* fixsliced.duo:101 */
+    eor.w r6, r6, r10                   /* fixsliced.duo:75 */
+    ldr r9, [sp, #216]                  /* spill fixsliced.duo:101 */
+    ldr r10, [sp, #204]                 /* spill fixsliced.duo:70 */
+    ldr r12, [sp, #240]                 /* spill fixsliced.duo:101 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r2, [r11, #36]                  /* memory */
-    eor.w r2, r9, r6                    /* fixsliced.duo:103 */
-    bic.w r6, r2, r7                    /* fixsliced.duo:72 */
+    eor.w r2, r9, r6                    /* fixsliced.duo:101 */
+    bic.w r6, r2, r7                    /* fixsliced.duo:70 */
     and.w r9, r2, r7
     eor.w r6, r6, r9, ror #24
     ror.w r6, r6, r1
-    eor.w r2, r2, r6                    /* fixsliced.duo:88 */
-    eor.w r6, r6, r8                    /* fixsliced.duo:90 */
-    and.w r8, r2, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r2, r2, r6                    /* fixsliced.duo:86 */
+    eor.w r6, r6, r8                    /* fixsliced.duo:88 */
+    and.w r8, r2, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r9, r2, #0xf0f0f0f
     eor.w r8, r8, r9, ror #24
-    eor.w r6, r6, r8, ror #20           /* fixsliced.duo:90 */
-    ldr r8, [sp, #200]                  /* spill fixsliced.duo:103 */
-    str r6, [r11, #40]                  /* memory fixsliced.duo:90 */
-    and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    eor.w r6, r6, r8, ror #20           /* fixsliced.duo:88 */
+    ldr r8, [sp, #200]                  /* spill fixsliced.duo:101 */
+    str r6, [r11, #40]                  /* memory fixsliced.duo:88 */
+    and.w r6, r10, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r9, r10, #0xf0f0f0f
     eor.w r6, r6, r9, ror #24
-    eor.w r6, r10, r6, ror #20          /* fixsliced.duo:103 */
-    eor.w r4, r6, r4                    /* fixsliced.duo:77 */
-    eor.w r4, r12, r4                   /* fixsliced.duo:103 */
-    bic.w r6, r4, r7                    /* fixsliced.duo:72 */
+    eor.w r6, r10, r6, ror #20          /* fixsliced.duo:101 */
+    eor.w r4, r6, r4                    /* fixsliced.duo:75 */
+    eor.w r4, r12, r4                   /* fixsliced.duo:101 */
+    bic.w r6, r4, r7                    /* fixsliced.duo:70 */
     and.w r9, r4, r7
     eor.w r6, r6, r9, ror #24
     ror.w r6, r6, r1
-    eor.w r4, r4, r6                    /* fixsliced.duo:88 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:90 */
-    and.w r6, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    eor.w r4, r4, r6                    /* fixsliced.duo:86 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:88 */
+    and.w r6, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r9, r4, #0xf0f0f0f
     eor.w r6, r6, r9, ror #24
-    eor.w r0, r0, r6, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r0, r6, ror #20           /* fixsliced.duo:88 */
     str r3, [sp, #16]                   /* spill */
     str r0, [sp, #8]                    /* spill */
     str r4, [sp, #20]                   /* spill */
@@ -4137,68 +4370,68 @@ duo_inverse_round.19:
     ldr r5, [sp, #24]                   /* spill */
     ldr r8, [sp, #200]                  /* spill */
     ldr r6, [sp, #220]                  /* spill */
-    ldr r9, [sp, #228]                  /* spill fixsliced.duo:103 */
-    and.w r10, r3, #0xf0f0f0f0          /* fixsliced.duo:72 */
+    ldr r9, [sp, #228]                  /* spill fixsliced.duo:101 */
+    and.w r10, r3, #0xf0f0f0f0          /* fixsliced.duo:70 */
     and.w r12, r3, #0xf0f0f0f
     eor.w r10, r10, r12, ror #24
-    eor.w r3, r3, r10, ror #20          /* fixsliced.duo:103 */
+    eor.w r3, r3, r10, ror #20          /* fixsliced.duo:101 */
     eor.w r3, r8, r3
-    bic.w r8, r3, r7                    /* fixsliced.duo:72 */
+    bic.w r8, r3, r7                    /* fixsliced.duo:70 */
     and.w r10, r3, r7
     eor.w r8, r8, r10, ror #24
     ror.w r8, r8, r1
-    eor.w r3, r3, r8                    /* fixsliced.duo:88 */
-    eor.w r6, r6, r3                    /* fixsliced.duo:90 */
+    eor.w r3, r3, r8                    /* fixsliced.duo:86 */
+    eor.w r6, r6, r3                    /* fixsliced.duo:88 */
     eor.w r2, r8, r2
-    and.w r8, r3, #0xf0f0f0f0           /* fixsliced.duo:72 */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:90 */
+    and.w r8, r3, #0xf0f0f0f0           /* fixsliced.duo:70 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r0, [r11, #44]                  /* memory */
-    and.w r0, r3, #0xf0f0f0f            /* fixsliced.duo:72 */
+    and.w r0, r3, #0xf0f0f0f            /* fixsliced.duo:70 */
     eor.w r0, r8, r0, ror #24
-    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:88 */
     ldr r2, [sp, #244]                  /* spill */
-    ldr r3, [sp, #224]                  /* spill fixsliced.duo:72 */
-    str r0, [r11, #48]                  /* memory fixsliced.duo:90 */
-    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    ldr r3, [sp, #224]                  /* spill fixsliced.duo:70 */
+    str r0, [r11, #48]                  /* memory fixsliced.duo:88 */
+    and.w r0, r5, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r8, r5, #0xf0f0f0f
     eor.w r0, r0, r8, ror #24
-    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:103 */
+    eor.w r0, r5, r0, ror #20           /* fixsliced.duo:101 */
     eor.w r0, r9, r0
-    bic.w r5, r0, r7                    /* fixsliced.duo:72 */
+    bic.w r5, r0, r7                    /* fixsliced.duo:70 */
     and.w r8, r0, r7
     eor.w r5, r5, r8, ror #24
     ror.w r5, r5, r1
-    eor.w r0, r0, r5                    /* fixsliced.duo:88 */
-    eor.w r2, r2, r0                    /* fixsliced.duo:90 */
+    eor.w r0, r0, r5                    /* fixsliced.duo:86 */
+    eor.w r2, r2, r0                    /* fixsliced.duo:88 */
     eor.w r4, r5, r4
-    and.w r5, r0, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r5, r0, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r0, r0, #0xf0f0f0f
     eor.w r0, r5, r0, ror #24
     and.w r5, r3, #0xf0f0f0f0
     and.w r3, r3, #0xf0f0f0f
     eor.w r3, r5, r3, ror #24
-    eor.w r3, r6, r3, ror #20           /* fixsliced.duo:90 */
+    eor.w r3, r6, r3, ror #20           /* fixsliced.duo:88 */
     eor.w r0, r4, r0, ror #20
-    ldr r4, [sp, #0]                    /* clear fixsliced.duo:72 */
+    ldr r4, [sp, #0]                    /* clear fixsliced.duo:70 */
     ldr r4, [sp, #184]                  /* spill */
-    str r3, [r11, #56]                  /* memory fixsliced.duo:90 */
+    str r3, [r11, #56]                  /* memory fixsliced.duo:88 */
     str r0, [r11, #52]                  /* memory */
-    and.w r0, r4, #0xf0f0f0f0           /* fixsliced.duo:72 */
+    and.w r0, r4, #0xf0f0f0f0           /* fixsliced.duo:70 */
     and.w r3, r4, #0xf0f0f0f
     eor.w r0, r0, r3, ror #24
-    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:90 */
+    eor.w r0, r2, r0, ror #20           /* fixsliced.duo:88 */
     str r0, [r11, #60]                  /* memory */
     ldr lr, [sp, #176]                  /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.19, . - duo_inverse_round.19
-    duo_record duo_inverse_round.19, "routine"
+    .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
+    .type duo_inverse_round.21, %function
+duo_inverse_round.21:
     mov r6, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -4219,267 +4452,267 @@ duo_inverse_round.20:
     str r0, [sp, #180]                  /* spill */
     str r1, [sp, #184]                  /* spill */
     str r2, [sp, #188]                  /* spill */
-    bl duo_inverse_sub_bytes.18         /* control */
+    bl duo_inverse_sub_bytes.19         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #184]                  /* spill fixsliced.duo:102 */
+    ldr lr, [sp, #184]                  /* spill fixsliced.duo:100 */
     ldr r10, [lr, #0]                   /* memory */
     str r11, [sp, #192]                 /* spill */
     eor.w r0, r0, r10
     ldr r10, [lr, #48]                  /* memory */
     ldr r11, [sp, #32]                  /* spill */
-    str r7, [sp, #204]                  /* spill fixsliced.duo:71 */
-    eor.w r7, r11, r10                  /* fixsliced.duo:102 */
-    eor.w r10, r7, r7, ror #16          /* fixsliced.duo:103 */
+    str r7, [sp, #204]                  /* spill fixsliced.duo:69 */
+    eor.w r7, r11, r10                  /* fixsliced.duo:100 */
+    eor.w r10, r7, r7, ror #16          /* fixsliced.duo:101 */
     str r7, [sp, #196]                  /* spill */
     eor.w r7, r0, r10
     eor.w r0, r0, r0, ror #16
-    str r9, [sp, #200]                  /* spill fixsliced.duo:71 */
-    movw r11, #:lower16:duo_table.2     /* control */
-    movt r11, #:upper16:duo_table.2     /* control */
+    str r9, [sp, #200]                  /* spill fixsliced.duo:69 */
+    movw r11, #:lower16:duo_table.4     /* control */
+    movt r11, #:upper16:duo_table.4     /* control */
     ldr r9, [sp, #188]                  /* spill */
     str r3, [sp, #208]                  /* spill */
     add.w r3, r11, r9, lsl #2           /* control */
     ldr r11, [r3, #0]                   /* memory */
-    str r1, [sp, #188]                  /* spill fixsliced.duo:72 */
+    str r1, [sp, #188]                  /* spill fixsliced.duo:70 */
     lsl.w r1, r9, #1                    /* control */
     add.w r1, r1, #8                    /* control */
     bic.w r3, r7, r11
     and.w r9, r7, r11
     eor.w r3, r3, r9, ror #24
     ror.w r3, r3, r1
-    eor.w r7, r7, r3                    /* fixsliced.duo:88 */
-    ldr r9, [lr, #56]                   /* memory fixsliced.duo:102 */
+    eor.w r7, r7, r3                    /* fixsliced.duo:86 */
+    ldr r9, [lr, #56]                   /* memory fixsliced.duo:100 */
     eor.w r2, r2, r9
     ldr r9, [lr, #40]                   /* memory */
     eor.w r8, r8, r9
-    eor.w r9, r8, r8, ror #16           /* fixsliced.duo:103 */
+    eor.w r9, r8, r8, ror #16           /* fixsliced.duo:101 */
     eor.w r9, r2, r9
     eor.w r2, r2, r2, ror #16
-    eor.w r0, r0, r2                    /* fixsliced.duo:77 */
-    str r8, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eor.w r0, r0, r2                    /* fixsliced.duo:75 */
+    str r8, [sp, #212]                  /* spill fixsliced.duo:70 */
     bic.w r8, r9, r11
     str r0, [sp, #216]                  /* spill */
     and.w r0, r9, r11
     eor.w r0, r8, r0, ror #24
     ror.w r0, r0, r1
-    eor.w r8, r9, r0                    /* fixsliced.duo:84 */
-    ldr r9, [sp, #180]                  /* spill fixsliced.duo:90 */
-    str r0, [sp, #220]                  /* spill fixsliced.duo:102 */
-    eor.w r0, r3, r8                    /* fixsliced.duo:90 */
+    eor.w r8, r9, r0                    /* fixsliced.duo:82 */
+    ldr r9, [sp, #180]                  /* spill fixsliced.duo:88 */
+    str r0, [sp, #220]                  /* spill fixsliced.duo:100 */
+    eor.w r0, r3, r8                    /* fixsliced.duo:88 */
     eor.w r0, r0, r7, ror #16
-    ldr r3, [lr, #4]                    /* memory fixsliced.duo:102 */
-    str r0, [r9, #0]                    /* memory fixsliced.duo:90 */
-    eor.w r0, r7, r8                    /* fixsliced.duo:89 */
-    ldr r7, [lr, #52]                   /* memory fixsliced.duo:102 */
-    str r8, [sp, #228]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r12, r3                   /* fixsliced.duo:102 */
+    ldr r3, [lr, #4]                    /* memory fixsliced.duo:100 */
+    str r0, [r9, #0]                    /* memory fixsliced.duo:88 */
+    eor.w r0, r7, r8                    /* fixsliced.duo:87 */
+    ldr r7, [lr, #52]                   /* memory fixsliced.duo:100 */
+    str r8, [sp, #228]                  /* spill fixsliced.duo:70 */
+    eor.w r3, r12, r3                   /* fixsliced.duo:100 */
     ldr r8, [sp, #48]                   /* spill */
-    str r6, [sp, #232]                  /* spill fixsliced.duo:72 */
-    eor.w r6, r8, r7                    /* fixsliced.duo:102 */
-    eor.w r7, r6, r6, ror #16           /* fixsliced.duo:103 */
+    str r6, [sp, #232]                  /* spill fixsliced.duo:70 */
+    eor.w r6, r8, r7                    /* fixsliced.duo:100 */
+    eor.w r7, r6, r6, ror #16           /* fixsliced.duo:101 */
     str r6, [sp, #224]                  /* spill */
     eor.w r6, r3, r7
     eor.w r3, r3, r3, ror #16
-    bic.w r8, r6, r11                   /* fixsliced.duo:72 */
+    bic.w r8, r6, r11                   /* fixsliced.duo:70 */
     and.w r12, r6, r11
     eor.w r8, r8, r12, ror #24
     ror.w r8, r8, r1
-    eor.w r6, r6, r8                    /* fixsliced.duo:88 */
-    ldr r12, [lr, #60]                  /* memory fixsliced.duo:102 */
+    eor.w r6, r6, r8                    /* fixsliced.duo:86 */
+    ldr r12, [lr, #60]                  /* memory fixsliced.duo:100 */
     eor.w r4, r4, r12
     ldr r12, [lr, #44]                  /* memory */
     eor.w r5, r5, r12
-    eor.w r12, r5, r5, ror #16          /* fixsliced.duo:103 */
+    eor.w r12, r5, r5, ror #16          /* fixsliced.duo:101 */
     eor.w r12, r4, r12
     eor.w r4, r4, r4, ror #16
-    eor.w r3, r3, r4                    /* fixsliced.duo:77 */
-    str r5, [sp, #236]                  /* spill fixsliced.duo:72 */
+    eor.w r3, r3, r4                    /* fixsliced.duo:75 */
+    str r5, [sp, #236]                  /* spill fixsliced.duo:70 */
     bic.w r5, r12, r11
     str r3, [sp, #240]                  /* spill */
     and.w r3, r12, r11
     eor.w r3, r5, r3, ror #24
     ror.w r3, r3, r1
-    eor.w r5, r12, r3                   /* fixsliced.duo:84 */
-    eor.w r8, r8, r5                    /* fixsliced.duo:90 */
-    ldr r12, [lr, #8]                   /* memory fixsliced.duo:102 */
-    str r3, [sp, #244]                  /* spill fixsliced.duo:72 */
-    eor.w r3, r8, r6, ror #16           /* fixsliced.duo:90 */
-    ldr r8, [sp, #52]                   /* spill fixsliced.duo:102 */
-    str r3, [r9, #4]                    /* memory fixsliced.duo:90 */
-    eor.w r3, r6, r5                    /* fixsliced.duo:89 */
-    eor.w r6, r8, r12                   /* fixsliced.duo:102 */
-    eor.w r8, r2, r10                   /* fixsliced.duo:77 */
-    eor.w r8, r6, r8                    /* fixsliced.duo:103 */
+    eor.w r5, r12, r3                   /* fixsliced.duo:82 */
+    eor.w r8, r8, r5                    /* fixsliced.duo:88 */
+    ldr r12, [lr, #8]                   /* memory fixsliced.duo:100 */
+    str r3, [sp, #244]                  /* spill fixsliced.duo:70 */
+    eor.w r3, r8, r6, ror #16           /* fixsliced.duo:88 */
+    ldr r8, [sp, #52]                   /* spill fixsliced.duo:100 */
+    str r3, [r9, #4]                    /* memory fixsliced.duo:88 */
+    eor.w r3, r6, r5                    /* fixsliced.duo:87 */
+    eor.w r6, r8, r12                   /* fixsliced.duo:100 */
+    eor.w r8, r2, r10                   /* fixsliced.duo:75 */
+    eor.w r8, r6, r8                    /* fixsliced.duo:101 */
     eor.w r6, r6, r6, ror #16
-    eor.w r6, r6, r10                   /* fixsliced.duo:77 */
-    bic.w r12, r8, r11                  /* fixsliced.duo:72 */
+    eor.w r6, r6, r10                   /* fixsliced.duo:75 */
+    bic.w r12, r8, r11                  /* fixsliced.duo:70 */
     str lr, [sp, #248]                  /* clear */
     str r6, [sp, #248]                  /* spill */
     and.w r6, r8, r11
     eor.w r6, r12, r6, ror #24
     ror.w r6, r6, r1
-    eor.w r8, r8, r6                    /* fixsliced.duo:88 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:90 */
+    eor.w r8, r8, r6                    /* fixsliced.duo:86 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:88 */
     eor.w r0, r0, r8, ror #16
-    ldr r6, [lr, #12]                   /* memory fixsliced.duo:102 */
+    ldr r6, [lr, #12]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #36]                  /* spill */
-    str r0, [r9, #8]                    /* memory fixsliced.duo:90 */
-    eor.w r0, r4, r7                    /* fixsliced.duo:77 */
-    eor.w r6, r12, r6                   /* fixsliced.duo:102 */
-    eor.w r0, r6, r0                    /* fixsliced.duo:103 */
+    str r0, [r9, #8]                    /* memory fixsliced.duo:88 */
+    eor.w r0, r4, r7                    /* fixsliced.duo:75 */
+    eor.w r6, r12, r6                   /* fixsliced.duo:100 */
+    eor.w r0, r6, r0                    /* fixsliced.duo:101 */
     eor.w r6, r6, r6, ror #16
-    eor.w r6, r6, r7                    /* fixsliced.duo:77 */
-    bic.w r12, r0, r11                  /* fixsliced.duo:72 */
+    eor.w r6, r6, r7                    /* fixsliced.duo:75 */
+    bic.w r12, r0, r11                  /* fixsliced.duo:70 */
     str r6, [sp, #252]                  /* spill */
     and.w r6, r0, r11
     eor.w r6, r12, r6, ror #24
     ror.w r6, r6, r1
-    eor.w r0, r0, r6                    /* fixsliced.duo:88 */
-    eor.w r3, r6, r3                    /* fixsliced.duo:90 */
-    ldr r6, [lr, #16]                   /* memory fixsliced.duo:102 */
+    eor.w r0, r0, r6                    /* fixsliced.duo:86 */
+    eor.w r3, r6, r3                    /* fixsliced.duo:88 */
+    ldr r6, [lr, #16]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #232]                 /* spill */
-    eor.w r3, r3, r0, ror #16           /* fixsliced.duo:90 */
-    eor.w r6, r12, r6                   /* fixsliced.duo:102 */
+    eor.w r3, r3, r0, ror #16           /* fixsliced.duo:88 */
+    eor.w r6, r12, r6                   /* fixsliced.duo:100 */
     ldr r12, [sp, #216]                 /* spill */
-    str r3, [r9, #12]                   /* memory fixsliced.duo:90 */
-    eor.w r3, r6, r12                   /* fixsliced.duo:103 */
+    str r3, [r9, #12]                   /* memory fixsliced.duo:88 */
+    eor.w r3, r6, r12                   /* fixsliced.duo:101 */
     eor.w r6, r6, r6, ror #16
-    eor.w r6, r6, r2                    /* fixsliced.duo:77 */
+    eor.w r6, r6, r2                    /* fixsliced.duo:75 */
     eor.w r6, r6, r10
-    bic.w r10, r3, r11                  /* fixsliced.duo:72 */
+    bic.w r10, r3, r11                  /* fixsliced.duo:70 */
     and.w r12, r3, r11
     eor.w r10, r10, r12, ror #24
     ror.w r10, r10, r1
-    eor.w r3, r3, r10                   /* fixsliced.duo:88 */
-    eor.w r8, r10, r8                   /* fixsliced.duo:90 */
-    ldr r10, [sp, #228]                 /* spill fixsliced.duo:89 */
-    ldr r12, [lr, #20]                  /* memory fixsliced.duo:102 */
-    eor.w r8, r8, r3, ror #16           /* fixsliced.duo:90 */
+    eor.w r3, r3, r10                   /* fixsliced.duo:86 */
+    eor.w r8, r10, r8                   /* fixsliced.duo:88 */
+    ldr r10, [sp, #228]                 /* spill fixsliced.duo:87 */
+    ldr r12, [lr, #20]                  /* memory fixsliced.duo:100 */
+    eor.w r8, r8, r3, ror #16           /* fixsliced.duo:88 */
     str r8, [r9, #16]                   /* memory */
-    eor.w r3, r3, r10                   /* fixsliced.duo:89 */
-    ldr r8, [sp, #188]                  /* spill fixsliced.duo:102 */
+    eor.w r3, r3, r10                   /* fixsliced.duo:87 */
+    ldr r8, [sp, #188]                  /* spill fixsliced.duo:100 */
     eor.w r8, r8, r12
-    ldr r12, [sp, #240]                 /* spill fixsliced.duo:103 */
+    ldr r12, [sp, #240]                 /* spill fixsliced.duo:101 */
     eor.w r12, r8, r12
     eor.w r8, r8, r8, ror #16
-    eor.w r8, r8, r4                    /* fixsliced.duo:77 */
+    eor.w r8, r8, r4                    /* fixsliced.duo:75 */
     eor.w r7, r8, r7
-    bic.w r8, r12, r11                  /* fixsliced.duo:72 */
+    bic.w r8, r12, r11                  /* fixsliced.duo:70 */
     str r7, [sp, #188]                  /* spill */
     and.w r7, r12, r11
     eor.w r7, r8, r7, ror #24
     ror.w r7, r7, r1
-    eor.w r8, r12, r7                   /* fixsliced.duo:88 */
-    eor.w r0, r7, r0                    /* fixsliced.duo:90 */
-    ldr r7, [lr, #24]                   /* memory fixsliced.duo:102 */
+    eor.w r8, r12, r7                   /* fixsliced.duo:86 */
+    eor.w r0, r7, r0                    /* fixsliced.duo:88 */
+    ldr r7, [lr, #24]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #208]                 /* spill */
-    eor.w r0, r0, r8, ror #16           /* fixsliced.duo:90 */
-    eor.w r8, r8, r5                    /* fixsliced.duo:89 */
-    eor.w r7, r12, r7                   /* fixsliced.duo:102 */
+    eor.w r0, r0, r8, ror #16           /* fixsliced.duo:88 */
+    eor.w r8, r8, r5                    /* fixsliced.duo:87 */
+    eor.w r7, r12, r7                   /* fixsliced.duo:100 */
     ldr r12, [sp, #248]                 /* spill */
-    str r0, [r9, #20]                   /* memory fixsliced.duo:90 */
-    eor.w r0, r7, r12                   /* fixsliced.duo:103 */
+    str r0, [r9, #20]                   /* memory fixsliced.duo:88 */
+    eor.w r0, r7, r12                   /* fixsliced.duo:101 */
     eor.w r7, r7, r7, ror #16
-    eor.w r2, r7, r2                    /* fixsliced.duo:77 */
-    ldr r7, [sp, #212]                  /* spill fixsliced.duo:103 */
+    eor.w r2, r7, r2                    /* fixsliced.duo:75 */
+    ldr r7, [sp, #212]                  /* spill fixsliced.duo:101 */
     eor.w r2, r7, r2
-    bic.w r7, r0, r11                   /* fixsliced.duo:72 */
+    bic.w r7, r0, r11                   /* fixsliced.duo:70 */
     and.w r12, r0, r11
     eor.w r7, r7, r12, ror #24
     ror.w r7, r7, r1
-    eor.w r0, r0, r7                    /* fixsliced.duo:88 */
-    eor.w r3, r7, r3                    /* fixsliced.duo:90 */
-    ldr r7, [lr, #28]                   /* memory fixsliced.duo:102 */
+    eor.w r0, r0, r7                    /* fixsliced.duo:86 */
+    eor.w r3, r7, r3                    /* fixsliced.duo:88 */
+    ldr r7, [lr, #28]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #204]                 /* spill */
-    eor.w r3, r3, r0, ror #16           /* fixsliced.duo:90 */
-    eor.w r0, r0, r10                   /* fixsliced.duo:89 */
-    eor.w r7, r12, r7                   /* fixsliced.duo:102 */
+    eor.w r3, r3, r0, ror #16           /* fixsliced.duo:88 */
+    eor.w r0, r0, r10                   /* fixsliced.duo:87 */
+    eor.w r7, r12, r7                   /* fixsliced.duo:100 */
     ldr r10, [sp, #252]                 /* spill */
-    ldr r12, [sp, #236]                 /* spill fixsliced.duo:103 */
-    str r3, [r9, #24]                   /* memory fixsliced.duo:90 */
-    eor.w r10, r7, r10                  /* fixsliced.duo:103 */
+    ldr r12, [sp, #236]                 /* spill fixsliced.duo:101 */
+    str r3, [r9, #24]                   /* memory fixsliced.duo:88 */
+    eor.w r10, r7, r10                  /* fixsliced.duo:101 */
     eor.w r3, r7, r7, ror #16
-    eor.w r3, r3, r4                    /* fixsliced.duo:77 */
-    eor.w r3, r12, r3                   /* fixsliced.duo:103 */
-    bic.w r4, r10, r11                  /* fixsliced.duo:72 */
+    eor.w r3, r3, r4                    /* fixsliced.duo:75 */
+    eor.w r3, r12, r3                   /* fixsliced.duo:101 */
+    bic.w r4, r10, r11                  /* fixsliced.duo:70 */
     and.w r7, r10, r11
     eor.w r4, r4, r7, ror #24
-    ldr r7, [lr, #32]                   /* memory fixsliced.duo:102 */
+    ldr r7, [lr, #32]                   /* memory fixsliced.duo:100 */
     ldr r12, [sp, #200]                 /* spill */
-    str r5, [sp, #184]                  /* spill fixsliced.duo:72 */
+    str r5, [sp, #184]                  /* spill fixsliced.duo:70 */
     ror.w r4, r4, r1
-    eor.w r10, r10, r4                  /* fixsliced.duo:88 */
-    eor.w r4, r4, r8                    /* fixsliced.duo:90 */
+    eor.w r10, r10, r4                  /* fixsliced.duo:86 */
+    eor.w r4, r4, r8                    /* fixsliced.duo:88 */
     eor.w r4, r4, r10, ror #16
-    eor.w r5, r10, r5                   /* fixsliced.duo:89 */
-    ldr r8, [sp, #196]                  /* spill fixsliced.duo:102 */
-    str r4, [r9, #28]                   /* memory fixsliced.duo:90 */
-    eor.w r4, r12, r7                   /* fixsliced.duo:102 */
+    eor.w r5, r10, r5                   /* fixsliced.duo:87 */
+    ldr r8, [sp, #196]                  /* spill fixsliced.duo:100 */
+    str r4, [r9, #28]                   /* memory fixsliced.duo:88 */
+    eor.w r4, r12, r7                   /* fixsliced.duo:100 */
     ldr r10, [lr, #36]                  /* memory */
     ldr r7, [sp, #192]                  /* spill */
-    ldr r12, [sp, #188]                 /* spill fixsliced.duo:103 */
+    ldr r12, [sp, #188]                 /* spill fixsliced.duo:101 */
     eor.w r6, r4, r6
     eor.w r4, r4, r4, ror #16
     eor.w r4, r8, r4
-    eor.w r7, r7, r10                   /* fixsliced.duo:102 */
-    eor.w r8, r7, r12                   /* fixsliced.duo:103 */
+    eor.w r7, r7, r10                   /* fixsliced.duo:100 */
+    eor.w r8, r7, r12                   /* fixsliced.duo:101 */
     eor.w r7, r7, r7, ror #16
     ldr r10, [sp, #224]                 /* spill */
     eor.w r7, r10, r7
-    bic.w r10, r6, r11                  /* fixsliced.duo:72 */
+    bic.w r10, r6, r11                  /* fixsliced.duo:70 */
     and.w r12, r6, r11
     eor.w r10, r10, r12, ror #24
     ror.w r10, r10, r1
-    eor.w r6, r6, r10                   /* fixsliced.duo:88 */
-    eor.w r0, r10, r0                   /* fixsliced.duo:90 */
+    eor.w r6, r6, r10                   /* fixsliced.duo:86 */
+    eor.w r0, r10, r0                   /* fixsliced.duo:88 */
     eor.w r0, r0, r6, ror #16
-    and.w r10, r11, r8                  /* fixsliced.duo:72 */
+    and.w r10, r11, r8                  /* fixsliced.duo:70 */
     bic.w r12, r8, r11
-    str r0, [r9, #32]                   /* memory fixsliced.duo:90 */
-    eor.w r10, r12, r10, ror #24        /* fixsliced.duo:72 */
+    str r0, [r9, #32]                   /* memory fixsliced.duo:88 */
+    eor.w r10, r12, r10, ror #24        /* fixsliced.duo:70 */
     ror.w r10, r10, r1
-    eor.w r0, r8, r10                   /* fixsliced.duo:88 */
-    eor.w r5, r10, r5                   /* fixsliced.duo:90 */
+    eor.w r0, r8, r10                   /* fixsliced.duo:86 */
+    eor.w r5, r10, r5                   /* fixsliced.duo:88 */
     eor.w r5, r5, r0, ror #16
-    bic.w r8, r2, r11                   /* fixsliced.duo:72 */
+    bic.w r8, r2, r11                   /* fixsliced.duo:70 */
     and.w r10, r2, r11
     eor.w r8, r8, r10, ror #24
     ror.w r8, r8, r1
-    eor.w r2, r2, r8                    /* fixsliced.duo:88 */
-    eor.w r6, r8, r6                    /* fixsliced.duo:90 */
+    eor.w r2, r2, r8                    /* fixsliced.duo:86 */
+    eor.w r6, r8, r6                    /* fixsliced.duo:88 */
     eor.w r6, r6, r2, ror #16
-    and.w r8, r11, r3                   /* fixsliced.duo:72 */
+    and.w r8, r11, r3                   /* fixsliced.duo:70 */
     bic.w r10, r3, r11
-    str r6, [r9, #40]                   /* memory fixsliced.duo:90 */
+    str r6, [r9, #40]                   /* memory fixsliced.duo:88 */
     str r5, [r9, #36]                   /* memory */
-    eor.w r5, r10, r8, ror #24          /* fixsliced.duo:72 */
+    eor.w r5, r10, r8, ror #24          /* fixsliced.duo:70 */
     ror.w r5, r5, r1
-    eor.w r3, r3, r5                    /* fixsliced.duo:88 */
-    eor.w r0, r5, r0                    /* fixsliced.duo:90 */
+    eor.w r3, r3, r5                    /* fixsliced.duo:86 */
+    eor.w r0, r5, r0                    /* fixsliced.duo:88 */
     eor.w r0, r0, r3, ror #16
     ldr r5, [sp, #220]                  /* spill */
     ldr r8, [sp, #228]                  /* spill */
     ldr r10, [sp, #244]                 /* spill */
     ldr r12, [sp, #184]                 /* spill */
     str r0, [r9, #44]                   /* memory */
-    bic.w r0, r4, r11                   /* fixsliced.duo:72 */
+    bic.w r0, r4, r11                   /* fixsliced.duo:70 */
     and.w r6, r4, r11
     eor.w r0, r0, r6, ror #24
     ror.w r0, r0, r1
-    eor.w r4, r4, r0                    /* fixsliced.duo:88 */
-    eor.w r5, r5, r4                    /* fixsliced.duo:90 */
+    eor.w r4, r4, r0                    /* fixsliced.duo:86 */
+    eor.w r5, r5, r4                    /* fixsliced.duo:88 */
     eor.w r5, r5, r8, ror #16
     str r5, [r9, #56]                   /* memory */
     eor.w r0, r0, r2
     eor.w r0, r0, r4, ror #16
-    and.w r2, r11, r7                   /* fixsliced.duo:72 */
+    and.w r2, r11, r7                   /* fixsliced.duo:70 */
     bic.w r4, r7, r11
-    str r0, [r9, #48]                   /* memory fixsliced.duo:90 */
-    eor.w r2, r4, r2, ror #24           /* fixsliced.duo:72 */
+    str r0, [r9, #48]                   /* memory fixsliced.duo:88 */
+    eor.w r2, r4, r2, ror #24           /* fixsliced.duo:70 */
     ror.w r2, r2, r1
-    eor.w r0, r7, r2                    /* fixsliced.duo:88 */
-    eor.w r4, r10, r0                   /* fixsliced.duo:90 */
+    eor.w r0, r7, r2                    /* fixsliced.duo:86 */
+    eor.w r4, r10, r0                   /* fixsliced.duo:88 */
     eor.w r4, r4, r12, ror #16
     str r4, [r9, #60]                   /* memory */
     eor.w r2, r2, r3
@@ -4489,20 +4722,20 @@ duo_inverse_round.20:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
+    .size duo_inverse_round.21, . - duo_inverse_round.21
+    duo_record duo_inverse_round.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_finish.21, %function
-duo_finish.21:
+    .type duo_finish.22, %function
+duo_finish.22:
     str lr, [sp, #176]                  /* spill */
     str r2, [sp, #180]                  /* spill */
     str r1, [sp, #184]                  /* spill */
-    bl duo_inverse_sub_bytes.18         /* control */
+    bl duo_inverse_sub_bytes.19         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #184]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #184]                  /* spill fixsliced.duo:109 */
     ldr r10, [lr, #0]                   /* memory */
     eor.w r0, r0, r10
     ldr r10, [lr, #8]                   /* memory */
@@ -4512,7 +4745,7 @@ duo_finish.21:
     eor.w r4, r12, r4
 duo_reveal.8:
     eor.w r0, r0, r4                    /* boundary.duo:10 */
-    ldr r4, [sp, #52]                   /* spill fixsliced.duo:111 */
+    ldr r4, [sp, #52]                   /* spill fixsliced.duo:109 */
     eor.w r4, r4, r10
     ldr r12, [lr, #12]                  /* memory */
     ldr r10, [sp, #36]                  /* spill */
@@ -4520,7 +4753,7 @@ duo_reveal.8:
     eor.w r10, r10, r12
 duo_reveal.9:
     eor.w r4, r4, r10                   /* boundary.duo:10 */
-    ldr r10, [lr, #16]                  /* memory fixsliced.duo:111 */
+    ldr r10, [lr, #16]                  /* memory fixsliced.duo:109 */
     ldr r12, [lr, #24]                  /* memory */
     eor.w r6, r6, r10
     orr.w r10, lr, lr                   /* clear */
@@ -4528,7 +4761,7 @@ duo_reveal.9:
     eor.w r1, r1, r10
 duo_reveal.10:
     eor.w r1, r6, r1                    /* boundary.duo:10 */
-    eor.w r3, r3, r12                   /* fixsliced.duo:111 */
+    eor.w r3, r3, r12                   /* fixsliced.duo:109 */
     ldr r6, [lr, #28]                   /* memory */
     ldr r10, [lr, #32]                  /* memory */
     ldr r12, [lr, #40]                  /* memory */
@@ -4536,19 +4769,19 @@ duo_reveal.10:
     eor.w r6, r7, r6
 duo_reveal.11:
     eor.w r3, r3, r6                    /* boundary.duo:10 */
-    ldr r6, [lr, #36]                   /* memory fixsliced.duo:111 */
+    ldr r6, [lr, #36]                   /* memory fixsliced.duo:109 */
     ldr r7, [lr, #44]                   /* memory */
     ldr r10, [lr, #48]                  /* memory */
     eor.w r6, r6, r11
 duo_reveal.12:
     eor.w r6, r9, r6                    /* boundary.duo:10 */
-    eor.w r8, r8, r12                   /* fixsliced.duo:111 */
+    eor.w r8, r8, r12                   /* fixsliced.duo:109 */
     ldr r9, [sp, #32]                   /* spill */
     eor.w r9, r9, r10
     eor.w r5, r5, r7
 duo_reveal.13:
     eor.w r5, r8, r5                    /* boundary.duo:10 */
-    ldr r7, [lr, #52]                   /* memory fixsliced.duo:111 */
+    ldr r7, [lr, #52]                   /* memory fixsliced.duo:109 */
     ldr r10, [sp, #48]                  /* spill */
     ldr r11, [lr, #56]                  /* memory */
     orr.w r8, lr, lr                    /* clear */
@@ -4558,7 +4791,7 @@ duo_reveal.13:
     eor.w r2, r2, r11
 duo_reveal.14:
     eor.w r7, r9, r7                    /* boundary.duo:10 */
-    eor.w r8, r8, r12                   /* fixsliced.duo:111 */
+    eor.w r8, r8, r12                   /* fixsliced.duo:109 */
 duo_reveal.15:
     eor.w r2, r2, r8                    /* boundary.duo:10 */
     mov r12, r6                         /* spill */
@@ -4570,7 +4803,7 @@ duo_reveal.15:
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #180]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #180]                  /* spill fixsliced.duo:109 */
     str r0, [lr, #0]                    /* memory */
     str r2, [lr, #4]                    /* memory */
     str r7, [lr, #8]                    /* memory */
@@ -4583,8 +4816,8 @@ duo_reveal.15:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.21, . - duo_finish.21
-    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    .size duo_finish.22, . - duo_finish.22
+    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4593,7 +4826,7 @@ duo_reveal.15:
  * 9409 instructions run: 6122 logic, 1846 spill, 668 clear, 529 memory, 244 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
@@ -4626,23 +4859,23 @@ duo_aes128_decrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w lr, r2, #640                  /* control fixsliced.duo:128 */
+    add.w lr, r2, #640                  /* control fixsliced.duo:126 */
     str r0, [sp, #256]                  /* spill */
     str r2, [sp, #260]                  /* spill */
     mov r0, r1                          /* spill */
     mov r2, lr                          /* spill */
     mov r1, r3                          /* spill */
     add.w r3, sp, #280                  /* control */
-    bl duo_start.17                     /* control */
+    bl duo_start.18                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
     ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes128_decrypt_batch_1:
-    mov.w r2, #10                       /* control fixsliced.duo:130 */
+    mov.w r2, #10                       /* control fixsliced.duo:128 */
     sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:131 */
+    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #576                  /* control */
     str lr, [sp, #264]                  /* spill */
@@ -4652,18 +4885,18 @@ duo_aes128_decrypt_batch:
     mov r2, r3                          /* spill */
     add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
     and.w r2, lr, #3                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #512                  /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
     add.w r1, lr, #1                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
@@ -4672,17 +4905,17 @@ duo_aes128_decrypt_batch:
     bne.w .Lduo_aes128_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r2, [sp, #256]                  /* spill */
     add.w r0, sp, #280                  /* control */
     ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.21                    /* control */
+    bl duo_finish.22                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:29 */
@@ -4727,11 +4960,11 @@ duo_aes128_decrypt_batch:
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
     .balign 4
-    .type duo_start.23, %function
-duo_start.23:
-    ldr r3, [r0, #0]                    /* memory fixsliced.duo:35 */
+    .type duo_start.24, %function
+duo_start.24:
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:38 */
     ldr r12, [r0, #16]                  /* memory */
     ldr r4, [r0, #4]                    /* memory */
     ldr r5, [r0, #20]                   /* memory */
@@ -4739,57 +4972,57 @@ duo_start.23:
     ldr r7, [r0, #48]                   /* memory */
     ldr r8, [r0, #36]                   /* memory */
     ldr r9, [r0, #52]                   /* memory */
-    eor.w r10, r3, r12                  /* fixsliced.duo:27 */
+    eor.w r10, r3, r12                  /* fixsliced.duo:30 */
     and.w r10, r10, #0xff00ff00
-    eor.w r3, r3, r10                   /* fixsliced.duo:28 */
-    eor.w r12, r12, r10                 /* fixsliced.duo:29 */
-    eor.w r11, r4, r5                   /* fixsliced.duo:27 */
+    eor.w r3, r3, r10                   /* fixsliced.duo:31 */
+    eor.w r12, r12, r10                 /* fixsliced.duo:32 */
+    eor.w r11, r4, r5                   /* fixsliced.duo:30 */
     and.w r11, r11, #0xff00ff00
-    eor.w r4, r4, r11                   /* fixsliced.duo:28 */
-    eor.w r5, r5, r11                   /* fixsliced.duo:29 */
-    eor.w r10, r6, r7                   /* fixsliced.duo:27 */
+    eor.w r4, r4, r11                   /* fixsliced.duo:31 */
+    eor.w r5, r5, r11                   /* fixsliced.duo:32 */
+    eor.w r10, r6, r7                   /* fixsliced.duo:30 */
     and.w r10, r10, #0xff00ff00
-    eor.w r6, r6, r10                   /* fixsliced.duo:28 */
-    eor.w r7, r7, r10                   /* fixsliced.duo:29 */
-    eor.w r11, r8, r9                   /* fixsliced.duo:27 */
+    eor.w r6, r6, r10                   /* fixsliced.duo:31 */
+    eor.w r7, r7, r10                   /* fixsliced.duo:32 */
+    eor.w r11, r8, r9                   /* fixsliced.duo:30 */
     and.w r11, r11, #0xff00ff00
-    eor.w r8, r8, r11                   /* fixsliced.duo:28 */
-    eor.w r9, r9, r11                   /* fixsliced.duo:29 */
-    ldr r11, [r0, #8]                   /* memory fixsliced.duo:35 */
+    eor.w r8, r8, r11                   /* fixsliced.duo:31 */
+    eor.w r9, r9, r11                   /* fixsliced.duo:32 */
+    ldr r11, [r0, #8]                   /* memory fixsliced.duo:38 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [r0, #24]                  /* memory */
-    str r2, [sp, #52]                   /* spill fixsliced.duo:27 */
+    str r2, [sp, #52]                   /* spill fixsliced.duo:30 */
     eor.w r2, r11, r10
     and.w r2, r2, #0xff00ff00
-    eor.w r11, r11, r2                  /* fixsliced.duo:28 */
-    eor.w r2, r10, r2                   /* fixsliced.duo:29 */
-    ldr r10, [r0, #12]                  /* memory fixsliced.duo:35 */
+    eor.w r11, r11, r2                  /* fixsliced.duo:31 */
+    eor.w r2, r10, r2                   /* fixsliced.duo:32 */
+    ldr r10, [r0, #12]                  /* memory fixsliced.duo:38 */
     str r1, [sp, #56]                   /* spill */
     ldr r1, [r0, #28]                   /* memory */
-    str lr, [sp, #0]                    /* clear fixsliced.duo:27 */
+    str lr, [sp, #0]                    /* clear fixsliced.duo:30 */
     str r2, [sp, #60]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
     eor.w r2, r10, r1
     and.w r2, r2, #0xff00ff00
-    eor.w r10, r10, r2                  /* fixsliced.duo:28 */
-    eor.w r1, r1, r2                    /* fixsliced.duo:29 */
-    ldr r2, [r0, #40]                   /* memory fixsliced.duo:35 */
+    eor.w r10, r10, r2                  /* fixsliced.duo:31 */
+    eor.w r1, r1, r2                    /* fixsliced.duo:32 */
+    ldr r2, [r0, #40]                   /* memory fixsliced.duo:38 */
     str lr, [sp, #0]                    /* clear */
     str r1, [sp, #40]                   /* spill */
     ldr r1, [r0, #56]                   /* memory */
-    str r3, [sp, #64]                   /* spill fixsliced.duo:27 */
+    str r3, [sp, #64]                   /* spill fixsliced.duo:30 */
     eor.w r3, r2, r1
     and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3                    /* fixsliced.duo:28 */
-    eor.w r1, r1, r3                    /* fixsliced.duo:29 */
-    ldr r3, [r0, #44]                   /* memory fixsliced.duo:35 */
+    eor.w r2, r2, r3                    /* fixsliced.duo:31 */
+    eor.w r1, r1, r3                    /* fixsliced.duo:32 */
+    ldr r3, [r0, #44]                   /* memory fixsliced.duo:38 */
     str lr, [sp, #0]                    /* clear */
     str r4, [sp, #68]                   /* spill */
     ldr r4, [r0, #60]                   /* memory */
-    eor.w r0, r3, r4                    /* fixsliced.duo:27 */
+    eor.w r0, r3, r4                    /* fixsliced.duo:30 */
     and.w r0, r0, #0xff00ff00
-    eor.w r3, r3, r0                    /* fixsliced.duo:28 */
-    eor.w r0, r4, r0                    /* fixsliced.duo:29 */
+    eor.w r3, r3, r0                    /* fixsliced.duo:31 */
+    eor.w r0, r4, r0                    /* fixsliced.duo:32 */
     str lr, [sp, #72]                   /* spill */
     str r3, [sp, #28]                   /* spill */
     str r5, [sp, #32]                   /* spill */
@@ -4811,7 +5044,7 @@ duo_start.23:
     bl duo_transpose.3                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #56]                   /* spill fixsliced.duo:107 */
+    ldr lr, [sp, #56]                   /* spill fixsliced.duo:105 */
     ldr r10, [lr, #0]                   /* memory */
     str r9, [sp, #60]                   /* spill */
     ldr r9, [sp, #28]                   /* spill */
@@ -4877,13 +5110,13 @@ duo_start.23:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.23, . - duo_start.23
-    duo_record duo_start.23, "routine"
+    .size duo_start.24, . - duo_start.24
+    duo_record duo_start.24, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
     .balign 4
-    .type duo_finish.24, %function
-duo_finish.24:
+    .type duo_finish.25, %function
+duo_finish.25:
     mov r6, lr                          /* clear */
     mov r8, lr                          /* clear */
     mov r9, lr                          /* clear */
@@ -4902,10 +5135,10 @@ duo_finish.24:
     str lr, [sp, #176]                  /* spill */
     str r2, [sp, #180]                  /* spill */
     str r1, [sp, #184]                  /* spill */
-    bl duo_inverse_sub_bytes.18         /* control */
+    bl duo_inverse_sub_bytes.19         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #184]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #184]                  /* spill fixsliced.duo:109 */
     ldr r10, [lr, #0]                   /* memory */
     eor.w r0, r0, r10
     ldr r10, [lr, #8]                   /* memory */
@@ -4997,8 +5230,8 @@ duo_finish.24:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.24, . - duo_finish.24
-    duo_record duo_finish.24, "routine"
+    .size duo_finish.25, . - duo_finish.25
+    duo_record duo_finish.25, "routine"
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5007,7 +5240,7 @@ duo_finish.24:
  * 9604 instructions run: 6218 logic, 1899 spill, 703 clear, 537 memory, 247 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
@@ -5040,21 +5273,21 @@ duo_aes128_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w r2, r1, #640                  /* control fixsliced.duo:128 */
+    add.w r2, r1, #640                  /* control fixsliced.duo:126 */
     str r0, [sp, #256]                  /* spill */
     str r1, [sp, #260]                  /* spill */
     mov r1, r2                          /* spill */
     add.w r2, sp, #280                  /* control */
-    bl duo_start.23                     /* control */
+    bl duo_start.24                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #4                        /* control */
     ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes128_decrypt_shares_1:
-    mov.w r2, #10                       /* control fixsliced.duo:130 */
+    mov.w r2, #10                       /* control fixsliced.duo:128 */
     sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:131 */
+    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #576                  /* control */
     str lr, [sp, #264]                  /* spill */
@@ -5064,18 +5297,18 @@ duo_aes128_decrypt_shares:
     mov r2, r3                          /* spill */
     add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
     and.w r2, lr, #3                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #512                  /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
     add.w r1, lr, #1                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
@@ -5084,17 +5317,17 @@ duo_aes128_decrypt_shares:
     bne.w .Lduo_aes128_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r2, [sp, #256]                  /* spill */
     add.w r0, sp, #280                  /* control */
     ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.24                    /* control */
+    bl duo_finish.25                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:34 */
@@ -5139,20 +5372,69 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_chain.27, %function
+duo_chain.27:
+    ldr r4, [r0, #0]                    /* memory schedule.duo:36 */
+    ldr r12, [r0, #8]                   /* memory */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r5, [r0, #4]                    /* memory */
+    eor.w r1, r1, r4
+    ldr r4, [r0, #12]                   /* memory */
+    str r1, [r2, #0]                    /* memory schedule.duo:37 */
+    eor.w r1, r1, r12                   /* schedule.duo:36 */
+    eor.w r3, r3, r5
+    ldr r5, [r0, #16]                   /* memory */
+    ldr r12, [r0, #24]                  /* memory */
+    str r1, [r2, #8]                    /* memory schedule.duo:37 */
+    str r3, [r2, #4]                    /* memory */
+    eor.w r3, r4, r3                    /* schedule.duo:36 */
+    ldr r4, [r0, #20]                   /* memory */
+    str r3, [r2, #12]                   /* memory schedule.duo:37 */
+    eor.w r1, r1, r5                    /* schedule.duo:36 */
+    ldr r5, [r0, #32]                   /* memory */
+    str r1, [r2, #16]                   /* memory schedule.duo:37 */
+    eor.w r1, r1, r12                   /* schedule.duo:36 */
+    eor.w r3, r3, r4
+    ldr r4, [r0, #28]                   /* memory */
+    ldr r12, [r0, #36]                  /* memory */
+    str r1, [r2, #24]                   /* memory schedule.duo:37 */
+    str r3, [r2, #20]                   /* memory */
+    eor.w r1, r1, r5                    /* schedule.duo:36 */
+    eor.w r3, r3, r4
+    eor.w r4, r3, r12
+    ldr r12, [r0, #40]                  /* memory */
+    str r3, [r2, #28]                   /* memory schedule.duo:37 */
+    str r1, [r2, #32]                   /* memory */
+    eor.w r1, r1, r12                   /* schedule.duo:36 */
+    str r1, [r2, #40]                   /* memory schedule.duo:37 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:36 */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [r0, #44]                  /* memory */
+    str r4, [r2, #36]                   /* memory schedule.duo:37 */
+    eor.w r3, r4, r12                   /* schedule.duo:36 */
+    str r3, [r2, #44]                   /* memory schedule.duo:37 */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.27, . - duo_chain.27
+    duo_record duo_chain.27, "routine"
+
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14293 modelled cycles, 748 stack bytes, 4210 code bytes
- * interrupts wait for at most 875 modelled cycles
- * 12692 instructions run: 5868 logic, 2054 clear, 1889 spill, 1484 memory, 1397 control
+ * 8217 modelled cycles, 572 stack bytes, 3024 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 7495 instructions run: 3868 logic, 1233 clear, 875 spill, 821 control, 698 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:38 */
-    sub.w sp, sp, #700                  /* control */
+    sub.w sp, sp, #524                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
     mov.w lr, #11                       /* control */
@@ -5169,11 +5451,7 @@ duo_aes192_expand:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    str lr, [r12, #60]                  /* clear */
-    add.w r12, r12, #64                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_expand_enter     /* control */
     nop                                 /* clear */
@@ -5184,9 +5462,18 @@ duo_aes192_expand:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     mov.w lr, #6                        /* control */
-    add.w r3, sp, #280                  /* control */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    add.w r3, sp, #104                  /* control */
 .Lduo_aes192_expand_1:
-    orr.w r12, lr, lr                   /* clear schedule.duo:34 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:45 */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
@@ -5201,114 +5488,134 @@ duo_aes192_expand:
     bne.w .Lduo_aes192_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r3, [r2, #4]                    /* memory */
+    ldr r4, [r2, #8]                    /* memory */
+    str r1, [sp, #72]                   /* spill */
+    str r3, [sp, #76]                   /* spill */
+    str r4, [sp, #80]                   /* spill */
+    str r2, [sp, #84]                   /* spill */
+    str r0, [sp, #88]                   /* spill */
     mov.w lr, #8                        /* control */
-    add.w r1, sp, #280                  /* control */
-    movw r3, #:lower16:duo_table.0      /* control */
-    movt r3, #:upper16:duo_table.0      /* control */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-.Lduo_aes192_expand_2:
-    ldr r4, [r1, #40]                   /* memory schedule.duo:37 */
-    ror.w r4, r4, #8
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [r1, #44]                  /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    ror.w r12, r12, #8
-    str r0, [sp, #260]                  /* spill */
-    str r2, [sp, #264]                  /* spill */
-    str lr, [sp, #268]                  /* spill */
-    str r3, [sp, #272]                  /* spill */
-    str r1, [sp, #276]                  /* spill */
-    mov r1, r12                         /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r0, r4                          /* spill */
-    bl duo_sub_word.2                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill */
-    ldr r2, [lr, #0]                    /* memory */
-    eor.w r2, r2, #0x63636363           /* control */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r2
-    mov.w r2, #6                        /* control */
-    ldr r3, [sp, #276]                  /* spill */
-    mov r4, r3                          /* spill */
-    ldr r5, [sp, #268]                  /* spill */
-    ldr r6, [sp, #260]                  /* spill */
-    ldr r7, [sp, #264]                  /* spill */
-.Lduo_aes192_expand_3:
-    orr.w r8, lr, lr                    /* clear schedule.duo:25 */
-    ldr r8, [r3, #0]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r8
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r3, #4]                    /* memory */
-    str r0, [r3, #48]                   /* memory schedule.duo:26 */
-    orr.w lr, lr, lr                    /* clear schedule.duo:25 */
-    eor.w r1, r1, r9
-    str lr, [sp, #0]                    /* clear schedule.duo:26 */
-    str r1, [r3, #52]                   /* memory */
-    add.w r3, r3, #8                    /* control schedule.duo:24 */
-    subs.w r2, r2, #1                   /* control */
-    bne.w .Lduo_aes192_expand_3         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w r1, r4, #48                   /* control schedule.duo:35 */
-    add.w r3, lr, #4                    /* control */
-    subs.w lr, r5, #1                   /* control */
-    mov r0, r6                          /* spill */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r8, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    msr primask, r8                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r8, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r2, r7                          /* spill */
+    add.w r0, sp, #104                  /* control */
+    movw r1, #:lower16:duo_table.0      /* control */
+    movt r1, #:upper16:duo_table.0      /* control */
+    mov.w lr, #4                        /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #3                        /* control */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #13                       /* control */
-    mov.w r1, #0                        /* control */
-    add.w r3, sp, #280                  /* control */
-.Lduo_aes192_expand_4:
-    str lr, [sp, #260]                  /* spill */
-    str r2, [sp, #264]                  /* spill */
-    str r3, [sp, #268]                  /* spill */
-    str r0, [sp, #272]                  /* spill */
-    str r1, [sp, #276]                  /* spill */
-    mov r4, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
+.Lduo_aes192_expand_2_group:
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+.Lduo_aes192_expand_2:
+    ldr r2, [r0, #40]                   /* memory schedule.duo:49 */
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r2, r2, #8
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r0, #44]                   /* memory */
+    orr.w lr, lr, lr                    /* clear */
+    ror.w r3, r3, #8
+    str lr, [sp, #92]                   /* spill */
+    str r1, [sp, #96]                   /* spill */
+    str r0, [sp, #100]                  /* spill */
+    ldr r4, [sp, #72]                   /* spill */
+    mov r1, r4                          /* spill */
+    ldr r5, [sp, #76]                   /* spill */
+    ldr r6, [sp, #80]                   /* spill */
+    mov r12, r6                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r2                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_plain_sub_word.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #96]                   /* spill */
+    ldr r2, [lr, #0]                    /* memory */
+    ldr r3, [sp, #100]                  /* spill */
+    eor.w r2, r2, #0x63636363           /* control */
+    eor.w r0, r0, r2
+    add.w r2, r3, #48                   /* control schedule.duo:50 */
+    orr.w lr, lr, lr                    /* clear */
+    mov r4, r1                          /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    mov r1, r0                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r3                          /* spill */
     mov r3, r4                          /* spill */
+    bl duo_chain.27                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #100]                  /* spill schedule.duo:47 */
+    add.w r0, r0, #48                   /* control */
+    ldr lr, [sp, #96]                   /* spill */
+    add.w r1, lr, #4                    /* control */
+    ldr lr, [sp, #92]                   /* spill */
+    subs.w lr, lr, #1                   /* control */
+    bne.w .Lduo_aes192_expand_2         /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #8]                    /* control */
+    subs.w lr, lr, #1                   /* control */
+    str lr, [sp, #8]                    /* control */
+    mov.w lr, #2                        /* control */
+    bne.w .Lduo_aes192_expand_2_group   /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #84]                   /* spill */
+    add.w lr, lr, #12                   /* control */
+    mov.w r0, #13                       /* control */
+    ldr r1, [sp, #88]                   /* spill */
+    mov.w r2, #0                        /* control */
+    add.w r3, sp, #104                  /* control */
+.Lduo_aes192_expand_3:
+    str r0, [sp, #72]                   /* spill */
+    str lr, [sp, #76]                   /* spill */
+    str r3, [sp, #80]                   /* spill */
+    str r1, [sp, #84]                   /* spill */
+    str r2, [sp, #88]                   /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, lr                          /* spill */
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #276]                  /* spill schedule.duo:41 */
-    add.w r1, r0, #1                    /* control */
+    ldr r1, [sp, #88]                   /* spill schedule.duo:53 */
+    add.w r2, r1, #1                    /* control */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #272]                  /* spill */
-    add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #264]                  /* spill */
-    add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #260]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes192_expand_4         /* control */
+    ldr r3, [sp, #84]                   /* spill */
+    add.w r1, r3, #64                   /* control */
+    ldr r0, [sp, #80]                   /* spill */
+    add.w r3, r0, #32                   /* control */
+    ldr lr, [sp, #76]                   /* spill */
+    add.w lr, lr, #32                   /* control */
+    ldr r0, [sp, #72]                   /* spill */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_aes192_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:38 */
@@ -5325,8 +5632,9 @@ duo_aes192_expand:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    add.w r12, sp, #52                  /* control */
-    mov.w lr, #11                       /* control */
+    str lr, [sp, #52]                   /* clear */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes192_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -5340,32 +5648,29 @@ duo_aes192_expand:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    str lr, [r12, #56]                  /* clear */
-    add.w r12, r12, #60                 /* control */
+    add.w r12, r12, #48                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #712                  /* control */
+    add.w sp, sp, #536                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
-    .type duo_finish.27, %function
-duo_finish.27:
+    .type duo_finish.29, %function
+duo_finish.29:
     str lr, [sp, #192]                  /* spill */
     str r2, [sp, #196]                  /* spill */
     str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    bl duo_sub_bytes.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:109 */
     ldr r10, [lr, #8]                   /* memory */
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [lr, #0]                   /* memory */
@@ -5376,12 +5681,12 @@ duo_finish.27:
     eor.w r7, r7, r12
 duo_reveal.16:
     eor.w r0, r0, r7                    /* boundary.duo:10 */
-    ldr r7, [lr, #12]                   /* memory fixsliced.duo:111 */
+    ldr r7, [lr, #12]                   /* memory fixsliced.duo:109 */
     ldr r12, [sp, #36]                  /* spill */
     eor.w r5, r5, r7
 duo_reveal.17:
     eor.w r5, r10, r5                   /* boundary.duo:10 */
-    ldr r7, [lr, #16]                   /* memory fixsliced.duo:111 */
+    ldr r7, [lr, #16]                   /* memory fixsliced.duo:109 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [sp, #40]                  /* spill */
     eor.w r7, r12, r7
@@ -5390,7 +5695,7 @@ duo_reveal.17:
     eor.w r10, r10, r12
 duo_reveal.18:
     eor.w r7, r7, r10                   /* boundary.duo:10 */
-    ldr r10, [lr, #24]                  /* memory fixsliced.duo:111 */
+    ldr r10, [lr, #24]                  /* memory fixsliced.duo:109 */
     ldr r12, [sp, #44]                  /* spill */
     eor.w r10, r12, r10
     ldr r12, [lr, #28]                  /* memory */
@@ -5400,7 +5705,7 @@ duo_reveal.18:
     eor.w r0, r0, r12
 duo_reveal.19:
     eor.w r0, r10, r0                   /* boundary.duo:10 */
-    ldr r12, [lr, #32]                  /* memory fixsliced.duo:111 */
+    ldr r12, [lr, #32]                  /* memory fixsliced.duo:109 */
     orr.w r10, lr, lr                   /* clear */
     ldr r10, [lr, #40]                  /* memory */
     eor.w r3, r3, r12
@@ -5409,7 +5714,7 @@ duo_reveal.19:
     eor.w r8, r8, r12
 duo_reveal.20:
     eor.w r12, r3, r8                   /* boundary.duo:10 */
-    eor.w r3, r9, r10                   /* fixsliced.duo:111 */
+    eor.w r3, r9, r10                   /* fixsliced.duo:109 */
     ldr r8, [lr, #44]                   /* memory */
     ldr r9, [lr, #48]                   /* memory */
     ldr r10, [lr, #56]                  /* memory */
@@ -5417,13 +5722,13 @@ duo_reveal.20:
     eor.w r8, r11, r8
 duo_reveal.21:
     eor.w r3, r3, r8                    /* boundary.duo:10 */
-    ldr r8, [lr, #52]                   /* memory fixsliced.duo:111 */
+    ldr r8, [lr, #52]                   /* memory fixsliced.duo:109 */
     ldr r9, [lr, #60]                   /* memory */
     eor.w r1, r8, r1
     eor.w r2, r2, r10
 duo_reveal.22:
     eor.w r1, r4, r1                    /* boundary.duo:10 */
-    eor.w r4, r6, r9                    /* fixsliced.duo:111 */
+    eor.w r4, r6, r9                    /* fixsliced.duo:109 */
 duo_reveal.23:
     eor.w r6, r2, r4                    /* boundary.duo:10 */
     mov r2, r7                          /* spill */
@@ -5437,7 +5742,7 @@ duo_reveal.23:
     bl duo_transpose.6                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #196]                  /* spill fixsliced.duo:109 */
     str r0, [lr, #0]                    /* memory */
     str r2, [lr, #4]                    /* memory */
     str r7, [lr, #8]                    /* memory */
@@ -5450,17 +5755,17 @@ duo_reveal.23:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.27, . - duo_finish.27
-    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10594 modelled cycles, 336 stack bytes, 6688 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 9668 instructions run: 6182 logic, 1804 spill, 899 clear, 616 memory, 167 control
+ * 10570 modelled cycles, 336 stack bytes, 6670 code bytes
+ * interrupts wait for at most 878 modelled cycles
+ * 9608 instructions run: 6182 logic, 1804 spill, 839 clear, 616 memory, 167 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
@@ -5506,61 +5811,61 @@ duo_aes192_encrypt_batch:
     mov.w lr, #2                        /* control */
     ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:119 */
+    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
     str lr, [sp, #228]                  /* spill */
     str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #192                  /* control */
+    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #256                  /* control */
+    add.w r1, lr, #192                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #236                  /* control */
+    bl duo_round.12                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
     add.w r0, lr, #256                  /* control */
     ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill */
-    add.w r1, lr, #640                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #224]                  /* spill */
-    add.w r1, lr, #704                  /* control */
+    add.w r1, lr, #640                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill */
+    add.w r1, lr, #704                  /* control */
+    add.w r0, sp, #236                  /* control */
+    bl duo_round.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
     add.w r1, lr, #768                  /* control */
     ldr r2, [sp, #220]                  /* spill */
     add.w r0, sp, #236                  /* control */
-    bl duo_finish.27                    /* control */
+    bl duo_finish.29                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:42 */
@@ -5606,17 +5911,17 @@ duo_aes192_encrypt_batch:
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
+    .type duo_finish.31, %function
+duo_finish.31:
     str lr, [sp, #192]                  /* spill */
     str r2, [sp, #196]                  /* spill */
     str r1, [sp, #200]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    bl duo_sub_bytes.8                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #200]                  /* spill fixsliced.duo:111 */
+    ldr lr, [sp, #200]                  /* spill fixsliced.duo:109 */
     ldr r10, [lr, #8]                   /* memory */
     orr.w r12, lr, lr                   /* clear */
     ldr r12, [sp, #32]                  /* spill */
@@ -5710,17 +6015,17 @@ duo_finish.29:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine"
+    .size duo_finish.31, . - duo_finish.31
+    duo_record duo_finish.31, "routine"
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10745 modelled cycles, 336 stack bytes, 6928 code bytes
- * interrupts wait for at most 895 modelled cycles
- * 9803 instructions run: 6262 logic, 1853 spill, 900 clear, 624 memory, 164 control
+ * 10721 modelled cycles, 336 stack bytes, 6910 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 9743 instructions run: 6262 logic, 1853 spill, 840 clear, 624 memory, 164 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
@@ -5758,67 +6063,67 @@ duo_aes192_encrypt_shares:
     str r0, [sp, #220]                  /* spill */
     str r1, [sp, #224]                  /* spill */
     add.w r2, sp, #236                  /* control */
-    bl duo_start.14                     /* control */
+    bl duo_start.15                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #2                        /* control */
     ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:119 */
+    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
     str lr, [sp, #228]                  /* spill */
     str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #192                  /* control */
+    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #256                  /* control */
+    add.w r1, lr, #192                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #236                  /* control */
+    bl duo_round.12                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
     add.w r0, lr, #256                  /* control */
     ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
     add.w r1, lr, #576                  /* control */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill */
-    add.w r1, lr, #640                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #224]                  /* spill */
-    add.w r1, lr, #704                  /* control */
+    add.w r1, lr, #640                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill */
+    add.w r1, lr, #704                  /* control */
+    add.w r0, sp, #236                  /* control */
+    bl duo_round.11                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
     add.w r1, lr, #768                  /* control */
     ldr r2, [sp, #220]                  /* spill */
     add.w r0, sp, #236                  /* control */
-    bl duo_finish.29                    /* control */
+    bl duo_finish.31                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:47 */
@@ -5871,7 +6176,7 @@ duo_aes192_encrypt_shares:
  * 11248 instructions run: 7334 logic, 2219 spill, 781 clear, 627 memory, 287 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
@@ -5904,7 +6209,7 @@ duo_aes192_decrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w lr, r2, #768                  /* control fixsliced.duo:128 */
+    add.w lr, r2, #768                  /* control fixsliced.duo:126 */
     str r0, [sp, #256]                  /* spill */
     str r2, [sp, #260]                  /* spill */
     mov r0, r1                          /* spill */
@@ -5918,9 +6223,9 @@ duo_aes192_decrypt_batch:
     ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes192_decrypt_batch_1:
-    mov.w r2, #12                       /* control fixsliced.duo:130 */
+    mov.w r2, #12                       /* control fixsliced.duo:128 */
     sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:131 */
+    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #704                  /* control */
     str lr, [sp, #264]                  /* spill */
@@ -5930,18 +6235,18 @@ duo_aes192_decrypt_batch:
     mov r2, r3                          /* spill */
     add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
     and.w r2, lr, #3                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #640                  /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
     add.w r1, lr, #1                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
@@ -5950,17 +6255,17 @@ duo_aes192_decrypt_batch:
     bne.w .Lduo_aes192_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r2, [sp, #256]                  /* spill */
     add.w r0, sp, #280                  /* control */
     ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.21                    /* control */
+    bl duo_finish.22                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:51 */
@@ -6012,7 +6317,7 @@ duo_aes192_decrypt_batch:
  * 11400 instructions run: 7414 logic, 2267 spill, 797 clear, 635 memory, 287 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
@@ -6045,21 +6350,21 @@ duo_aes192_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w r2, r1, #768                  /* control fixsliced.duo:128 */
+    add.w r2, r1, #768                  /* control fixsliced.duo:126 */
     str r0, [sp, #256]                  /* spill */
     str r1, [sp, #260]                  /* spill */
     mov r1, r2                          /* spill */
     add.w r2, sp, #280                  /* control */
-    bl duo_start.14                     /* control */
+    bl duo_start.15                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #5                        /* control */
     ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes192_decrypt_shares_1:
-    mov.w r2, #12                       /* control fixsliced.duo:130 */
+    mov.w r2, #12                       /* control fixsliced.duo:128 */
     sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:131 */
+    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #704                  /* control */
     str lr, [sp, #264]                  /* spill */
@@ -6069,18 +6374,18 @@ duo_aes192_decrypt_shares:
     mov r2, r3                          /* spill */
     add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
     and.w r2, lr, #3                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #640                  /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
     add.w r1, lr, #1                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
@@ -6089,17 +6394,17 @@ duo_aes192_decrypt_shares:
     bne.w .Lduo_aes192_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r2, [sp, #256]                  /* spill */
     add.w r0, sp, #280                  /* control */
     ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.24                    /* control */
+    bl duo_finish.25                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:56 */
@@ -6144,23 +6449,22 @@ duo_aes192_decrypt_shares:
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20049 modelled cycles, 828 stack bytes, 4356 code bytes
- * interrupts wait for at most 837 modelled cycles
- * 17963 instructions run: 8866 logic, 2874 spill, 2690 clear, 1879 memory, 1654 control
+ * 10990 modelled cycles, 652 stack bytes, 2994 code bytes
+ * interrupts wait for at most 914 modelled cycles
+ * 10064 instructions run: 5490 logic, 1568 clear, 1113 control, 1074 spill, 819 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
     push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_aes.duo:60 */
-    sub.w sp, sp, #780                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #8                   /* control */
-    mov.w lr, #14                       /* control */
+    sub.w sp, sp, #604                  /* control */
+    add.w r12, sp, #0                   /* control */
+    mov.w lr, #11                       /* control */
 .Lduo_aes256_expand_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6187,9 +6491,9 @@ duo_aes256_expand:
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     mov.w lr, #8                        /* control */
-    add.w r3, sp, #280                  /* control */
+    add.w r3, sp, #104                  /* control */
 .Lduo_aes256_expand_1:
-    orr.w r12, lr, lr                   /* clear schedule.duo:34 */
+    orr.w r12, lr, lr                   /* clear schedule.duo:45 */
     ldr r12, [r1, #0]                   /* memory */
     str r12, [r3, #0]                   /* memory */
     subs.w lr, lr, #1                   /* control */
@@ -6204,166 +6508,149 @@ duo_aes256_expand:
     bne.w .Lduo_aes256_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r3, [r2, #4]                    /* memory */
+    ldr r4, [r2, #8]                    /* memory */
+    str r1, [sp, #72]                   /* spill */
+    str r3, [sp, #76]                   /* spill */
+    str r4, [sp, #80]                   /* spill */
+    str r2, [sp, #84]                   /* spill */
+    str r0, [sp, #88]                   /* spill */
     mov.w lr, #7                        /* control */
-    add.w r1, sp, #280                  /* control */
-    movw r3, #:lower16:duo_table.0      /* control */
-    movt r3, #:upper16:duo_table.0      /* control */
-    orr.w r12, lr, lr                   /* clear */
-    ldr r4, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    msr primask, r4                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r4, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
+    add.w r0, sp, #104                  /* control */
+    movw r1, #:lower16:duo_table.0      /* control */
+    movt r1, #:upper16:duo_table.0      /* control */
 .Lduo_aes256_expand_2:
-    ldr r4, [r1, #56]                   /* memory schedule.duo:37 */
-    ror.w r4, r4, #8
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [r1, #60]                  /* memory */
+    ldr r2, [r0, #56]                   /* memory schedule.duo:49 */
     orr.w lr, lr, lr                    /* clear */
-    ror.w r12, r12, #8
-    str r0, [sp, #260]                  /* spill */
-    str r2, [sp, #264]                  /* spill */
-    str lr, [sp, #268]                  /* spill */
-    str r3, [sp, #272]                  /* spill */
-    str r1, [sp, #276]                  /* spill */
-    mov r1, r12                         /* spill */
+    ror.w r2, r2, #8
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [r0, #60]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
-    mov r0, r4                          /* spill */
-    bl duo_sub_word.2                   /* control */
+    ror.w r3, r3, #8
+    str lr, [sp, #92]                   /* spill */
+    str r1, [sp, #96]                   /* spill */
+    str r0, [sp, #100]                  /* spill */
+    ldr r4, [sp, #72]                   /* spill */
+    mov r1, r4                          /* spill */
+    ldr r5, [sp, #76]                   /* spill */
+    ldr r6, [sp, #80]                   /* spill */
+    mov r12, r6                         /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r2                          /* spill */
+    orr.w r2, lr, lr                    /* clear */
+    mov r2, r3                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r3, r5                          /* spill */
+    bl duo_plain_sub_word.1             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill */
+    ldr lr, [sp, #96]                   /* spill */
     ldr r2, [lr, #0]                    /* memory */
+    ldr r3, [sp, #100]                  /* spill */
     eor.w r2, r2, #0x63636363           /* control */
-    orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r2
-    mov.w r2, #4                        /* control */
-    ldr r3, [sp, #276]                  /* spill */
-    mov r4, r3                          /* spill */
-    ldr r5, [sp, #268]                  /* spill */
-    ldr r6, [sp, #260]                  /* spill */
-    ldr r7, [sp, #264]                  /* spill */
-.Lduo_aes256_expand_3:
-    orr.w r8, lr, lr                    /* clear schedule.duo:25 */
-    ldr r8, [r3, #0]                    /* memory */
+    add.w r2, r3, #64                   /* control schedule.duo:50 */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r8
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r3, #4]                    /* memory */
-    str r0, [r3, #64]                   /* memory schedule.duo:26 */
-    orr.w lr, lr, lr                    /* clear schedule.duo:25 */
-    eor.w r1, r1, r9
-    str lr, [sp, #0]                    /* clear schedule.duo:26 */
-    str r1, [r3, #68]                   /* memory */
-    add.w r3, r3, #8                    /* control schedule.duo:24 */
-    subs.w r2, r2, #1                   /* control */
-    bne.w .Lduo_aes256_expand_3         /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
+    mov r4, r1                          /* spill */
     orr.w r1, lr, lr                    /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
+    mov r1, r0                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    ldr r0, [r4, #88]                   /* memory schedule.duo:39 */
+    mov r0, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    bl duo_chain.2                      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr r0, [sp, #100]                  /* spill schedule.duo:51 */
+    orr.w r1, lr, lr                    /* clear */
+    ldr r1, [r0, #88]                   /* memory */
     ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r4, #92]                   /* memory */
-    str r6, [sp, #260]                  /* spill */
-    str r7, [sp, #264]                  /* spill */
-    str r5, [sp, #268]                  /* spill */
-    str lr, [sp, #272]                  /* spill */
-    str r4, [sp, #276]                  /* spill */
-    mov r1, r2                          /* spill */
-    bl duo_sub_word.2                   /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    ldr r2, [r0, #92]                   /* memory */
     orr.w lr, lr, lr                    /* clear */
+    mov r0, r1                          /* spill */
+    orr.w r4, lr, lr                    /* clear */
+    ldr r4, [sp, #72]                   /* spill */
+    mov r1, r4                          /* spill */
+    ldr r5, [sp, #76]                   /* spill */
+    mov r3, r5                          /* spill */
+    ldr r6, [sp, #80]                   /* spill */
+    mov r12, r6                         /* spill */
+    bl duo_plain_sub_word.1             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
     eor.w r0, r0, #0x63636363
-    mov.w lr, #4                        /* control */
-    ldr r2, [sp, #276]                  /* spill */
-    mov r3, r2                          /* spill */
-    ldr r4, [sp, #272]                  /* spill */
-    ldr r5, [sp, #268]                  /* spill */
-    ldr r6, [sp, #260]                  /* spill */
-    ldr r7, [sp, #264]                  /* spill */
-.Lduo_aes256_expand_4:
-    orr.w r8, lr, lr                    /* clear schedule.duo:25 */
-    ldr r8, [r2, #32]                   /* memory */
+    ldr lr, [sp, #100]                  /* spill */
+    add.w r2, lr, #96                   /* control */
+    add.w r3, lr, #32                   /* control */
     orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, r8
-    ldr r9, [sp, #0]                    /* clear */
-    ldr r9, [r2, #36]                   /* memory */
-    str r0, [r2, #96]                   /* memory schedule.duo:26 */
-    orr.w lr, lr, lr                    /* clear schedule.duo:25 */
-    eor.w r1, r1, r9
-    str lr, [sp, #0]                    /* clear schedule.duo:26 */
-    str r1, [r2, #100]                  /* memory */
-    add.w r2, r2, #8                    /* control schedule.duo:24 */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes256_expand_4         /* control */
+    mov r4, r1                          /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    mov r1, r0                          /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    mov r0, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    bl duo_chain.2                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w r1, r3, #64                   /* control schedule.duo:35 */
-    add.w r3, r4, #4                    /* control */
-    subs.w lr, r5, #1                   /* control */
-    mov r0, r6                          /* spill */
+    ldr r0, [sp, #100]                  /* spill schedule.duo:47 */
+    add.w r0, r0, #64                   /* control */
+    ldr lr, [sp, #96]                   /* spill */
+    add.w r1, lr, #4                    /* control */
+    ldr lr, [sp, #92]                   /* spill */
+    mov r6, lr                          /* clear */
+    mov r7, lr                          /* clear */
+    mov r8, lr                          /* clear */
+    mov r9, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r10, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
     mov r11, lr                         /* clear */
     mov r12, lr                         /* clear */
-    orr.w r10, lr, lr                   /* clear */
-    ldr r8, [sp, #4]                    /* clear */
+    orr.w r5, lr, lr                    /* clear */
+    ldr r3, [sp, #4]                    /* clear */
     str lr, [sp, #0]                    /* clear */
-    orr.w r9, lr, lr                    /* clear */
-    msr primask, r8                     /* control */
+    orr.w r4, lr, lr                    /* clear */
+    msr primask, r3                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
-    ldr r8, [sp, #0]                    /* clear */
+    ldr r3, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r7                          /* spill */
+    subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_expand_2         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    mov.w lr, #15                       /* control */
-    mov.w r1, #0                        /* control */
-    add.w r3, sp, #280                  /* control */
-.Lduo_aes256_expand_5:
-    str lr, [sp, #260]                  /* spill */
-    str r2, [sp, #264]                  /* spill */
-    str r3, [sp, #268]                  /* spill */
-    str r0, [sp, #272]                  /* spill */
-    str r1, [sp, #276]                  /* spill */
-    mov r4, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
+    ldr lr, [sp, #84]                   /* spill */
+    add.w lr, lr, #12                   /* control */
+    mov.w r0, #15                       /* control */
+    ldr r1, [sp, #88]                   /* spill */
+    mov.w r2, #0                        /* control */
+    add.w r3, sp, #104                  /* control */
+.Lduo_aes256_expand_3:
+    str r0, [sp, #72]                   /* spill */
+    str lr, [sp, #76]                   /* spill */
+    str r3, [sp, #80]                   /* spill */
+    str r1, [sp, #84]                   /* spill */
+    str r2, [sp, #88]                   /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, lr                          /* spill */
     bl duo_store.4                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr r0, [sp, #276]                  /* spill schedule.duo:41 */
-    add.w r1, r0, #1                    /* control */
+    ldr r1, [sp, #88]                   /* spill schedule.duo:53 */
+    add.w r2, r1, #1                    /* control */
     orr.w r3, lr, lr                    /* clear */
-    ldr r3, [sp, #272]                  /* spill */
-    add.w r0, r3, #64                   /* control */
-    ldr lr, [sp, #268]                  /* spill */
-    add.w r3, lr, #32                   /* control */
-    ldr r2, [sp, #264]                  /* spill */
-    add.w r2, r2, #32                   /* control */
-    ldr lr, [sp, #260]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_aes256_expand_5         /* control */
+    ldr r3, [sp, #84]                   /* spill */
+    add.w r1, r3, #64                   /* control */
+    ldr r0, [sp, #80]                   /* spill */
+    add.w r3, r0, #32                   /* control */
+    ldr lr, [sp, #76]                   /* spill */
+    add.w lr, lr, #32                   /* control */
+    ldr r0, [sp, #72]                   /* spill */
+    subs.w r0, r0, #1                   /* control */
+    bne.w .Lduo_aes256_expand_3         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:60 */
@@ -6381,10 +6668,8 @@ duo_aes256_expand:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    str lr, [sp, #56]                   /* clear */
-    str lr, [sp, #60]                   /* clear */
-    add.w r12, sp, #64                  /* control */
-    mov.w lr, #14                       /* control */
+    add.w r12, sp, #56                  /* control */
+    mov.w lr, #10                       /* control */
 .Lduo_aes256_expand_leave:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -6399,26 +6684,27 @@ duo_aes256_expand:
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
-    add.w r12, r12, #52                 /* control */
+    str lr, [r12, #52]                  /* clear */
+    add.w r12, r12, #56                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    add.w sp, sp, #792                  /* control */
+    add.w sp, sp, #616                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words, answers 466615adca59602c"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12269 modelled cycles, 336 stack bytes, 6712 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 11211 instructions run: 7192 logic, 2103 spill, 1016 clear, 712 memory, 188 control
+ * 12241 modelled cycles, 336 stack bytes, 6694 code bytes
+ * interrupts wait for at most 878 modelled cycles
+ * 11141 instructions run: 7192 logic, 2103 spill, 946 clear, 712 memory, 188 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
@@ -6464,49 +6750,49 @@ duo_aes256_encrypt_batch:
     mov.w lr, #3                        /* control */
     ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:119 */
+    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
     str lr, [sp, #228]                  /* spill */
     str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #192                  /* control */
+    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #256                  /* control */
+    add.w r1, lr, #192                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #236                  /* control */
+    bl duo_round.12                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
     add.w r0, lr, #256                  /* control */
     ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
     add.w r1, lr, #832                  /* control */
     add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
+    bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
     add.w r1, lr, #896                  /* control */
     ldr r2, [sp, #220]                  /* spill */
     add.w r0, sp, #236                  /* control */
-    bl duo_finish.12                    /* control */
+    bl duo_finish.13                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:64 */
@@ -6554,12 +6840,12 @@ duo_aes256_encrypt_batch:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12449 modelled cycles, 336 stack bytes, 7028 code bytes
- * interrupts wait for at most 938 modelled cycles
- * 11369 instructions run: 7288 logic, 2160 spill, 1016 clear, 720 memory, 185 control
+ * 12421 modelled cycles, 336 stack bytes, 7010 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 11299 instructions run: 7288 logic, 2160 spill, 946 clear, 720 memory, 185 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
@@ -6597,55 +6883,55 @@ duo_aes256_encrypt_shares:
     str r0, [sp, #220]                  /* spill */
     str r1, [sp, #224]                  /* spill */
     add.w r2, sp, #236                  /* control */
-    bl duo_start.14                     /* control */
+    bl duo_start.15                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #3                        /* control */
     ldr r0, [sp, #224]                  /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    add.w r1, r0, #64                   /* control fixsliced.duo:119 */
+    add.w r1, r0, #64                   /* control fixsliced.duo:117 */
     str lr, [sp, #228]                  /* spill */
     str r0, [sp, #232]                  /* spill */
-    add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #192                  /* control */
+    add.w r1, lr, #128                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.10                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #232]                  /* spill */
-    add.w r1, lr, #256                  /* control */
+    add.w r1, lr, #192                  /* control */
     add.w r0, sp, #236                  /* control */
     bl duo_round.11                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #232]                  /* spill fixsliced.duo:118 */
+    ldr lr, [sp, #232]                  /* spill */
+    add.w r1, lr, #256                  /* control */
+    add.w r0, sp, #236                  /* control */
+    bl duo_round.12                     /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #232]                  /* spill fixsliced.duo:116 */
     add.w r0, lr, #256                  /* control */
     ldr lr, [sp, #228]                  /* spill */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:121 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:119 */
     add.w r1, lr, #832                  /* control */
     add.w r0, sp, #236                  /* control */
-    bl duo_round.8                      /* control */
+    bl duo_round.9                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #224]                  /* spill fixsliced.duo:122 */
+    ldr lr, [sp, #224]                  /* spill fixsliced.duo:120 */
     add.w r1, lr, #896                  /* control */
     ldr r2, [sp, #220]                  /* spill */
     add.w r0, sp, #236                  /* control */
-    bl duo_finish.15                    /* control */
+    bl duo_finish.16                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:69 */
@@ -6698,7 +6984,7 @@ duo_aes256_encrypt_shares:
  * 13083 instructions run: 8578 logic, 2592 spill, 864 clear, 725 memory, 324 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
@@ -6731,23 +7017,23 @@ duo_aes256_decrypt_batch:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w lr, r2, #896                  /* control fixsliced.duo:128 */
+    add.w lr, r2, #896                  /* control fixsliced.duo:126 */
     str r0, [sp, #256]                  /* spill */
     str r2, [sp, #260]                  /* spill */
     mov r0, r1                          /* spill */
     mov r2, lr                          /* spill */
     mov r1, r3                          /* spill */
     add.w r3, sp, #280                  /* control */
-    bl duo_start.17                     /* control */
+    bl duo_start.18                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #6                        /* control */
     ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes256_decrypt_batch_1:
-    mov.w r2, #14                       /* control fixsliced.duo:130 */
+    mov.w r2, #14                       /* control fixsliced.duo:128 */
     sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:131 */
+    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #832                  /* control */
     str lr, [sp, #264]                  /* spill */
@@ -6757,18 +7043,18 @@ duo_aes256_decrypt_batch:
     mov r2, r3                          /* spill */
     add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
     and.w r2, lr, #3                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #768                  /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
     add.w r1, lr, #1                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
@@ -6777,17 +7063,17 @@ duo_aes256_decrypt_batch:
     bne.w .Lduo_aes256_decrypt_batch_1  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r2, [sp, #256]                  /* spill */
     add.w r0, sp, #280                  /* control */
     ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.21                    /* control */
+    bl duo_finish.22                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:73 */
@@ -6839,7 +7125,7 @@ duo_aes256_decrypt_batch:
  * 13278 instructions run: 8674 logic, 2645 spill, 899 clear, 733 memory, 327 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
@@ -6872,21 +7158,21 @@ duo_aes256_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    add.w r2, r1, #896                  /* control fixsliced.duo:128 */
+    add.w r2, r1, #896                  /* control fixsliced.duo:126 */
     str r0, [sp, #256]                  /* spill */
     str r1, [sp, #260]                  /* spill */
     mov r1, r2                          /* spill */
     add.w r2, sp, #280                  /* control */
-    bl duo_start.23                     /* control */
+    bl duo_start.24                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     mov.w lr, #6                        /* control */
     ldr r0, [sp, #260]                  /* spill */
     mov.w r1, #1                        /* control */
 .Lduo_aes256_decrypt_shares_1:
-    mov.w r2, #14                       /* control fixsliced.duo:130 */
+    mov.w r2, #14                       /* control fixsliced.duo:128 */
     sub.w r2, r2, r1, lsl #1            /* control */
-    add.w r3, r2, #1                    /* control fixsliced.duo:131 */
+    add.w r3, r2, #1                    /* control fixsliced.duo:129 */
     and.w r3, r3, #3                    /* control */
     add.w r4, r0, #832                  /* control */
     str lr, [sp, #264]                  /* spill */
@@ -6896,18 +7182,18 @@ duo_aes256_decrypt_shares:
     mov r2, r3                          /* spill */
     add.w r0, sp, #280                  /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #276]                  /* spill fixsliced.duo:132 */
+    ldr lr, [sp, #276]                  /* spill fixsliced.duo:130 */
     and.w r2, lr, #3                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     add.w r1, lr, #768                  /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #272]                  /* spill fixsliced.duo:129 */
+    ldr lr, [sp, #272]                  /* spill fixsliced.duo:127 */
     add.w r1, lr, #1                    /* control */
     ldr lr, [sp, #268]                  /* spill */
     sub.w r0, lr, #128                  /* control */
@@ -6916,17 +7202,17 @@ duo_aes256_decrypt_shares:
     bne.w .Lduo_aes256_decrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #260]                  /* spill fixsliced.duo:134 */
+    ldr lr, [sp, #260]                  /* spill fixsliced.duo:132 */
     add.w r1, lr, #64                   /* control */
     mov.w r2, #1                        /* control */
     add.w r0, sp, #280                  /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r2, [sp, #256]                  /* spill */
     add.w r0, sp, #280                  /* control */
     ldr r1, [sp, #260]                  /* spill */
-    bl duo_finish.24                    /* control */
+    bl duo_finish.25                    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     str lr, [sp, #8]                    /* clear duo_aes.duo:78 */
@@ -6993,8 +7279,24 @@ duo_table.1:
     .balign 4
     .type duo_table.2, %object
 duo_table.2:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .word 0x00000000, 0xff00ff00, 0x00000000, 0xff00ff00
     .size duo_table.2, . - duo_table.2
     duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
+
+    .section .rodata.duo_table.4, "a", %progbits
+    .balign 4
+    .type duo_table.4, %object
+duo_table.4:
+    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .size duo_table.4, . - duo_table.4
+    duo_record duo_table.4, "table"
 
     .purgem duo_record

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_A971683048E123F7_H
-#define DUO_GENERATED_A971683048E123F7_H
+#ifndef DUO_GENERATED_1B509A8A03A00022_H
+#define DUO_GENERATED_1B509A8A03A00022_H
 
 #include <stdint.h>
 
@@ -29,23 +29,23 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
 #define DUO_AES_REMASK_KEYS_WORDS 176
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14638 modelled cycles, 668 stack bytes, 4166 code bytes
- * interrupts wait for at most 931 modelled cycles
- * 13081 instructions run: 6392 logic, 2083 spill, 2003 clear, 1362 memory, 1241 control
+ * 8079 modelled cycles, 492 stack bytes, 2972 code bytes
+ * interrupts wait for at most 880 modelled cycles
+ * 7386 instructions run: 3976 logic, 1149 clear, 848 control, 819 spill, 594 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 88
+#define DUO_AES128_EXPAND_RANDOM_WORDS 91
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 8898 modelled cycles, 336 stack bytes, 6712 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 8111 instructions run: 5156 logic, 1508 spill, 778 clear, 520 memory, 149 control
+ * 8878 modelled cycles, 336 stack bytes, 6694 code bytes
+ * interrupts wait for at most 878 modelled cycles
+ * 8061 instructions run: 5156 logic, 1508 spill, 728 clear, 520 memory, 149 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -56,9 +56,9 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 9078 modelled cycles, 336 stack bytes, 7028 code bytes
- * interrupts wait for at most 938 modelled cycles
- * 8269 instructions run: 5252 logic, 1565 spill, 778 clear, 528 memory, 146 control
+ * 9058 modelled cycles, 336 stack bytes, 7010 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 8219 instructions run: 5252 logic, 1565 spill, 728 clear, 528 memory, 146 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +91,23 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14293 modelled cycles, 748 stack bytes, 4210 code bytes
- * interrupts wait for at most 875 modelled cycles
- * 12692 instructions run: 5868 logic, 2054 clear, 1889 spill, 1484 memory, 1397 control
+ * 8217 modelled cycles, 572 stack bytes, 3024 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 7495 instructions run: 3868 logic, 1233 clear, 875 spill, 821 control, 698 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 104
+#define DUO_AES192_EXPAND_RANDOM_WORDS 107
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10594 modelled cycles, 336 stack bytes, 6688 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 9668 instructions run: 6182 logic, 1804 spill, 899 clear, 616 memory, 167 control
+ * 10570 modelled cycles, 336 stack bytes, 6670 code bytes
+ * interrupts wait for at most 878 modelled cycles
+ * 9608 instructions run: 6182 logic, 1804 spill, 839 clear, 616 memory, 167 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -118,9 +118,9 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 10745 modelled cycles, 336 stack bytes, 6928 code bytes
- * interrupts wait for at most 895 modelled cycles
- * 9803 instructions run: 6262 logic, 1853 spill, 900 clear, 624 memory, 164 control
+ * 10721 modelled cycles, 336 stack bytes, 6910 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 9743 instructions run: 6262 logic, 1853 spill, 840 clear, 624 memory, 164 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +153,23 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20049 modelled cycles, 828 stack bytes, 4356 code bytes
- * interrupts wait for at most 837 modelled cycles
- * 17963 instructions run: 8866 logic, 2874 spill, 2690 clear, 1879 memory, 1654 control
+ * 10990 modelled cycles, 652 stack bytes, 2994 code bytes
+ * interrupts wait for at most 914 modelled cycles
+ * 10064 instructions run: 5490 logic, 1568 clear, 1113 control, 1074 spill, 819 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 120
+#define DUO_AES256_EXPAND_RANDOM_WORDS 123
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12269 modelled cycles, 336 stack bytes, 6712 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 11211 instructions run: 7192 logic, 2103 spill, 1016 clear, 712 memory, 188 control
+ * 12241 modelled cycles, 336 stack bytes, 6694 code bytes
+ * interrupts wait for at most 878 modelled cycles
+ * 11141 instructions run: 7192 logic, 2103 spill, 946 clear, 712 memory, 188 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -180,9 +180,9 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12449 modelled cycles, 336 stack bytes, 7028 code bytes
- * interrupts wait for at most 938 modelled cycles
- * 11369 instructions run: 7288 logic, 2160 spill, 1016 clear, 720 memory, 185 control
+ * 12421 modelled cycles, 336 stack bytes, 7010 code bytes
+ * interrupts wait for at most 936 modelled cycles
+ * 11299 instructions run: 7288 logic, 2160 spill, 946 clear, 720 memory, 185 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

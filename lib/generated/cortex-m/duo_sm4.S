@@ -76,611 +76,11 @@
 #endif
 #endif
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 1
-    .balign 4
-    .type duo_sliced.0, %function
-duo_sliced.0:
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    orr.w r0, lr, lr                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    str r1, [sp, #12]                   /* spill */
-    mov r4, lr                          /* clear */
-    mov r5, lr                          /* clear */
-    mov r6, lr                          /* clear */
-    mov r7, lr                          /* clear */
-    mov r8, lr                          /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r9, lr                          /* clear */
-    mov r10, lr                         /* clear */
-    mov r11, lr                         /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    mov r12, lr                         /* clear */
-    orr.w r3, lr, lr                    /* clear */
-    ldr r2, [sp, #4]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w r1, lr, lr                    /* clear */
-    msr primask, r2                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r2, [sp, #0]                    /* clear */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #12]                   /* spill */
-    and.w r2, r0, #0x40404040           /* circuits.duo:20 */
-    and.w r3, r0, #0x4040404
-    eor.w r3, r2, r3, ror #28           /* sbox.duo:22 */
-    and.w r4, r0, #0x2020202            /* circuits.duo:20 */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r5, r1, #0x40404040
-    and.w r6, r1, #0x4040404
-    and.w r7, r1, #0x2020202
-    eor.w r6, r5, r6, ror #28           /* sbox.duo:22 */
-    eor.w r4, r4, r3, ror #5
-    and.w r8, r0, #0x1010101            /* circuits.duo:20 */
-    eor.w r8, r8, r4, ror #1            /* sbox.duo:22 */
-    eor.w r7, r7, r6, ror #5
-    and.w r9, r1, #0x1010101            /* circuits.duo:20 */
-    eor.w r9, r9, r7, ror #1            /* sbox.duo:22 */
-    eor.w r2, r3, r2                    /* sbox.duo:23 */
-    and.w r10, r8, r3, ror #6           /* circuits.duo:8 */
-    and.w r11, r0, #0x8080808           /* circuits.duo:20 */
-    eor.w r10, r10, r11, ror #3         /* circuits.duo:8 */
-    and.w r12, r8, r6, ror #6
-    eor.w r10, r12, r10
-    str lr, [sp, #0]                    /* clear sbox.duo:23 */
-    str r3, [sp, #16]                   /* spill */
-    eor.w r5, r6, r5
-    str r8, [sp, #28]                   /* spill circuits.duo:20 */
-    str r6, [sp, #20]                   /* spill */
-    str r2, [sp, #40]                   /* spill sbox.duo:24 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r9, r6, ror #6
-    eor.w r10, r10, r12
-    eor.w r6, r6, r7, ror #27           /* sbox.duo:23 */
-    str r6, [sp, #32]                   /* spill sbox.duo:24 */
-    and.w r6, r9, r3, ror #6            /* circuits.duo:8 */
-    eor.w r6, r10, r6
-    eor.w r3, r3, r4, ror #27           /* sbox.duo:23 */
-    and.w r10, r0, #0x20202020          /* circuits.duo:20 */
-    eor.w r8, r8, r10, ror #5           /* sbox.duo:24 */
-    eor.w r2, r2, r10, ror #31
-    str r6, [sp, #24]                   /* spill */
-    and.w r6, r1, #0x20202020           /* circuits.duo:20 */
-    str r9, [sp, #36]                   /* spill sbox.duo:24 */
-    str r5, [sp, #44]                   /* spill circuits.duo:8 */
-    str r7, [sp, #52]                   /* spill circuits.duo:20 */
-    orr.w lr, lr, lr                    /* clear sbox.duo:24 */
-    eor.w r9, r9, r6, ror #5
-    eor.w r5, r5, r6, ror #31
-    eor.w r11, r8, r11, ror #3          /* sbox.duo:25 */
-    and.w r12, r4, r0, ror #4           /* circuits.duo:8 */
-    eor.w r12, r2, r12, ror #27
-    str r5, [sp, #48]                   /* spill */
-    and.w r5, r7, r0, ror #4
-    str r0, [sp, #60]                   /* spill circuits.duo:20 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
-    and.w r7, r7, r1, ror #4
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r5, r12, r5, ror #27
-    and.w r12, r0, #0x10101010          /* circuits.duo:20 */
-    and.w r0, r0, #0x80808080
-    eor.w r0, r12, r0, ror #3           /* sbox.duo:25 */
-    str r4, [sp, #56]                   /* spill circuits.duo:20 */
-    eor.w r0, r0, r10, ror #1           /* sbox.duo:25 */
-    eor.w r10, r3, r12, ror #30         /* sbox.duo:26 */
-    and.w r12, r1, #0x8080808           /* circuits.duo:20 */
-    eor.w r5, r5, r7, ror #27           /* circuits.duo:8 */
-    and.w r4, r4, r1, ror #4
-    str r12, [sp, #76]                  /* spill sbox.duo:26 */
-    eor.w r7, r9, r12, ror #3           /* sbox.duo:25 */
-    and.w r12, r1, #0x10101010          /* circuits.duo:20 */
-    str r1, [sp, #68]                   /* spill sbox.duo:26 */
-    and.w r1, r1, #0x80808080           /* circuits.duo:20 */
-    eor.w r1, r12, r1, ror #3           /* sbox.duo:25 */
-    eor.w r4, r5, r4, ror #27           /* circuits.duo:8 */
-    eor.w r1, r1, r6, ror #1            /* sbox.duo:25 */
-    ldr r5, [sp, #32]                   /* spill sbox.duo:26 */
-    str r6, [sp, #64]                   /* spill sbox.duo:25 */
-    eor.w r6, r11, r0, ror #4           /* sbox.duo:26 */
-    eor.w r11, r5, r12, ror #30
-    eor.w r7, r7, r1, ror #4
-    str r4, [sp, #72]                   /* spill */
-    eor.w r4, r1, r5, ror #2
-    str r4, [sp, #80]                   /* spill sbox.duo:27 */
-    eor.w r4, r2, r10
-    str r2, [sp, #84]                   /* spill */
-    str r10, [sp, #88]                  /* spill */
-    eor.w r2, r0, r3, ror #2            /* sbox.duo:26 */
-    ldr r10, [sp, #48]                  /* spill sbox.duo:27 */
-    str r1, [sp, #96]                   /* spill circuits.duo:8 */
-    eor.w r10, r11, r10                 /* sbox.duo:27 */
-    str r11, [sp, #92]                  /* spill circuits.duo:8 */
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r4, r0, ror #30
-    eor.w r11, r2, r11, ror #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r12, r4, r1, ror #30
-    eor.w r11, r11, r12, ror #2
-    and.w r1, r10, r1, ror #30
-    eor.w r1, r11, r1, ror #2
-    orr.w lr, lr, lr                    /* clear */
-    and.w r11, r10, r0, ror #30
-    eor.w r1, r1, r11, ror #2
-    and.w r11, r8, r3, ror #6
-    eor.w r11, r11, r1, ror #4
-    and.w r12, r8, r5, ror #6
-    eor.w r11, r11, r12
-    and.w r5, r9, r5, ror #6
-    eor.w r5, r5, r11
-    and.w r11, r9, r3, ror #6
-    str r8, [sp, #100]                  /* spill */
-    eor.w r5, r11, r5
-    ldr r11, [sp, #40]                  /* spill */
-    str r10, [sp, #112]                 /* spill */
-    eor.w r10, r9, r10, ror #6          /* sbox.duo:28 */
-    str r9, [sp, #104]                  /* spill circuits.duo:8 */
-    and.w r9, r6, r11, ror #6
-    eor.w r1, r9, r1, ror #4
-    eor.w r8, r8, r4, ror #6            /* sbox.duo:28 */
-    and.w r12, r7, r11, ror #6          /* circuits.duo:8 */
-    ldr r9, [sp, #24]                   /* spill */
-    str r3, [sp, #108]                  /* spill */
-    eor.w r1, r12, r1
-    ldr r3, [sp, #44]                   /* spill */
-    str r4, [sp, #116]                  /* spill */
-    and.w r4, r7, r3, ror #6
-    and.w r12, r8, r2, ror #4
-    eor.w r9, r9, r12
-    eor.w r1, r1, r4
-    and.w r12, r6, r3, ror #6
-    and.w r4, r10, r2, ror #4
-    eor.w r4, r9, r4
-    ldr r9, [sp, #80]                   /* spill */
-    str r10, [sp, #124]                 /* spill sbox.duo:29 */
-    eor.w r1, r1, r12                   /* circuits.duo:8 */
-    eor.w r3, r10, r3, ror #6           /* sbox.duo:29 */
-    and.w r10, r10, r9, ror #4          /* circuits.duo:8 */
-    eor.w r4, r4, r10
-    and.w r12, r8, r9, ror #4
-    eor.w r4, r4, r12
-    ldr r12, [sp, #16]                  /* spill sbox.duo:30 */
-    str r7, [sp, #132]                  /* spill circuits.duo:8 */
-    eor.w r7, r7, r9, ror #4            /* sbox.duo:29 */
-    eor.w r10, r8, r11, ror #6
-    str r8, [sp, #120]                  /* spill */
-    eor.w r8, r6, r2, ror #4
-    str r6, [sp, #128]                  /* spill */
-    and.w r6, r8, r10                   /* circuits.duo:8 */
-    eor.w r6, r6, r2, ror #4
-    str r2, [sp, #136]                  /* spill */
-    and.w r2, r8, r3
-    eor.w r2, r6, r2
-    and.w r6, r7, r3
-    eor.w r2, r2, r6
-    str r0, [sp, #140]                  /* spill sbox.duo:30 */
-    and.w r0, r10, r7                   /* circuits.duo:8 */
-    eor.w r0, r2, r0
-    eor.w r2, r8, r12, ror #6           /* sbox.duo:30 */
-    eor.w r1, r8, r1
-    str r8, [sp, #144]                  /* spill */
-    eor.w r0, r0, r1
-    eor.w r6, r7, r9, ror #4
-    eor.w r1, r4, r1                    /* sbox.duo:31 */
-    ldr r8, [sp, #76]                   /* spill */
-    ldr r4, [sp, #20]                   /* spill sbox.duo:30 */
-    str r10, [sp, #152]                 /* spill sbox.duo:31 */
-    eor.w r4, r7, r4, ror #6            /* sbox.duo:30 */
-    str r7, [sp, #148]                  /* spill */
-    eor.w r7, r6, r9, ror #4
-    eor.w r10, r0, r10                  /* sbox.duo:31 */
-    eor.w r6, r6, r8, ror #3
-    eor.w r12, r7, r3
-    eor.w r11, r1, r11, ror #6          /* sbox.duo:32 */
-    eor.w r1, r5, r1                    /* sbox.duo:31 */
-    ldr r5, [sp, #44]                   /* spill sbox.duo:32 */
-    str r3, [sp, #156]                  /* spill sbox.duo:31 */
-    eor.w r3, r6, r5, ror #6            /* sbox.duo:32 */
-    eor.w r5, r6, r9, ror #4            /* sbox.duo:31 */
-    ldr r6, [sp, #72]                   /* spill sbox.duo:32 */
-    ldr r9, [sp, #24]                   /* spill sbox.duo:33 */
-    str r2, [sp, #24]                   /* spill */
-    eor.w r0, r0, r6, ror #6            /* sbox.duo:32 */
-    eor.w r0, r0, r11
-    eor.w r6, r11, r9                   /* sbox.duo:33 */
-    ldr r9, [sp, #88]                   /* spill circuits.duo:8 */
-    ldr r11, [sp, #48]                  /* spill sbox.duo:32 */
-    eor.w r7, r7, r11, ror #6
-    eor.w r7, r7, r3
-    eor.w r3, r3, r8, ror #3            /* sbox.duo:33 */
-    and.w r8, r2, r9, ror #6            /* circuits.duo:8 */
-    eor.w r6, r6, r8
-    and.w r9, r4, r9, ror #6
-    eor.w r6, r6, r9
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #92]                   /* spill */
-    orr.w r9, lr, lr                    /* clear */
-    and.w r9, r4, r8, ror #6
-    eor.w r6, r6, r9
-    and.w r8, r2, r8, ror #6
-    ldr r9, [sp, #140]                  /* spill sbox.duo:33 */
-    eor.w r2, r2, r9, ror #4
-    eor.w r6, r6, r8                    /* circuits.duo:8 */
-    ldr r8, [sp, #0]                    /* clear sbox.duo:33 */
-    ldr r8, [sp, #96]                   /* spill */
-    eor.w r8, r4, r8, ror #4
-    eor.w r0, r0, r2                    /* sbox.duo:34 */
-    ldr r9, [sp, #84]                   /* spill circuits.duo:8 */
-    str r2, [sp, #76]                   /* spill */
-    str r4, [sp, #72]                   /* spill */
-    and.w r4, r2, r9, ror #6
-    eor.w r7, r7, r8                    /* sbox.duo:34 */
-    and.w r9, r8, r9, ror #6            /* circuits.duo:8 */
-    eor.w r4, r10, r4
-    eor.w r4, r9, r4
-    and.w r10, r8, r11, ror #6
-    eor.w r4, r4, r10
-    and.w r2, r2, r11, ror #6
-    eor.w r2, r4, r2
-    and.w r4, r6, r1
-    eor.w r4, r8, r4
-    and.w r9, r5, r6
-    eor.w r4, r4, r9
-    and.w r10, r3, r5
-    eor.w r4, r4, r10
-    and.w r11, r1, r3
-    eor.w r4, r4, r11
-    eor.w r9, r4, r2                    /* sbox.duo:35 */
-    eor.w r6, r2, r6
-    eor.w r10, r8, r12
-    eor.w r3, r3, r12
-    and.w r11, r9, r0                   /* circuits.duo:8 */
-    eor.w r11, r4, r11
-    and.w r9, r7, r9
-    eor.w r9, r11, r9
-    and.w r11, r10, r7
-    eor.w r9, r9, r11
-    and.w r10, r0, r10
-    eor.w r9, r9, r10
-    eor.w r10, r0, r1                   /* sbox.duo:36 */
-    str r12, [sp, #160]                 /* spill circuits.duo:8 */
-    and.w r11, r10, r9
-    eor.w r1, r1, r11
-    and.w r12, r8, r10
-    eor.w r1, r1, r12
-    eor.w r11, r8, r7                   /* sbox.duo:36 */
-    eor.w r7, r7, r5
-    eor.w r0, r4, r0
-    eor.w r4, r10, r4                   /* sbox.duo:37 */
-    and.w r10, r6, r4                   /* circuits.duo:8 */
-    eor.w r2, r2, r10
-    eor.w r10, r9, r4                   /* sbox.duo:38 */
-    orr.w r12, lr, lr                   /* clear circuits.duo:8 */
-    and.w r12, r7, r8
-    eor.w r1, r1, r12
-    and.w r9, r9, r7
-    eor.w r1, r1, r9
-    eor.w r7, r8, r7                    /* sbox.duo:37 */
-    and.w r12, r7, r6                   /* circuits.duo:8 */
-    eor.w r2, r2, r12
-    eor.w r0, r0, r1                    /* sbox.duo:37 */
-    eor.w r9, r8, r7                    /* sbox.duo:38 */
-    and.w r7, r3, r7                    /* circuits.duo:8 */
-    eor.w r2, r2, r7
-    and.w r4, r4, r3
-    eor.w r2, r2, r4
-    eor.w r7, r11, r5                   /* sbox.duo:37 */
-    ldr r11, [sp, #68]                  /* spill circuits.duo:8 */
-    ldr r4, [sp, #160]                  /* spill */
-    orr.w r12, lr, lr                   /* clear */
-    and.w r12, r0, r2
-    eor.w r6, r6, r12
-    and.w r0, r4, r0
-    eor.w r0, r6, r0
-    and.w r6, r7, r4
-    eor.w r0, r0, r6
-    and.w r7, r2, r7
-    eor.w r0, r0, r7
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [sp, #60]                   /* spill */
-    and.w r7, r2, r6, ror #5
-    eor.w r7, r3, r7
-    and.w r6, r4, r6, ror #5
-    eor.w r6, r7, r6
-    and.w r7, r4, r11, ror #5
-    eor.w r6, r6, r7
-    and.w r11, r2, r11, ror #5
-    eor.w r7, r0, r2                    /* sbox.duo:39 */
-    orr.w lr, lr, lr                    /* clear circuits.duo:8 */
-    eor.w r6, r6, r11
-    eor.w r11, r4, r3                   /* sbox.duo:39 */
-    ldr r12, [sp, #76]                  /* spill circuits.duo:8 */
-    str r7, [sp, #164]                  /* spill */
-    and.w r7, r12, r10
-    eor.w r7, r11, r7
-    and.w r12, r9, r12
-    eor.w r7, r7, r12
-    str r6, [sp, #168]                  /* spill */
-    and.w r6, r8, r9
-    eor.w r6, r7, r6
-    and.w r7, r10, r8
-    eor.w r6, r6, r7
-    ldr r7, [sp, #52]                   /* spill */
-    ldr r8, [sp, #0]                    /* clear */
-    ldr r8, [sp, #56]                   /* spill */
-    and.w r12, r2, r8, ror #1
-    eor.w r12, r12, r6
-    str r6, [sp, #76]                   /* spill */
-    and.w r6, r2, r7, ror #1
-    eor.w r6, r12, r6
-    and.w r7, r4, r7, ror #1
-    eor.w r6, r7, r6
-    and.w r8, r4, r8, ror #1
-    eor.w r2, r10, r2                   /* sbox.duo:40 */
-    eor.w r6, r8, r6                    /* circuits.duo:8 */
-    eor.w r4, r4, r9                    /* sbox.duo:40 */
-    ldr r12, [sp, #36]                  /* spill circuits.duo:8 */
-    ldr r7, [sp, #0]                    /* clear */
-    ldr r7, [sp, #28]                   /* spill */
-    and.w r8, r0, r7
-    eor.w r8, r4, r8
-    and.w r7, r3, r7
-    eor.w r7, r8, r7
-    and.w r8, r12, r3
-    eor.w r7, r7, r8
-    and.w r12, r0, r12
-    eor.w r7, r7, r12
-    ldr r12, [sp, #84]                  /* spill */
-    and.w r8, r10, r12, ror #6
-    eor.w r8, r7, r8
-    and.w r12, r9, r12, ror #6
-    eor.w r8, r8, r12
-    orr.w r12, lr, lr                   /* clear */
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #48]                  /* spill */
-    str r7, [sp, #28]                   /* spill */
-    and.w r7, r9, r12, ror #6
-    eor.w r7, r8, r7
-    and.w r8, r10, r12, ror #6
-    eor.w r9, r5, r9                    /* sbox.duo:41 */
-    eor.w r7, r8, r7                    /* circuits.duo:8 */
-    eor.w r8, r1, r10                   /* sbox.duo:41 */
-    ldr r10, [sp, #24]                  /* spill circuits.duo:8 */
-    and.w r12, r10, r8
-    eor.w r12, r6, r12
-    and.w r10, r9, r10
-    eor.w r10, r12, r10
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #72]                  /* spill */
-    str r6, [sp, #24]                   /* spill */
-    and.w r6, r12, r9
-    eor.w r6, r10, r6
-    and.w r10, r8, r12
-    eor.w r6, r6, r10
-    ldr r10, [sp, #16]                  /* spill */
-    and.w r12, r0, r10, ror #6
-    eor.w r12, r6, r12
-    and.w r10, r3, r10, ror #6
-    eor.w r10, r10, r12
-    ldr r12, [sp, #0]                   /* clear */
-    ldr r12, [sp, #20]                  /* spill */
-    str r2, [sp, #16]                   /* spill */
-    and.w r2, r3, r12, ror #6
-    eor.w r2, r10, r2
-    and.w r0, r0, r12, ror #6
-    eor.w r0, r2, r0
-    ldr r2, [sp, #88]                   /* spill */
-    ldr r10, [sp, #0]                   /* clear */
-    ldr r10, [sp, #92]                  /* spill */
-    and.w r12, r8, r2, ror #6
-    eor.w r12, r12, r0
-    and.w r8, r8, r10, ror #6
-    eor.w r8, r12, r8
-    and.w r10, r9, r10, ror #6
-    eor.w r8, r10, r8
-    and.w r2, r9, r2, ror #6
-    eor.w r2, r2, r8
-    ldr r8, [sp, #140]                  /* spill */
-    ldr r9, [sp, #80]                   /* spill */
-    ldr r10, [sp, #96]                  /* spill */
-    and.w r12, r1, r8, ror #4
-    eor.w r12, r12, r9, ror #4
-    eor.w r7, r7, r2                    /* sbox.duo:42 */
-    and.w r8, r5, r8, ror #4            /* circuits.duo:8 */
-    eor.w r8, r8, r12
-    and.w r12, r5, r10, ror #4
-    eor.w r8, r8, r12
-    and.w r10, r1, r10, ror #4
-    eor.w r8, r8, r10
-    ldr r10, [sp, #168]                 /* spill sbox.duo:43 */
-    str r8, [sp, #48]                   /* spill circuits.duo:8 */
-    eor.w r7, r7, r10                   /* sbox.duo:43 */
-    ldr r8, [sp, #164]                  /* spill */
-    str r7, [sp, #52]                   /* spill circuits.duo:8 */
-    eor.w r7, r1, r8                    /* sbox.duo:43 */
-    eor.w r8, r11, r4                   /* sbox.duo:42 */
-    ldr r12, [sp, #136]                 /* spill circuits.duo:8 */
-    str r0, [sp, #36]                   /* spill sbox.duo:43 */
-    and.w r0, r7, r12, ror #4           /* circuits.duo:8 */
-    eor.w r0, r0, r6
-    and.w r6, r7, r9, ror #4
-    eor.w r0, r0, r6
-    eor.w r6, r8, r3                    /* sbox.duo:43 */
-    eor.w r8, r11, r5
-    and.w r9, r8, r9, ror #4            /* circuits.duo:8 */
-    eor.w r0, r9, r0
-    and.w r12, r8, r12, ror #4
-    eor.w r0, r12, r0
-    ldr r9, [sp, #116]                  /* spill */
-    str r6, [sp, #20]                   /* spill sbox.duo:43 */
-    and.w r6, r1, r9, ror #6            /* circuits.duo:8 */
-    eor.w r2, r2, r6
-    and.w r9, r5, r9, ror #6
-    ldr r6, [sp, #120]                  /* spill */
-    ldr r12, [sp, #112]                 /* spill */
-    str r0, [sp, #56]                   /* spill */
-    and.w r0, r7, r6
-    and.w r1, r1, r12, ror #6
-    eor.w r1, r2, r1
-    and.w r2, r5, r12, ror #6
-    eor.w r1, r1, r2
-    ldr r2, [sp, #44]                   /* spill */
-    ldr r5, [sp, #124]                  /* spill */
-    ldr r12, [sp, #152]                 /* spill */
-    eor.w r1, r9, r1
-    eor.w r0, r0, r2, ror #6
-    and.w r6, r6, r8
-    eor.w r0, r0, r6
-    and.w r9, r5, r8
-    eor.w r0, r0, r9
-    and.w r5, r7, r5
-    eor.w r6, r4, r8                    /* sbox.duo:45 */
-    eor.w r0, r5, r0                    /* circuits.duo:8 */
-    ldr r8, [sp, #16]                   /* spill sbox.duo:45 */
-    ldr r9, [sp, #156]                  /* spill circuits.duo:8 */
-    eor.w r5, r7, r8                    /* sbox.duo:45 */
-    and.w r7, r5, r12                   /* circuits.duo:8 */
-    eor.w r7, r10, r7
-    and.w r10, r9, r5
-    eor.w r7, r7, r10
-    and.w r9, r6, r9
-    eor.w r7, r7, r9
-    and.w r12, r12, r6
-    ldr r9, [sp, #40]                   /* spill */
-    and.w r10, r8, r9, ror #6
-    eor.w r10, r6, r10
-    and.w r9, r4, r9, ror #6
-    eor.w r9, r10, r9
-    eor.w r7, r7, r12
-    and.w r10, r4, r2, ror #6
-    eor.w r9, r9, r10
-    and.w r12, r8, r2, ror #6
-    eor.w r9, r9, r12
-    eor.w r10, r0, r9                   /* sbox.duo:46 */
-    eor.w r1, r10, r1
-    eor.w r12, r6, r2, ror #6
-    eor.w r0, r0, r7                    /* sbox.duo:47 */
-    eor.w r10, r12, r11                 /* sbox.duo:46 */
-    eor.w r2, r3, r2, ror #6            /* sbox.duo:47 */
-    eor.w r2, r2, r4
-    eor.w r7, r7, r9                    /* sbox.duo:48 */
-    ldr r9, [sp, #28]                   /* spill sbox.duo:47 */
-    ldr r12, [sp, #128]                 /* spill circuits.duo:8 */
-    str r2, [sp, #28]                   /* spill */
-    and.w r2, r8, r12
-    eor.w r0, r0, r9                    /* sbox.duo:47 */
-    ldr r9, [sp, #52]                   /* spill circuits.duo:8 */
-    str lr, [sp, #0]                    /* clear */
-    str r0, [sp, #40]                   /* spill */
-    and.w r0, r4, r12
-    eor.w r2, r9, r2
-    ldr r9, [sp, #132]                  /* spill */
-    ldr r12, [sp, #144]                 /* spill */
-    and.w r8, r9, r8
-    eor.w r2, r2, r8
-    and.w r4, r4, r9
-    eor.w r2, r2, r4
-    eor.w r0, r0, r2
-    ldr r2, [sp, #76]                   /* spill */
-    ldr r4, [sp, #148]                  /* spill */
-    ldr r9, [sp, #164]                  /* spill */
-    eor.w r3, r3, r6                    /* sbox.duo:48 */
-    and.w r8, r5, r12                   /* circuits.duo:8 */
-    eor.w r2, r2, r8
-    and.w r5, r4, r5
-    eor.w r2, r2, r5
-    and.w r4, r6, r4
-    eor.w r2, r4, r2
-    and.w r6, r6, r12
-    ldr r8, [sp, #32]                   /* spill */
-    ldr r12, [sp, #104]                 /* spill */
-    eor.w r2, r6, r2
-    ldr r4, [sp, #108]                  /* spill */
-    eor.w r3, r12, r3                   /* sbox.duo:49 */
-    and.w r5, r9, r4, ror #6            /* circuits.duo:8 */
-    eor.w r5, r12, r5
-    and.w r4, r11, r4, ror #6
-    eor.w r4, r4, r5
-    and.w r5, r11, r8, ror #6
-    eor.w r4, r4, r5
-    and.w r6, r9, r8, ror #6
-    eor.w r4, r4, r6
-    eor.w r5, r4, r7                    /* sbox.duo:49 */
-    ldr r6, [sp, #100]                  /* spill circuits.duo:8 */
-    ldr r7, [sp, #48]                   /* spill sbox.duo:50 */
-    str r10, [sp, #16]                  /* spill sbox.duo:51 */
-    and.w r8, r9, r6                    /* circuits.duo:8 */
-    eor.w r8, r0, r8
-    and.w r6, r11, r6
-    eor.w r6, r8, r6
-    and.w r8, r12, r11
-    eor.w r6, r6, r8
-    and.w r9, r9, r12
-    eor.w r4, r4, r7                    /* sbox.duo:50 */
-    eor.w r6, r6, r9                    /* circuits.duo:8 */
-    ldr r10, [sp, #36]                  /* spill sbox.duo:50 */
-    ldr r9, [sp, #80]                   /* spill */
-    eor.w r8, r12, r9, ror #4
-    eor.w r7, r7, r10
-    eor.w r0, r7, r0
-    eor.w r9, r11, r9, ror #4
-    ldr r7, [sp, #20]                   /* spill */
-    ldr r12, [sp, #56]                  /* spill sbox.duo:51 */
-    eor.w r9, r9, r7                    /* sbox.duo:50 */
-    eor.w r2, r2, r0                    /* sbox.duo:51 */
-    eor.w r4, r2, r4
-    eor.w r9, r11, r9
-    eor.w r8, r9, r8
-    eor.w r0, r12, r0
-    eor.w r6, r12, r6                   /* sbox.duo:52 */
-    eor.w r5, r6, r5
-    eor.w r12, r11, r7
-    eor.w r3, r12, r3
-    eor.w r6, r3, r7
-    eor.w r4, r4, r0                    /* sbox.duo:53 */
-    ldr r12, [sp, #52]                  /* spill sbox.duo:52 */
-    ldr r7, [sp, #24]                   /* spill sbox.duo:53 */
-    str lr, [sp, #0]                    /* clear sbox.duo:58 */
-    str r1, [sp, #20]                   /* spill */
-    eor.w r1, r12, r5                   /* sbox.duo:52 */
-    eor.w r8, r8, r9                    /* sbox.duo:53 */
-    eor.w r0, r0, r7
-    eor.w r0, r1, r0, lsl #1            /* circuits.duo:25 */
-    ldr r1, [sp, #64]                   /* spill sbox.duo:58 */
-    ldr r12, [sp, #20]                  /* spill circuits.duo:25 */
-    eor.w r7, r9, r11                   /* sbox.duo:53 */
-    eor.w r10, r10, r1, ror #5          /* sbox.duo:58 */
-    eor.w r6, r6, r7, lsl #1            /* circuits.duo:25 */
-    eor.w r3, r6, r3, lsl #2
-    eor.w r1, r11, r1, ror #5           /* sbox.duo:58 */
-    eor.w r0, r0, r5, lsl #2            /* circuits.duo:25 */
-    eor.w r0, r0, r4, lsl #3
-    ldr r4, [sp, #40]                   /* spill */
-    ldr r5, [sp, #16]                   /* spill */
-    ldr r6, [sp, #28]                   /* spill */
-    eor.w r0, r0, r2, lsl #4
-    eor.w r0, r0, r12, lsl #5
-    eor.w r0, r0, r4, lsl #6
-    eor.w r0, r0, r10, lsl #7
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r3, r8, lsl #3
-    eor.w r2, r2, r9, lsl #4
-    eor.w r2, r2, r5, lsl #5
-    eor.w r2, r2, r6, lsl #6
-    eor.w r1, r2, r1, lsl #7
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sliced.0, . - duo_sliced.0
-    duo_record duo_sliced.0, "routine"
-
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 23928 modelled cycles, 260 stack bytes, 2980 code bytes
- * interrupts wait for at most 736 modelled cycles
- * 21785 instructions run: 13540 logic, 5286 spill, 2234 clear, 557 control, 168 memory
+ * 10457 modelled cycles, 164 stack bytes, 2876 code bytes
+ * interrupts wait for at most 678 modelled cycles
+ * 9665 instructions run: 5972 logic, 1436 spill, 1266 control, 820 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -688,30 +88,36 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:10 */
-    sub.w sp, sp, #212                  /* control */
-    add.w r12, sp, #0                   /* control */
-    mov.w lr, #4                        /* control */
-.Lduo_sm4_expand_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    str lr, [r12, #48]                  /* clear */
-    str lr, [r12, #52]                  /* clear */
-    add.w r12, r12, #56                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_expand_enter        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:13 */
+    sub.w sp, sp, #116                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    str lr, [sp, #8]                    /* clear */
+    str lr, [sp, #12]                   /* clear */
+    str lr, [sp, #16]                   /* clear */
+    str lr, [sp, #20]                   /* clear */
+    str lr, [sp, #24]                   /* clear */
+    str lr, [sp, #28]                   /* clear */
+    str lr, [sp, #32]                   /* clear */
+    str lr, [sp, #36]                   /* clear */
+    str lr, [sp, #40]                   /* clear */
+    str lr, [sp, #44]                   /* clear */
+    str lr, [sp, #48]                   /* clear */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    str lr, [sp, #92]                   /* clear */
+    str lr, [sp, #96]                   /* clear */
+    str lr, [sp, #100]                  /* clear */
+    str lr, [sp, #104]                  /* clear */
+    str lr, [sp, #108]                  /* clear */
+    str lr, [sp, #112]                  /* clear */
     mrs lr, primask                     /* control */
     cpsid i                             /* control */
     str lr, [sp, #4]                    /* control */
@@ -761,113 +167,649 @@ duo_sm4_expand:
     and.w r8, r8, #0xff00ff00
     eor.w r8, r12, r8, ror #16
     ror.w r8, r8, #8
-    and.w r12, r9, #0xff00ff
-    and.w r9, r9, #0xff00ff00
-    eor.w r9, r12, r9, ror #16
-    ror.w r9, r9, #8
     movw r12, #0xdcb2                   /* control schedule.duo:25 */
     movt r12, #0x7022                   /* control */
-    orr.w lr, lr, lr                    /* clear */
     eor.w r1, r1, r12
     ror.w r1, r1, #8
-    str r5, [sp, #172]                  /* spill */
-    str r6, [sp, #176]                  /* spill */
-    str r3, [sp, #188]                  /* spill */
+    add.w r12, r2, #12                  /* control tower.duo:88 */
+    ldr r10, [r2, #0]                   /* memory */
+    ldr r11, [r2, #4]                   /* memory */
+    str r0, [sp, #12]                   /* spill */
+    ldr r0, [r2, #8]                    /* memory */
+    orr.w lr, lr, lr                    /* clear words.duo:4 */
+    and.w r2, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    eor.w r2, r2, r9, ror #16
+    ror.w r2, r2, #8
+    str r6, [sp, #16]                   /* spill */
+    str r5, [sp, #20]                   /* spill */
+    str r10, [sp, #28]                  /* spill */
+    str r11, [sp, #36]                  /* spill */
+    str r0, [sp, #40]                   /* spill */
+    str r3, [sp, #44]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r7, [sp, #180]                  /* spill */
-    str r8, [sp, #184]                  /* spill */
-    str r4, [sp, #192]                  /* spill */
-    mov.w r3, #32                       /* control */
-    movw r4, #:lower16:duo_table.0      /* control */
-    movt r4, #:upper16:duo_table.0      /* control */
-    mov.w r5, #0                        /* control */
-.Lduo_sm4_expand_1:
-    orr.w r6, lr, lr                    /* clear schedule.duo:27 */
-    ldr r6, [sp, #172]                  /* spill */
+    str r7, [sp, #32]                   /* spill */
+    str r4, [sp, #48]                   /* spill */
+    movw r9, #:lower16:duo_table.0      /* control */
+    movt r9, #:upper16:duo_table.0      /* control */
+    str r9, [sp, #24]                   /* spill */
+    mov.w lr, #0                        /* control */
+    str lr, [sp, #52]                   /* spill */
+    mov.w r0, #16                       /* control */
+    orr.w r3, lr, lr                    /* clear */
+    ldr r3, [sp, #12]                   /* spill */
+    movw r4, #0xcccc                    /* control */
+    movw r5, #15                        /* control */
+    movt r5, #0xf000                    /* control */
+    movw r6, #0xf00f                    /* control */
+    movt r6, #0xf0ff                    /* control */
     orr.w r7, lr, lr                    /* clear */
-    ldr r7, [sp, #176]                  /* spill */
-    orr.w r8, lr, lr                    /* clear */
-    ldr r8, [sp, #180]                  /* spill */
+    movw r7, #3840                      /* control */
+    movt r7, #15                        /* control */
+    movw r9, #0xf0ff                    /* control */
+    movt r9, #0xff0f                    /* control */
+    movw r10, #0xf0ff                   /* control */
+    movt r10, #0xf00f                   /* control */
+    movw lr, #0xf000                    /* control */
+    movt lr, #240                       /* control */
+.Lduo_sm4_expand_1:
+    ldr r6, [sp, #24]                   /* spill schedule.duo:30 */
+    ldr r7, [r6, #0]                    /* memory */
+    ldr r6, [sp, #16]                   /* spill */
+    ldr r9, [sp, #20]                   /* spill */
+    ldr r10, [sp, #28]                  /* spill tower.duo:56 */
+    str r0, [sp, #12]                   /* spill schedule.duo:30 */
+    str r3, [sp, #56]                   /* spill */
+    eor.w r6, r6, r1
+    eor.w r6, r6, r9
+    eor.w r6, r6, r7
+    eor.w r6, r6, r10                   /* tower.duo:56 */
+    ldr r7, [sp, #32]                   /* spill schedule.duo:30 */
+    str r12, [sp, #60]                  /* spill */
+    eor.w r9, r8, r2
+    eor.w r0, r10, r10, lsr #7          /* tower.duo:22 */
+    and.w r0, r0, #0xaa00aa
+    eor.w r10, r10, r0                  /* tower.duo:23 */
+    eor.w r0, r10, r0, lsl #7
+    eor.w r7, r9, r7                    /* schedule.duo:30 */
+    eor.w r6, r6, r7                    /* tower.duo:56 */
+    eor.w r7, r6, r6, lsr #7            /* tower.duo:22 */
+    and.w r7, r7, #0xaa00aa
+    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7, lsl #7
+    eor.w r7, r6, r6, lsr #14           /* tower.duo:22 */
+    and.w r7, r7, r4
+    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7, lsl #14
+    movw r7, #4095                      /* control tower.duo:49 */
+    movt r7, #0xff00                    /* control */
+    and.w r9, r6, r7
+    eor.w r9, r9, r6, ror #8            /* tower.duo:50 */
+    and.w r3, r6, #15
+    and.w r12, r6, #0xff000
+    orr.w lr, lr, lr                    /* clear tower.duo:22 */
+    eor.w r10, r0, r0, lsr #14
+    and.w r10, r10, r4
+    eor.w r0, r0, r10                   /* tower.duo:23 */
+    eor.w r0, r0, r10, lsl #14
+    eor.w r3, r9, r3, ror #12           /* tower.duo:50 */
+    eor.w r3, r3, r12, ror #16
+    and.w r9, r0, r7                    /* tower.duo:49 */
+    eor.w r9, r9, r0, ror #8            /* tower.duo:50 */
+    and.w r10, r0, #15
+    eor.w r9, r9, r10, ror #12
+    and.w r10, r0, #0xff000
+    eor.w r9, r9, r10, ror #16
+    movw r7, #0xf0ff                    /* control */
+    movt r7, #4095                      /* control */
+    and.w r10, r0, r7
+    eor.w r9, r9, r10, ror #20
+    and.w r12, r6, r5
+    and.w r4, r6, r7
+    eor.w r3, r3, r4, ror #20
+    and.w r4, r6, #0xf0f0f0f
+    eor.w r3, r3, r4, ror #24
+    eor.w r3, r3, r12, ror #28
+    and.w r4, r3, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r6, r4, r4, ror #16           /* tower.duo:66 */
+    eor.w r12, r3, r3, ror #16
+    and.w r10, r6, r12, ror #4          /* circuits.duo:6 */
+    and.w r7, r0, #0xf0f0f0f            /* tower.duo:50 */
+    and.w r0, r0, r5
+    eor.w r7, r9, r7, ror #24
+    eor.w r0, r7, r0, ror #28
+    and.w r7, r0, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r9, r0, r0, ror #16           /* tower.duo:66 */
+    eor.w r10, r10, r11                 /* circuits.duo:6 */
+    str r8, [sp, #64]                   /* spill tower.duo:66 */
+    and.w r6, r6, r9, ror #4            /* circuits.duo:6 */
+    eor.w r6, r6, r10
+    eor.w r8, r7, r7, ror #16           /* tower.duo:66 */
+    str r2, [sp, #68]                   /* spill circuits.duo:6 */
+    and.w r2, r8, r9, ror #4
+    eor.w r6, r2, r6
+    and.w r10, r8, r12, ror #4
+    eor.w r6, r10, r6
+    eor.w r6, r6, r6, ror #8            /* tower.duo:67 */
+    eor.w r5, r3, r3, ror #4
+    eor.w r6, r6, r11                   /* tower.duo:60 */
+    str r2, [sp, #76]                   /* spill tower.duo:49 */
+    movw r2, #0xff00                    /* control */
+    movt r2, #255                       /* control */
+    str r8, [sp, #80]                   /* spill */
+    str r1, [sp, #72]                   /* spill circuits.duo:6 */
+    eor.w r1, r0, r0, ror #4            /* tower.duo:67 */
+    and.w r8, r1, r2                    /* tower.duo:49 */
     orr.w r10, lr, lr                   /* clear */
-    ldr r10, [sp, #184]                 /* spill */
-    ldr lr, [r4, #0]                    /* memory */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r11, r8, r10
-    eor.w r11, r11, r9
-    eor.w r12, r6, r7
-    eor.w r12, r12, r1
-    eor.w lr, lr, #0x75757575           /* control */
-    eor.w r12, r12, lr
-    str r1, [sp, #196]                  /* spill */
+    and.w r10, r5, r2
+    movw r2, #0xffff                    /* control tower.duo:50 */
+    str r12, [sp, #84]                  /* spill */
+    and.w r12, r5, r2
+    eor.w r10, r10, r12, ror #8
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r1, r2
+    eor.w r8, r8, r12, ror #8
+    and.w r12, r1, #0xff00ff00
+    eor.w r8, r8, r12, ror #16
+    and.w r1, r1, #0xff00
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, #0xff00ff00
+    eor.w r10, r10, r12, ror #16
+    and.w r5, r5, #0xff00
+    eor.w r5, r10, r5, ror #24
+    eor.w r5, r6, r5                    /* tower.duo:67 */
+    and.w r6, r4, r3, ror #4            /* circuits.duo:6 */
+    eor.w r5, r6, r5
+    and.w r2, r4, r0, ror #4
+    eor.w r2, r2, r5
+    eor.w r4, r4, r4, ror #8            /* tower.duo:68 */
+    eor.w r5, r3, r3, ror #8
+    and.w r6, r4, r5, ror #4            /* circuits.duo:6 */
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r7, r0, ror #4
+    eor.w r1, r8, r1, ror #24           /* tower.duo:50 */
+    eor.w r8, r7, r7, ror #8            /* tower.duo:68 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    and.w r12, r7, r3, ror #4
+    eor.w r2, r10, r2
+    eor.w r2, r2, r12
+    eor.w r2, r6, r2, ror #24
+    str r8, [sp, #92]                   /* spill tower.duo:67 */
+    str r10, [sp, #96]                  /* spill tower.duo:73 */
+    eor.w r6, r11, r11, ror #8          /* tower.duo:67 */
+    and.w r12, r8, r5, ror #4           /* circuits.duo:6 */
+    eor.w r6, r6, r11                   /* tower.duo:60 */
+    eor.w r10, r0, r0, ror #8           /* tower.duo:68 */
+    and.w r8, r8, r10, ror #4           /* circuits.duo:6 */
+    eor.w r1, r6, r1                    /* tower.duo:67 */
+    and.w r4, r4, r10, ror #4           /* circuits.duo:6 */
+    eor.w r2, r4, r2
+    eor.w r2, r2, r8
+    eor.w r2, r12, r2
+    eor.w r4, r2, r2, ror #8            /* tower.duo:73 */
+    ldr r6, [sp, #40]                   /* spill tower.duo:56 */
+    str r8, [sp, #88]                   /* spill */
+    eor.w r2, r6, r2, ror #8
+    orr.w lr, lr, lr                    /* clear tower.duo:68 */
+    ror.w r1, r1, #24
+    ror.w r1, r1, #8
+    eor.w r8, r1, r1, ror #8            /* tower.duo:73 */
+    eor.w r2, r2, r1                    /* tower.duo:56 */
+    and.w r12, r2, r4, ror #8           /* circuits.duo:6 */
+    eor.w r12, r12, r0
+    str r1, [sp, #100]                  /* spill */
+    and.w r1, r2, r8
+    eor.w r1, r12, r1
+    and.w r12, r6, r8
+    eor.w r1, r1, r12
+    str r12, [sp, #104]                 /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r6, r4, ror #8
+    eor.w r1, r1, r12
+    eor.w r1, r1, r1, ror #8            /* tower.duo:75 */
+    and.w r12, r4, r1, ror #8           /* circuits.duo:6 */
+    eor.w r2, r2, r12, ror #16
+    and.w r1, r8, r1, ror #16
+    and.w r6, r6, #0xf0f0f0f            /* tower.duo:75 */
+    ror.w r6, r6, #24
+    lsl.w r12, r6, #4                   /* tower.duo:76 */
+    eor.w r6, r6, r12
+    and.w r4, r4, r10, ror #8           /* circuits.duo:6 */
+    eor.w r2, r2, r4, ror #16
+    and.w r12, r8, r10, ror #16
+    eor.w r2, r12, r2, ror #24
+    eor.w r1, r2, r1
+    and.w r1, r1, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    eor.w r1, r1, r1, lsl #4
+    orr.w r2, lr, lr                    /* clear circuits.duo:6 */
+    and.w r2, r3, r1, ror #8
+    eor.w r2, r2, r11
+    str r12, [sp, #108]                 /* spill */
+    and.w r3, r3, r6, ror #8
+    eor.w r2, r2, r3
+    and.w r4, r0, r6, ror #8
+    eor.w r2, r4, r2
+    and.w r12, r0, r1, ror #8
+    eor.w r2, r2, r12
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r5, r1, ror #16
+    eor.w r2, r3, r2
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r5, r6, ror #16
+    eor.w r2, r2, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r10, r6, ror #16
+    eor.w r2, r3, r2
+    and.w r12, r10, r1, ror #16
+    eor.w r2, r2, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r5, r1, ror #8
+    eor.w r2, r12, r2, ror #16
+    str r3, [sp, #120]                  /* spill tower.duo:50 */
+    and.w r5, r5, r6, ror #8            /* circuits.duo:6 */
+    eor.w r2, r2, r5
+    and.w r3, r10, r6, ror #8
+    eor.w r2, r3, r2
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #84]                   /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r9, [sp, #200]                  /* spill */
-    str r3, [sp, #204]                  /* spill */
-    str r2, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    str r4, [sp, #216]                  /* spill */
-    str r5, [sp, #220]                  /* spill */
-    mov r0, r12                         /* spill */
+    str r3, [sp, #112]                  /* spill */
+    and.w r3, r9, r6, ror #8
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r10, r1, ror #8
+    eor.w r2, r2, r12
+    and.w r12, r5, r1, ror #8
+    eor.w r2, r12, r2, ror #24
+    and.w r5, r5, r6, ror #8
+    eor.w r2, r2, r5
+    eor.w r2, r3, r2
+    and.w r1, r9, r1, ror #8
+    and.w r5, r11, #0xf0000             /* tower.duo:49 */
+    eor.w r1, r1, r2                    /* circuits.duo:6 */
+    and.w r12, r1, #3840                /* tower.duo:49 */
+    str r3, [sp, #116]                  /* spill tower.duo:50 */
+    movw r2, #0xf00f                    /* control */
+    movt r2, #0xf0ff                    /* control */
+    and.w r3, r2, r1
+    eor.w r3, r12, r3, ror #4
+    movw r2, #4080                      /* control */
+    movt r2, #0xfff0                    /* control */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r11                         /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r0, r0, #0xd3d3d3d3
-    ldr r2, [sp, #188]                  /* spill schedule.duo:28 */
-    ldr lr, [sp, #220]                  /* spill schedule.duo:29 */
-    ldr r3, [sp, #192]                  /* spill schedule.duo:28 */
-    orr.w lr, lr, lr                    /* clear */
-    eor.w r2, r2, r0
-    eor.w r2, r2, r0, ror #19
-    eor.w r3, r1, r3
-    eor.w r3, r3, r1, ror #19
-    eor.w r9, r3, r1, ror #9
-    movw r3, #:lower16:duo_table.1      /* control schedule.duo:29 */
+    and.w r12, r11, r2
+    eor.w r5, r5, r12, ror #4
+    movw r2, #3840                      /* control */
+    movt r2, #15                        /* control */
+    and.w r2, r1, r2
+    eor.w r2, r3, r2, ror #8
+    movw r3, #0                         /* control */
+    movt r3, #3855                      /* control */
+    str r4, [sp, #124]                  /* spill */
+    movw r4, #0xf0ff                    /* control */
+    movt r4, #0xff0f                    /* control */
+    and.w r4, r1, r4
+    eor.w r2, r2, r4, ror #12
+    and.w r4, r3, r11
+    eor.w r4, r5, r4, ror #8
+    movw r3, #0xffff                    /* control */
+    movt r3, #4080                      /* control */
+    and.w r5, r1, #0xff00000
+    and.w r12, r3, r11
+    eor.w r4, r4, r12, ror #12
+    movw r3, #15                        /* control */
+    movt r3, #0xf000                    /* control */
+    and.w r12, r11, r3
+    ror.w r12, r12, #16
+    ror.w r12, r12, #16
+    eor.w r4, r12, r4, ror #16
+    movw r12, #0xf0ff                   /* control */
+    movt r12, #0xf00f                   /* control */
+    and.w r12, r1, r12
+    eor.w r2, r2, r5, ror #16
+    movw r5, #0xfff0                    /* control */
+    movt r5, #4080                      /* control */
+    and.w r5, r5, r11
+    eor.w r4, r4, r5, ror #4
+    and.w r5, lr, r1
+    eor.w r2, r2, r12, ror #20
+    ror.w r5, r5, #8
+    ror.w r5, r5, #24
+    eor.w r2, r5, r2, ror #8
+    movw r5, #0xff00                    /* control */
+    movt r5, #3855                      /* control */
+    movw r12, #0                        /* control */
+    movt r12, #0xf0f0                   /* control */
+    and.w r12, r11, r12
+    eor.w r4, r4, r12, ror #8
+    movw r12, #15                       /* control */
+    movt r12, #4095                     /* control */
+    and.w r12, r11, r12
+    eor.w r4, r4, r12, ror #12
+    and.w r1, r1, r5
+    eor.w r1, r2, r1, ror #4
+    eor.w r2, r1, r1, lsr #7            /* tower.duo:22 */
+    and.w r2, r2, #0xaa00aa
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #7
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    movw r5, #0xcccc                    /* control */
+    and.w r2, r2, r5
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #14
+    eor.w r1, r1, #0xd3d3d3d3           /* schedule.duo:30 */
+    orr.w r2, lr, lr                    /* clear tower.duo:22 */
+    eor.w r2, r4, r4, lsr #7
+    and.w r2, r2, #0xaa00aa
+    eor.w r4, r4, r2                    /* tower.duo:23 */
+    eor.w r2, r4, r2, lsl #7
+    eor.w r4, r2, r2, lsr #14           /* tower.duo:22 */
+    and.w r4, r4, r5
+    eor.w r2, r2, r4                    /* tower.duo:23 */
+    eor.w r2, r2, r4, lsl #14
+    ldr r4, [sp, #44]                   /* spill schedule.duo:31 */
+    ldr r12, [sp, #32]                  /* spill */
+    str r6, [sp, #32]                   /* spill schedule.duo:32 */
+    eor.w r6, r12, r2                   /* schedule.duo:31 */
+    eor.w r6, r6, r2, ror #19
+    eor.w r6, r6, r2, ror #9
+    eor.w r4, r1, r4
+    eor.w r4, r4, r1, ror #19
+    eor.w r1, r4, r1, ror #9
+    ldr r12, [sp, #48]                  /* spill */
+    ldr r4, [sp, #52]                   /* spill schedule.duo:29 */
+    str r6, [sp, #44]                   /* spill schedule.duo:32 */
+    lsl.w lr, r4, #1                    /* control schedule.duo:29 */
+    add.w r6, r4, #1                    /* control schedule.duo:27 */
+    str r6, [sp, #52]                   /* spill schedule.duo:32 */
     and.w r4, lr, #7                    /* control */
-    movt r3, #:upper16:duo_table.1      /* control */
-    add.w r3, r3, r4, lsl #2            /* control */
-    eor.w r1, r2, r0, ror #9            /* schedule.duo:28 */
-    ldr r0, [r3, #0]                    /* memory schedule.duo:29 */
-    ldr r2, [sp, #208]                  /* spill */
-    ldr r3, [sp, #212]                  /* spill */
-    ldr r4, [r2, #0]                    /* memory */
-    add.w r5, lr, #1                    /* control schedule.duo:26 */
-    eor.w r6, r4, r9                    /* stored.duo:11 */
-    eor.w r0, r1, r0                    /* schedule.duo:29 */
-    ldr lr, [sp, #216]                  /* spill schedule.duo:26 */
-    str lr, [r3, #4]                    /* clear schedule.duo:29 */
-    str r6, [r3, #4]                    /* memory */
-    eor.w r0, r0, r4                    /* stored.duo:11 */
-    add.w r4, lr, #4                    /* control schedule.duo:26 */
-    ldr r7, [sp, #204]                  /* spill */
-    str lr, [r3, #0]                    /* clear schedule.duo:29 */
-    str r0, [r3, #0]                    /* memory */
-    add.w lr, r3, #8                    /* control schedule.duo:26 */
-    add.w r2, r2, #4                    /* control */
-    subs.w r3, r7, #1                   /* control */
-    ldr r0, [sp, #172]                  /* spill */
-    str r0, [sp, #188]                  /* spill */
-    ldr r7, [sp, #176]                  /* spill */
-    str r7, [sp, #172]                  /* spill */
-    ldr r8, [sp, #180]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r8, [sp, #192]                  /* spill */
-    ldr r6, [sp, #184]                  /* spill */
-    str r6, [sp, #180]                  /* spill */
-    ldr r10, [sp, #196]                 /* spill */
-    str r10, [sp, #176]                 /* spill */
-    ldr r11, [sp, #0]                   /* clear */
-    ldr r11, [sp, #200]                 /* spill */
+    movw r6, #:lower16:duo_table.1      /* control */
+    movt r6, #:upper16:duo_table.1      /* control */
+    add.w r4, r6, r4, lsl #2            /* control */
+    eor.w r12, r12, r2                  /* schedule.duo:31 */
+    eor.w r12, r12, r2, ror #19
+    eor.w r2, r12, r2, ror #9
+    add.w lr, lr, #1                    /* control schedule.duo:29 */
+    and.w lr, lr, #7                    /* control schedule.duo:32 */
+    add.w lr, r6, lr, lsl #2            /* control */
+    ldr r6, [r4, #0]                    /* memory */
+    ldr r4, [lr, #0]                    /* memory */
+    ldr r12, [sp, #72]                  /* spill schedule.duo:30 */
+    ldr lr, [sp, #24]                   /* spill */
+    str r1, [sp, #24]                   /* spill */
+    eor.w r6, r1, r6                    /* schedule.duo:32 */
+    eor.w r1, r12, r1                   /* schedule.duo:30 */
+    ldr r12, [sp, #16]                  /* spill */
+    str r6, [sp, #48]                   /* spill */
+    eor.w r1, r1, r12
+    ldr r6, [lr, #4]                    /* memory */
+    ldr r12, [sp, #28]                  /* spill tower.duo:56 */
+    eor.w r1, r1, r6                    /* schedule.duo:30 */
+    eor.w r1, r1, r12                   /* tower.duo:56 */
+    add.w lr, lr, #8                    /* control schedule.duo:27 */
+    ldr r6, [sp, #68]                   /* spill schedule.duo:30 */
+    eor.w r6, r2, r6
+    ldr r12, [sp, #64]                  /* spill */
+    eor.w r6, r6, r12
+    eor.w r1, r1, r6                    /* tower.duo:56 */
+    eor.w r6, r1, r1, lsr #7            /* tower.duo:22 */
+    and.w r6, r6, #0xaa00aa
+    eor.w r1, r1, r6                    /* tower.duo:23 */
+    eor.w r1, r1, r6, lsl #7
+    eor.w r6, r1, r1, lsr #14           /* tower.duo:22 */
+    and.w r6, r6, r5
+    eor.w r1, r1, r6                    /* tower.duo:23 */
+    eor.w r1, r1, r6, lsl #14
+    movw r5, #4095                      /* control tower.duo:49 */
+    movt r5, #0xff00                    /* control */
+    and.w r6, r1, r5
+    eor.w r6, r6, r1, ror #8            /* tower.duo:50 */
+    and.w r12, r1, #15
+    eor.w r6, r6, r12, ror #12
+    and.w r12, r1, #0xff000
+    eor.w r6, r6, r12, ror #16
+    movw r5, #0xf0ff                    /* control */
+    movt r5, #4095                      /* control */
+    and.w r12, r1, r5
+    eor.w r6, r6, r12, ror #20
+    and.w r12, r1, #0xf0f0f0f
+    eor.w r6, r6, r12, ror #24
+    and.w r1, r1, r3
+    eor.w r1, r6, r1, ror #28
+    and.w r6, r1, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r12, r6, r6, ror #16          /* tower.duo:66 */
+    eor.w r3, r1, r1, ror #16
+    ldr r5, [sp, #80]                   /* spill circuits.duo:6 */
+    str lr, [sp, #0]                    /* clear */
+    str r2, [sp, #80]                   /* spill */
+    and.w r2, r12, r3, ror #4
+    eor.w r2, r2, r11
+    and.w r12, r12, r9, ror #4
+    eor.w r2, r12, r2
+    and.w r7, r7, r1, ror #4
+    and.w r5, r5, r3, ror #4
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #76]                  /* spill */
+    str r4, [sp, #76]                   /* spill tower.duo:49 */
+    eor.w r2, r2, r12                   /* circuits.duo:6 */
+    eor.w r2, r5, r2
+    eor.w r2, r2, r2, ror #8            /* tower.duo:67 */
+    eor.w r4, r1, r1, ror #4
+    eor.w r2, r2, r11                   /* tower.duo:60 */
+    movw r5, #0xff00                    /* control tower.duo:49 */
+    movt r5, #255                       /* control */
+    and.w r11, r4, r5
+    movw r5, #0xffff                    /* control tower.duo:50 */
+    and.w r5, r4, r5
+    eor.w r5, r11, r5, ror #8
+    and.w r11, r4, #0xff00ff00
+    eor.w r5, r5, r11, ror #16
+    and.w r4, r4, #0xff00
+    eor.w r4, r5, r4, ror #24
+    and.w r11, r6, r1, ror #4           /* circuits.duo:6 */
+    eor.w r5, r6, r6, ror #8            /* tower.duo:68 */
+    eor.w r2, r4, r2                    /* tower.duo:67 */
+    and.w r6, r6, r0, ror #4            /* circuits.duo:6 */
+    eor.w r2, r11, r2
+    eor.w r4, r1, r1, ror #8            /* tower.duo:68 */
+    and.w r11, r5, r4, ror #4           /* circuits.duo:6 */
+    eor.w r2, r6, r2
+    ldr r12, [sp, #96]                  /* spill */
+    and.w r5, r5, r10, ror #4
+    eor.w r2, r2, r12
+    eor.w r2, r7, r2
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #92]                   /* spill */
+    ldr r12, [sp, #88]                  /* spill */
+    eor.w r2, r11, r2, ror #24
+    eor.w r2, r2, r5
+    eor.w r2, r12, r2
+    and.w r6, r6, r4, ror #4
+    eor.w r2, r6, r2
+    ldr r6, [sp, #40]                   /* spill tower.duo:56 */
+    ldr r7, [sp, #100]                  /* spill */
+    eor.w r5, r2, r2, ror #8            /* tower.duo:73 */
+    and.w r11, r6, r5, ror #8           /* circuits.duo:6 */
+    eor.w r2, r6, r2, ror #8            /* tower.duo:56 */
+    eor.w r2, r7, r2
+    and.w r12, r2, r5, ror #8           /* circuits.duo:6 */
+    eor.w r7, r0, r12
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r8, r2
+    eor.w r7, r7, r12
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #104]                 /* spill */
+    eor.w r7, r12, r7
+    eor.w r7, r7, r11
+    eor.w r7, r7, r7, ror #8            /* tower.duo:75 */
+    and.w r11, r5, r7, ror #8           /* circuits.duo:6 */
+    eor.w r2, r2, r11, ror #16
+    and.w r7, r8, r7, ror #16
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [sp, #36]                  /* spill */
+    ldr r8, [sp, #108]                  /* spill */
+    ldr r12, [sp, #32]                  /* spill */
+    and.w r5, r5, r10, ror #8
+    eor.w r2, r2, r5, ror #16
+    eor.w r2, r8, r2, ror #24
+    eor.w r2, r2, r7
+    and.w r2, r2, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    eor.w r2, r2, r2, lsl #4
+    and.w r0, r0, r2, ror #8            /* circuits.duo:6 */
+    and.w r5, r9, r2, ror #8
+    ldr r8, [sp, #124]                  /* spill */
+    ldr r9, [sp, #120]                  /* spill */
+    orr.w r7, lr, lr                    /* clear */
+    and.w r7, r1, r2, ror #8
+    eor.w r7, r7, r11
+    and.w r1, r1, r12, ror #8
+    eor.w r1, r7, r1
+    eor.w r1, r8, r1
+    eor.w r0, r1, r0
+    and.w r1, r4, r2, ror #16
+    eor.w r0, r1, r0
+    and.w r7, r4, r12, ror #16
+    eor.w r0, r7, r0
+    eor.w r0, r0, r9
+    and.w r7, r4, r12, ror #8
+    ldr r8, [sp, #112]                  /* spill */
+    ldr r9, [sp, #116]                  /* spill */
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r10, r2, ror #16
+    and.w r10, r10, r2, ror #8
+    eor.w r0, r0, r1
+    and.w r4, r4, r2, ror #8
+    eor.w r0, r4, r0, ror #16
+    eor.w r0, r0, r7
+    eor.w r0, r8, r0
+    eor.w r0, r0, r10
+    and.w r2, r3, r2, ror #8
+    eor.w r0, r2, r0, ror #24
+    and.w r3, r3, r12, ror #8
+    eor.w r0, r3, r0
+    eor.w r0, r0, r9
+    eor.w r0, r5, r0
+    and.w r1, r0, #3840                 /* tower.duo:49 */
+    movw r3, #0xf00f                    /* control tower.duo:50 */
+    movw r7, #3840                      /* control */
+    movt r7, #15                        /* control */
+    and.w r2, r0, r7
+    movw r9, #0xf0ff                    /* control */
+    movt r9, #0xff0f                    /* control */
+    and.w r4, r0, r9
+    and.w r5, r0, #0xff00000
+    movw r10, #0xf0ff                   /* control */
+    movt r10, #0xf00f                   /* control */
+    movt r3, #0xf0ff                    /* control */
+    and.w r8, r0, r3
+    eor.w r1, r1, r8, ror #4
+    eor.w r1, r1, r2, ror #8
+    eor.w r1, r1, r4, ror #12
+    eor.w r1, r1, r5, ror #16
+    and.w r2, r0, r10
+    eor.w r1, r1, r2, ror #20
+    movw r2, #0xf000                    /* control */
+    movt r2, #240                       /* control */
+    and.w r4, r0, r2
+    ror.w r4, r4, #8
+    ror.w r4, r4, #24
+    eor.w r1, r4, r1, ror #8
+    movw r4, #0xff00                    /* control */
+    movt r4, #3855                      /* control */
+    ldr r5, [sp, #20]                   /* spill schedule.duo:31 */
+    ldr r12, [sp, #60]                  /* spill schedule.duo:32 */
+    ldr r2, [r12, #0]                   /* memory */
+    ldr r8, [sp, #48]                   /* spill stored.duo:11 */
+    and.w r0, r0, r4                    /* tower.duo:50 */
+    eor.w r0, r1, r0, ror #4
+    eor.w r1, r0, r0, lsr #7            /* tower.duo:22 */
+    and.w r1, r1, #0xaa00aa
+    eor.w r0, r0, r1                    /* tower.duo:23 */
+    eor.w r0, r0, r1, lsl #7
+    eor.w r1, r0, r0, lsr #14           /* tower.duo:22 */
+    movw r4, #0xcccc                    /* control */
+    and.w r1, r1, r4
+    eor.w r0, r0, r1                    /* tower.duo:23 */
+    eor.w r0, r0, r1, lsl #14
+    eor.w r0, r0, #0xd3d3d3d3           /* schedule.duo:30 */
+    eor.w r1, r5, r0                    /* schedule.duo:31 */
+    eor.w r1, r1, r0, ror #19
+    eor.w r1, r1, r0, ror #9
+    eor.w r0, r8, r2                    /* stored.duo:11 */
+    ldr r5, [sp, #56]                   /* spill schedule.duo:32 */
+    str lr, [r5, #0]                    /* clear */
+    str r0, [r5, #0]                    /* memory */
+    orr.w r8, lr, lr                    /* clear stored.duo:11 */
+    ldr r8, [sp, #80]                   /* spill */
+    ldr r0, [sp, #76]                   /* spill schedule.duo:32 */
+    eor.w r2, r8, r2                    /* stored.duo:11 */
+    str lr, [r5, #4]                    /* clear schedule.duo:32 */
+    str r2, [r5, #4]                    /* memory */
+    str r1, [sp, #8]                    /* spill */
+    mov r8, lr                          /* clear */
+    mov r11, lr                         /* clear */
+    orr.w r6, lr, lr                    /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r1, lr, lr                    /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #184]                 /* spill */
-    mov r0, lr                          /* spill */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r8, [sp, #80]                   /* spill */
+    ldr r11, [sp, #36]                  /* spill */
+    eor.w r2, r1, r0
+    ldr r0, [r12, #4]                   /* memory */
+    eor.w r2, r2, r0                    /* stored.duo:11 */
+    str lr, [r5, #8]                    /* clear schedule.duo:32 */
+    str r2, [r5, #8]                    /* memory */
+    ldr r2, [sp, #44]                   /* spill stored.duo:11 */
+    orr.w lr, lr, lr                    /* clear */
+    eor.w r0, r2, r0
+    str lr, [r5, #12]                   /* clear schedule.duo:32 */
+    str r0, [r5, #12]                   /* memory */
+    add.w r12, r12, #8                  /* control schedule.duo:27 */
+    ldr r0, [sp, #12]                   /* spill */
+    add.w r5, r5, #16                   /* control */
+    subs.w r0, r0, #1                   /* control */
+    str r0, [sp, #56]                   /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    str r0, [sp, #20]                   /* spill */
+    str r5, [sp, #60]                   /* spill */
+    ldr r5, [sp, #64]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    str r12, [sp, #76]                  /* spill */
+    ldr r12, [sp, #68]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r12, [sp, #32]                  /* spill */
+    ldr r5, [sp, #24]                   /* spill */
+    str r5, [sp, #84]                   /* spill */
+    str lr, [sp, #24]                   /* spill */
+    ldr r10, [sp, #16]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r10, [sp, #88]                  /* spill */
+    str r5, [sp, #16]                   /* spill */
+    str r10, [sp, #44]                  /* spill */
+    ldr r0, [sp, #56]                   /* spill */
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #76]                  /* spill */
+    ldr r3, [sp, #60]                   /* spill */
+    movw r5, #15                        /* control */
+    movt r5, #0xf000                    /* control */
+    movw r6, #0xf00f                    /* control */
+    movt r6, #0xf0ff                    /* control */
+    movw r10, #0xf0ff                   /* control */
+    movt r10, #0xf00f                   /* control */
+    movw lr, #0xf000                    /* control */
+    movt lr, #240                       /* control */
     bne.w .Lduo_sm4_expand_1            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:10 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:13 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -882,9 +824,1057 @@ duo_sm4_expand:
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
     str lr, [sp, #52]                   /* clear */
-    add.w r12, sp, #56                  /* control */
-    mov.w lr, #3                        /* control */
-.Lduo_sm4_expand_leave:
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    str lr, [sp, #92]                   /* clear */
+    str lr, [sp, #96]                   /* clear */
+    str lr, [sp, #100]                  /* clear */
+    str lr, [sp, #104]                  /* clear */
+    str lr, [sp, #108]                  /* clear */
+    str lr, [sp, #112]                  /* clear */
+    str lr, [sp, #116]                  /* clear */
+    str lr, [sp, #120]                  /* clear */
+    str lr, [sp, #124]                  /* clear */
+    add.w sp, sp, #128                  /* control */
+    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sm4_expand, . - duo_sm4_expand
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
+
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
+    .balign 4
+    .type duo_rounds.1, %function
+duo_rounds.1:
+    ldr r9, [r0, #0]                    /* memory tower.duo:88 */
+    ldr r10, [r0, #4]                   /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r0, #8]                   /* memory */
+    str r1, [sp, #16]                   /* spill */
+    str r3, [sp, #20]                   /* spill */
+    str r12, [sp, #24]                  /* spill */
+    str r9, [sp, #28]                   /* spill */
+    str r5, [sp, #36]                   /* spill */
+    str r10, [sp, #44]                  /* spill */
+    str r11, [sp, #48]                  /* spill */
+    str r7, [sp, #52]                   /* spill */
+    str lr, [sp, #60]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    str r4, [sp, #32]                   /* spill */
+    str r6, [sp, #40]                   /* spill */
+    str r8, [sp, #56]                   /* spill */
+    mov.w lr, #8                        /* control */
+    movw r0, #0xcccc                    /* control */
+    orr.w r1, lr, lr                    /* clear */
+    movw r1, #0xffff                    /* control */
+    movw r3, #0xf00f                    /* control */
+    movt r3, #0xf0ff                    /* control */
+    movw r4, #3840                      /* control */
+    movt r4, #15                        /* control */
+    movw r5, #0xf0ff                    /* control */
+    movt r5, #0xff0f                    /* control */
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xf00f                    /* control */
+    movw r7, #0xf000                    /* control */
+    movt r7, #240                       /* control */
+    orr.w r8, lr, lr                    /* clear */
+    movw r8, #0xff00                    /* control */
+    movt r8, #3855                      /* control */
+.Lduo_rounds.1_1:
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #8]                    /* spill */
+    str lr, [sp, #12]                   /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r10, [sp, #12]                  /* spill */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r9, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r9                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r9, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r10, [sp, #12]                  /* spill */
+    ldr r3, [sp, #16]                   /* spill single.duo:22 */
+    str r2, [sp, #64]                   /* spill single.duo:23 */
+    eor.w r2, r3, r2                    /* single.duo:22 */
+    ldr r3, [sp, #20]                   /* spill single.duo:18 */
+    ldr r4, [r3, #0]                    /* memory */
+    ldr r5, [sp, #24]                   /* spill single.duo:23 */
+    ldr r6, [sp, #28]                   /* spill tower.duo:56 */
+    ldr r7, [r3, #8]                    /* memory single.duo:18 */
+    ldr r8, [sp, #32]                   /* spill single.duo:22 */
+    ldr r9, [sp, #36]                   /* spill */
+    ldr r11, [r3, #4]                   /* memory single.duo:18 */
+    ldr r12, [r3, #12]                  /* memory */
+    ldr r3, [sp, #40]                   /* spill single.duo:23 */
+    eor.w r4, r2, r4                    /* single.duo:22 */
+    eor.w r4, r4, r5                    /* single.duo:23 */
+    eor.w r4, r4, r6                    /* tower.duo:56 */
+    eor.w r2, r2, r7                    /* single.duo:22 */
+    eor.w r5, r8, r9
+    eor.w r7, r5, r11
+    eor.w r3, r7, r3                    /* single.duo:23 */
+    eor.w r3, r4, r3                    /* tower.duo:56 */
+    eor.w r4, r3, r3, lsr #7            /* tower.duo:22 */
+    and.w r4, r4, #0xaa00aa
+    eor.w r3, r3, r4                    /* tower.duo:23 */
+    eor.w r3, r3, r4, lsl #7
+    eor.w r4, r3, r3, lsr #14           /* tower.duo:22 */
+    and.w r4, r4, r0
+    eor.w r3, r3, r4                    /* tower.duo:23 */
+    eor.w r5, r5, r12                   /* single.duo:22 */
+    eor.w r7, r6, r6, lsr #7            /* tower.duo:22 */
+    and.w r7, r7, #0xaa00aa
+    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7, lsl #7
+    eor.w r7, r6, r6, lsr #14           /* tower.duo:22 */
+    and.w r7, r7, r0
+    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7, lsl #14
+    movw r7, #4095                      /* control tower.duo:49 */
+    movt r7, #0xff00                    /* control */
+    and.w r8, r6, r7
+    eor.w r8, r8, r6, ror #8            /* tower.duo:50 */
+    and.w r9, r6, #15
+    and.w r11, r6, #0xff000
+    eor.w r8, r8, r9, ror #12
+    eor.w r3, r3, r4, lsl #14           /* tower.duo:23 */
+    and.w r4, r3, r7                    /* tower.duo:49 */
+    eor.w r4, r4, r3, ror #8            /* tower.duo:50 */
+    and.w r12, r3, #15
+    eor.w r4, r4, r12, ror #12
+    and.w r9, r3, #0xff000
+    eor.w r4, r4, r9, ror #16
+    movw r7, #0xf0ff                    /* control */
+    movt r7, #4095                      /* control */
+    and.w r9, r3, r7
+    eor.w r4, r4, r9, ror #20
+    movw r9, #15                        /* control */
+    movt r9, #0xf000                    /* control */
+    and.w r0, r6, r9
+    eor.w r8, r8, r11, ror #16
+    and.w r11, r6, r7
+    eor.w r8, r8, r11, ror #20
+    and.w r12, r3, #0xf0f0f0f
+    and.w r3, r3, r9
+    eor.w r4, r4, r12, ror #24
+    eor.w r3, r4, r3, ror #28
+    and.w r4, r3, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r11, r4, r4, ror #16          /* tower.duo:66 */
+    eor.w r12, r3, r3, ror #16
+    and.w r7, r11, r12, ror #4          /* circuits.duo:6 */
+    and.w r6, r6, #0xf0f0f0f            /* tower.duo:50 */
+    eor.w r7, r10, r7                   /* circuits.duo:6 */
+    eor.w r6, r8, r6, ror #24           /* tower.duo:50 */
+    eor.w r0, r6, r0, ror #28
+    and.w r6, r0, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r8, r0, r0, ror #16           /* tower.duo:66 */
+    eor.w r9, r6, r6, ror #16
+    str r5, [sp, #68]                   /* spill circuits.duo:6 */
+    and.w r5, r9, r8, ror #4
+    str r5, [sp, #72]                   /* spill */
+    str lr, [sp, #76]                   /* spill tower.duo:49 */
+    movw lr, #0xff00                    /* control */
+    movt lr, #255                       /* control */
+    str r9, [sp, #80]                   /* spill */
+    orr.w lr, lr, lr                    /* clear circuits.duo:6 */
+    and.w r11, r11, r8, ror #4
+    eor.w r7, r11, r7
+    str r2, [sp, #84]                   /* spill tower.duo:67 */
+    eor.w r2, r3, r3, ror #4
+    eor.w r5, r5, r7                    /* circuits.duo:6 */
+    and.w r7, r9, r12, ror #4
+    eor.w r5, r7, r5
+    eor.w r9, r0, r0, ror #4            /* tower.duo:67 */
+    and.w r7, r9, lr                    /* tower.duo:49 */
+    eor.w r5, r5, r5, ror #8            /* tower.duo:67 */
+    and.w r11, r2, lr                   /* tower.duo:49 */
+    str r12, [sp, #88]                  /* spill tower.duo:50 */
+    and.w r12, r2, r1
+    eor.w r11, r11, r12, ror #8
+    eor.w r5, r5, r10                   /* tower.duo:60 */
+    and.w r1, r9, r1                    /* tower.duo:50 */
+    eor.w r1, r7, r1, ror #8
+    and.w r7, r9, #0xff00ff00
+    eor.w r1, r1, r7, ror #16
+    and.w r7, r9, #0xff00
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r2, #0xff00ff00
+    eor.w r9, r11, r9, ror #16
+    and.w r2, r2, #0xff00
+    eor.w r2, r9, r2, ror #24
+    and.w r12, r4, r3, ror #4           /* circuits.duo:6 */
+    eor.w r2, r2, r5                    /* tower.duo:67 */
+    and.w r5, r4, r0, ror #4            /* circuits.duo:6 */
+    eor.w r2, r12, r2
+    eor.w r2, r2, r5
+    eor.w r4, r4, r4, ror #8            /* tower.duo:68 */
+    eor.w r9, r3, r3, ror #8
+    and.w r11, r4, r9, ror #4           /* circuits.duo:6 */
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r6, r0, ror #4
+    eor.w r1, r1, r7, ror #24           /* tower.duo:50 */
+    eor.w r7, r0, r0, ror #8            /* tower.duo:68 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    and.w r12, r6, r3, ror #4
+    eor.w r2, r5, r2
+    str r6, [sp, #100]                  /* spill tower.duo:73 */
+    eor.w r6, r6, r6, ror #8            /* tower.duo:68 */
+    eor.w r2, r2, r12                   /* circuits.duo:6 */
+    eor.w r2, r11, r2, ror #24
+    and.w r4, r4, r7, ror #4
+    eor.w r2, r4, r2
+    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
+    str r6, [sp, #92]                   /* spill */
+    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    and.w r4, r6, r7, ror #4
+    eor.w r2, r4, r2
+    and.w r6, r6, r9, ror #4
+    eor.w r11, r10, r10, ror #8         /* tower.duo:67 */
+    eor.w r11, r10, r11                 /* tower.duo:60 */
+    eor.w r2, r6, r2                    /* circuits.duo:6 */
+    eor.w r6, r12, r2, ror #8           /* tower.duo:56 */
+    eor.w r2, r2, r2, ror #8            /* tower.duo:73 */
+    str r4, [sp, #96]                   /* spill tower.duo:67 */
+    eor.w r1, r11, r1
+    ror.w r1, r1, #24                   /* tower.duo:68 */
+    ror.w r1, r1, #8
+    eor.w r4, r1, r1, ror #8            /* tower.duo:73 */
+    eor.w r6, r6, r1                    /* tower.duo:56 */
+    and.w r11, r6, r2, ror #8           /* circuits.duo:6 */
+    eor.w r11, r11, r0
+    str r1, [sp, #104]                  /* spill */
+    and.w r1, r6, r4
+    eor.w r1, r11, r1
+    str r5, [sp, #108]                  /* spill */
+    and.w r5, r12, r4
+    eor.w r1, r5, r1
+    and.w r11, r12, r2, ror #8
+    eor.w r1, r1, r11
+    eor.w r1, r1, r1, ror #8            /* tower.duo:75 */
+    and.w r11, r2, r1, ror #8           /* circuits.duo:6 */
+    eor.w r6, r6, r11, ror #16
+    and.w r1, r4, r1, ror #16
+    and.w r11, r12, #0xf0f0f0f          /* tower.duo:75 */
+    ror.w r11, r11, #24
+    lsl.w r12, r11, #4                  /* tower.duo:76 */
+    eor.w r11, r11, r12
+    and.w r2, r2, r7, ror #8            /* circuits.duo:6 */
+    eor.w r2, r6, r2, ror #16
+    and.w r6, r4, r7, ror #16
+    eor.w r2, r6, r2, ror #24
+    eor.w r1, r2, r1
+    and.w r1, r1, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    eor.w r1, r1, r1, lsl #4
+    str r6, [sp, #112]                  /* spill circuits.duo:6 */
+    and.w r6, r0, r1, ror #8
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r3, r1, ror #8
+    eor.w r2, r2, r10
+    and.w r3, r3, r11, ror #8
+    eor.w r2, r2, r3
+    and.w r12, r0, r11, ror #8
+    eor.w r2, r12, r2
+    eor.w r2, r2, r6
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r9, r1, ror #16
+    eor.w r2, r2, r3
+    and.w r6, r7, r1, ror #16
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r9, r11, ror #16
+    eor.w r2, r2, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r7, r11, ror #16
+    eor.w r2, r3, r2
+    eor.w r2, r2, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r9, r1, ror #8
+    eor.w r2, r6, r2, ror #16
+    str r3, [sp, #124]                  /* spill tower.duo:50 */
+    and.w r9, r9, r11, ror #8           /* circuits.duo:6 */
+    eor.w r2, r2, r9
+    and.w r3, r7, r11, ror #8
+    eor.w r2, r3, r2
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #88]                   /* spill */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r3, [sp, #116]                  /* spill */
+    and.w r3, r8, r11, ror #8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r1, ror #8
+    eor.w r2, r2, r9
+    and.w r9, r6, r1, ror #8
+    eor.w r2, r9, r2, ror #24
+    and.w r6, r6, r11, ror #8
+    eor.w r2, r2, r6
+    eor.w r2, r3, r2
+    and.w r1, r8, r1, ror #8
+    and.w r6, r10, #0xf0000             /* tower.duo:49 */
+    eor.w r1, r1, r2                    /* circuits.duo:6 */
+    and.w r9, r1, #3840                 /* tower.duo:49 */
+    str r3, [sp, #120]                  /* spill tower.duo:50 */
+    movw r2, #0xf00f                    /* control */
+    movt r2, #0xf0ff                    /* control */
+    and.w r3, r2, r1
+    eor.w r3, r9, r3, ror #4
+    movw r2, #4080                      /* control */
+    movt r2, #0xfff0                    /* control */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r9, r10, r2
+    eor.w r6, r6, r9, ror #4
+    movw r2, #3840                      /* control */
+    movt r2, #15                        /* control */
+    and.w r2, r1, r2
+    eor.w r2, r3, r2, ror #8
+    movw r3, #0                         /* control */
+    movt r3, #3855                      /* control */
+    str r12, [sp, #128]                 /* spill */
+    movw r12, #0xf0ff                   /* control */
+    movt r12, #0xff0f                   /* control */
+    and.w r12, r1, r12
+    eor.w r2, r2, r12, ror #12
+    and.w r9, r3, r10
+    eor.w r6, r6, r9, ror #8
+    movw r3, #0xffff                    /* control */
+    movt r3, #4080                      /* control */
+    and.w r9, r1, #0xff00000
+    and.w r3, r3, r10
+    eor.w r3, r6, r3, ror #12
+    movw r6, #15                        /* control */
+    movt r6, #0xf000                    /* control */
+    and.w r12, r10, r6
+    ror.w r12, r12, #16
+    ror.w r12, r12, #16
+    eor.w r3, r12, r3, ror #16
+    movw r12, #0xf0ff                   /* control */
+    movt r12, #0xf00f                   /* control */
+    and.w r12, r1, r12
+    eor.w r2, r2, r9, ror #16
+    movw r9, #0xfff0                    /* control */
+    movt r9, #4080                      /* control */
+    and.w r9, r9, r10
+    eor.w r3, r3, r9, ror #4
+    movw r9, #0xf000                    /* control */
+    movt r9, #240                       /* control */
+    and.w r9, r9, r1
+    eor.w r2, r2, r12, ror #20
+    ror.w r9, r9, #8
+    ror.w r9, r9, #24
+    eor.w r2, r9, r2, ror #8
+    movw r9, #0xff00                    /* control */
+    movt r9, #3855                      /* control */
+    movw r12, #0                        /* control */
+    movt r12, #0xf0f0                   /* control */
+    and.w r12, r10, r12
+    eor.w r3, r3, r12, ror #8
+    movw r12, #15                       /* control */
+    movt r12, #4095                     /* control */
+    and.w r12, r10, r12
+    eor.w r3, r3, r12, ror #12
+    and.w r1, r1, r9
+    eor.w r1, r2, r1, ror #4
+    eor.w r2, r1, r1, lsr #7            /* tower.duo:22 */
+    and.w r2, r2, #0xaa00aa
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #7
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    movw r9, #0xcccc                    /* control */
+    and.w r2, r2, r9
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #14
+    eor.w r2, r1, r1, ror #8            /* single.duo:10 */
+    eor.w r1, r1, r2, ror #16           /* single.duo:11 */
+    eor.w r1, r2, r1, ror #30
+    ldr r2, [sp, #52]                   /* spill single.duo:23 */
+    eor.w r1, r2, r1
+    ldr r2, [sp, #84]                   /* spill single.duo:24 */
+    eor.w r2, r2, r1
+    eor.w r12, r3, r3, lsr #7           /* tower.duo:22 */
+    and.w r12, r12, #0xaa00aa
+    eor.w r3, r3, r12                   /* tower.duo:23 */
+    eor.w r3, r3, r12, lsl #7
+    eor.w r12, r3, r3, lsr #14          /* tower.duo:22 */
+    and.w r12, r12, r9
+    eor.w r3, r3, r12                   /* tower.duo:23 */
+    eor.w r3, r3, r12, lsl #14
+    ldr r12, [sp, #28]                  /* spill tower.duo:56 */
+    str r1, [sp, #52]                   /* spill single.duo:24 */
+    eor.w r1, r2, r12                   /* tower.duo:56 */
+    eor.w r2, r3, r3, ror #8            /* single.duo:10 */
+    eor.w r3, r3, r2, ror #16           /* single.duo:11 */
+    eor.w r2, r2, r3, ror #30
+    ldr r3, [sp, #56]                   /* spill single.duo:23 */
+    ldr r12, [sp, #68]                  /* spill single.duo:24 */
+    eor.w r3, r3, r2                    /* single.duo:23 */
+    eor.w r12, r3, r12                  /* single.duo:24 */
+    eor.w r1, r1, r12                   /* tower.duo:56 */
+    ldr r12, [sp, #40]                  /* spill single.duo:24 */
+    eor.w r12, r12, r2
+    str r12, [sp, #40]                  /* spill single.duo:23 */
+    ldr r12, [sp, #32]                  /* spill */
+    eor.w r12, r12, r2
+    str r12, [sp, #32]                  /* spill single.duo:24 */
+    ldr r12, [sp, #36]                  /* spill */
+    eor.w r2, r12, r2
+    str r2, [sp, #56]                   /* spill tower.duo:22 */
+    eor.w r2, r1, r1, lsr #7
+    and.w r2, r2, #0xaa00aa
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #7
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    and.w r2, r2, r9
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #14
+    movw r2, #4095                      /* control tower.duo:49 */
+    movt r2, #0xff00                    /* control */
+    and.w r12, r1, r2
+    eor.w r12, r12, r1, ror #8          /* tower.duo:50 */
+    and.w r2, r1, #15
+    eor.w r2, r12, r2, ror #12
+    and.w r12, r1, #0xff000
+    eor.w r2, r2, r12, ror #16
+    movw r9, #0xf0ff                    /* control */
+    movt r9, #4095                      /* control */
+    and.w r12, r1, r9
+    eor.w r2, r2, r12, ror #20
+    and.w r12, r1, #0xf0f0f0f
+    eor.w r2, r2, r12, ror #24
+    and.w r1, r1, r6
+    eor.w r2, r2, r1, ror #28
+    and.w r12, r2, #0xf0f0f0f           /* tower.duo:65 */
+    eor.w r1, r12, r12, ror #16         /* tower.duo:66 */
+    eor.w r6, r2, r2, ror #16
+    and.w r9, r1, r6, ror #4            /* circuits.duo:6 */
+    eor.w r9, r9, r10
+    and.w r1, r1, r8, ror #4
+    eor.w r1, r1, r9
+    ldr r9, [sp, #72]                   /* spill */
+    eor.w r1, r1, r9
+    ldr r9, [sp, #80]                   /* spill */
+    str r3, [sp, #68]                   /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r3, r9, r6, ror #4
+    eor.w r1, r3, r1
+    eor.w r1, r1, r1, ror #8            /* tower.duo:67 */
+    eor.w r9, r2, r2, ror #4
+    eor.w r3, r1, r10                   /* tower.duo:60 */
+    and.w r10, r9, lr                   /* tower.duo:49 */
+    movw lr, #0xffff                    /* control tower.duo:50 */
+    and.w r1, r9, lr
+    eor.w r10, r10, r1, ror #8
+    and.w r1, r9, #0xff00ff00
+    eor.w r10, r10, r1, ror #16
+    and.w r9, r9, #0xff00
+    eor.w r9, r10, r9, ror #24
+    eor.w r3, r3, r9                    /* tower.duo:67 */
+    and.w r9, r12, r2, ror #4           /* circuits.duo:6 */
+    eor.w r10, r12, r12, ror #8         /* tower.duo:68 */
+    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    and.w r12, r12, r0, ror #4
+    eor.w r3, r12, r3
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #108]                  /* spill */
+    str r8, [sp, #84]                   /* spill */
+    eor.w r3, r3, r9
+    ldr r8, [sp, #100]                  /* spill */
+    ldr r9, [sp, #96]                   /* spill */
+    and.w r12, r10, r7, ror #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r8, r2, ror #4
+    eor.w r3, r8, r3
+    orr.w r8, lr, lr                    /* clear tower.duo:68 */
+    eor.w r8, r2, r2, ror #8
+    and.w r10, r10, r8, ror #4          /* circuits.duo:6 */
+    eor.w r3, r10, r3, ror #24
+    eor.w r3, r3, r12
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #92]                  /* spill */
+    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
+    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    and.w r10, r10, r8, ror #4
+    eor.w r3, r10, r3
+    eor.w r9, r3, r3, ror #8            /* tower.duo:73 */
+    eor.w r3, r12, r3, ror #8           /* tower.duo:56 */
+    ldr r10, [sp, #104]                 /* spill */
+    eor.w r3, r10, r3
+    and.w r1, r3, r9, ror #8            /* circuits.duo:6 */
+    eor.w r10, r0, r1
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r4, r3
+    eor.w r10, r10, r1
+    eor.w r10, r5, r10
+    and.w r12, r12, r9, ror #8
+    eor.w r10, r10, r12
+    eor.w r10, r10, r10, ror #8         /* tower.duo:75 */
+    and.w r12, r9, r10, ror #8          /* circuits.duo:6 */
+    eor.w r3, r3, r12, ror #16
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #112]                 /* spill */
+    ldr r1, [sp, #44]                   /* spill */
+    and.w r9, r9, r7, ror #8
+    eor.w r3, r3, r9, ror #16
+    eor.w r3, r12, r3, ror #24
+    and.w r10, r4, r10, ror #16
+    eor.w r3, r3, r10
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    ldr r9, [sp, #128]                  /* spill */
+    ldr r12, [sp, #124]                 /* spill */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
+    orr.w r10, lr, lr                   /* clear circuits.duo:6 */
+    and.w r10, r2, r3, ror #8
+    eor.w r10, r10, r1
+    and.w r2, r2, r11, ror #8
+    eor.w r2, r10, r2
+    eor.w r2, r9, r2
+    and.w r10, r0, r3, ror #8
+    eor.w r2, r2, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r8, r3, ror #16
+    eor.w r2, r2, r9
+    and.w r10, r7, r3, ror #16
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r8, r11, ror #16
+    eor.w r2, r2, r9
+    and.w r9, r8, r11, ror #8
+    eor.w r2, r2, r12
+    eor.w r2, r10, r2
+    ldr r12, [sp, #116]                 /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r8, r3, ror #8
+    eor.w r2, r8, r2, ror #16
+    eor.w r2, r2, r9
+    eor.w r2, r12, r2
+    and.w r10, r7, r3, ror #8
+    eor.w r2, r2, r10
+    and.w r8, r6, r3, ror #8
+    eor.w r2, r8, r2, ror #24
+    and.w r6, r6, r11, ror #8
+    eor.w r2, r2, r6
+    ldr r9, [sp, #120]                  /* spill */
+    eor.w r2, r9, r2
+    ldr r10, [sp, #84]                  /* spill */
+    and.w r3, r10, r3, ror #8
+    eor.w r2, r3, r2
+    and.w r3, r2, #3840                 /* tower.duo:49 */
+    movw r6, #0xf00f                    /* control tower.duo:50 */
+    movt r6, #0xf0ff                    /* control */
+    and.w r8, r2, r6
+    eor.w r3, r3, r8, ror #4
+    movw r8, #3840                      /* control */
+    movt r8, #15                        /* control */
+    and.w r9, r2, r8
+    eor.w r3, r3, r9, ror #8
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xff0f                    /* control */
+    and.w r9, r2, r6
+    eor.w r3, r3, r9, ror #12
+    and.w r9, r2, #0xff00000
+    eor.w r3, r3, r9, ror #16
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xf00f                    /* control */
+    and.w r9, r2, r6
+    eor.w r3, r3, r9, ror #20
+    movw r6, #0xf000                    /* control */
+    movt r6, #240                       /* control */
+    and.w r9, r2, r6
+    ror.w r9, r9, #8
+    ror.w r9, r9, #24
+    eor.w r3, r9, r3, ror #8
+    movw r6, #0xff00                    /* control */
+    movt r6, #3855                      /* control */
+    ldr r8, [sp, #24]                   /* spill single.duo:24 */
+    ldr r9, [sp, #52]                   /* spill single.duo:22 */
+    ldr r12, [sp, #20]                  /* spill single.duo:18 */
+    and.w r2, r2, r6                    /* tower.duo:50 */
+    eor.w r2, r3, r2, ror #4
+    eor.w r3, r2, r2, lsr #7            /* tower.duo:22 */
+    and.w r3, r3, #0xaa00aa
+    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3, lsl #7
+    eor.w r3, r2, r2, lsr #14           /* tower.duo:22 */
+    movw r6, #0xcccc                    /* control */
+    and.w r3, r3, r6
+    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3, lsl #14
+    eor.w r3, r2, r2, ror #8            /* single.duo:10 */
+    eor.w r2, r2, r3, ror #16           /* single.duo:11 */
+    eor.w r2, r3, r2, ror #30
+    eor.w r2, r8, r2                    /* single.duo:24 */
+    eor.w r3, r9, r2                    /* single.duo:22 */
+    ldr r8, [r12, #16]                  /* memory single.duo:18 */
+    ldr r9, [r12, #24]                  /* memory */
+    str r2, [sp, #24]                   /* spill */
+    eor.w r2, r3, r8                    /* single.duo:22 */
+    eor.w r3, r3, r9
+    ldr r8, [sp, #64]                   /* spill single.duo:23 */
+    ldr r9, [sp, #28]                   /* spill tower.duo:56 */
+    str r3, [sp, #88]                   /* spill single.duo:22 */
+    eor.w r2, r2, r8                    /* single.duo:23 */
+    eor.w r2, r2, r9                    /* tower.duo:56 */
+    ldr r3, [sp, #68]                   /* spill single.duo:22 */
+    ldr r8, [sp, #40]                   /* spill */
+    eor.w r3, r3, r8
+    ldr r8, [r12, #20]                  /* memory single.duo:18 */
+    ldr r9, [sp, #36]                   /* spill single.duo:23 */
+    eor.w r8, r3, r8                    /* single.duo:22 */
+    eor.w r8, r8, r9                    /* single.duo:23 */
+    eor.w r2, r2, r8                    /* tower.duo:56 */
+    ldr r8, [r12, #28]                  /* memory single.duo:18 */
+    ldr r9, [sp, #32]                   /* spill */
+    eor.w r3, r3, r8                    /* single.duo:22 */
+    eor.w r3, r3, r9                    /* single.duo:24 */
+    add.w r8, r12, #32                  /* control single.duo:16 */
+    eor.w r9, r2, r2, lsr #7            /* tower.duo:22 */
+    and.w r9, r9, #0xaa00aa
+    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9, lsl #7
+    eor.w r9, r2, r2, lsr #14           /* tower.duo:22 */
+    and.w r9, r9, r6
+    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9, lsl #14
+    movw r6, #4095                      /* control tower.duo:49 */
+    movt r6, #0xff00                    /* control */
+    and.w r9, r2, r6
+    eor.w r9, r9, r2, ror #8            /* tower.duo:50 */
+    str r8, [sp, #20]                   /* spill */
+    and.w r6, r2, #15
+    eor.w r6, r9, r6, ror #12
+    and.w r9, r2, #0xff000
+    eor.w r6, r6, r9, ror #16
+    movw r8, #0xf0ff                    /* control */
+    movt r8, #4095                      /* control */
+    and.w r9, r2, r8
+    eor.w r6, r6, r9, ror #20
+    and.w r9, r2, #0xf0f0f0f
+    eor.w r6, r6, r9, ror #24
+    movw r8, #15                        /* control */
+    movt r8, #0xf000                    /* control */
+    and.w r2, r2, r8
+    eor.w r2, r6, r2, ror #28
+    and.w r6, r2, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r9, r6, r6, ror #16           /* tower.duo:66 */
+    eor.w r8, r2, r2, ror #16
+    and.w r12, r9, r8, ror #4           /* circuits.duo:6 */
+    eor.w r12, r12, r1
+    and.w r9, r9, r10, ror #4
+    eor.w r9, r9, r12
+    ldr r10, [sp, #72]                  /* spill */
+    ldr r12, [sp, #80]                  /* spill */
+    str r3, [sp, #36]                   /* spill */
+    eor.w r3, r2, r2, ror #4            /* tower.duo:67 */
+    eor.w r9, r10, r9                   /* circuits.duo:6 */
+    and.w r12, r12, r8, ror #4
+    eor.w r9, r12, r9
+    eor.w r9, r9, r9, ror #8            /* tower.duo:67 */
+    movw r10, #0xff00                   /* control tower.duo:49 */
+    movt r10, #255                      /* control */
+    and.w r10, r3, r10
+    orr.w r12, lr, lr                   /* clear tower.duo:50 */
+    and.w r12, r3, lr
+    eor.w r10, r10, r12, ror #8
+    and.w r12, r3, #0xff00ff00
+    eor.w r10, r10, r12, ror #16
+    and.w r3, r3, #0xff00
+    eor.w r3, r10, r3, ror #24
+    and.w r12, r6, r2, ror #4           /* circuits.duo:6 */
+    eor.w r10, r6, r6, ror #8           /* tower.duo:68 */
+    eor.w r9, r9, r1                    /* tower.duo:60 */
+    and.w r6, r6, r0, ror #4            /* circuits.duo:6 */
+    eor.w r3, r3, r9                    /* tower.duo:67 */
+    eor.w r3, r3, r12                   /* circuits.duo:6 */
+    ldr r9, [sp, #108]                  /* spill */
+    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
+    str lr, [sp, #132]                  /* clear circuits.duo:6 */
+    str r8, [sp, #132]                  /* spill */
+    eor.w r3, r6, r3
+    eor.w r3, r3, r9
+    ldr r9, [sp, #100]                  /* spill */
+    and.w r6, r10, r7, ror #4
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r9, r2, ror #4
+    eor.w r3, r8, r3
+    orr.w r8, lr, lr                    /* clear tower.duo:68 */
+    eor.w r8, r2, r2, ror #8
+    and.w r10, r10, r8, ror #4          /* circuits.duo:6 */
+    eor.w r3, r10, r3, ror #24
+    eor.w r3, r3, r6
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #96]                   /* spill */
+    ldr r9, [sp, #92]                   /* spill */
+    eor.w r3, r6, r3
+    and.w r9, r9, r8, ror #4
+    eor.w r3, r9, r3
+    eor.w r6, r3, r3, ror #8            /* tower.duo:73 */
+    eor.w r3, r12, r3, ror #8           /* tower.duo:56 */
+    ldr r9, [sp, #104]                  /* spill */
+    eor.w r3, r9, r3
+    and.w r10, r3, r6, ror #8           /* circuits.duo:6 */
+    eor.w r9, r0, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r4, r3
+    eor.w r9, r9, r10
+    eor.w r9, r5, r9
+    and.w r12, r12, r6, ror #8
+    eor.w r9, r9, r12
+    eor.w r9, r9, r9, ror #8            /* tower.duo:75 */
+    and.w r12, r6, r9, ror #8           /* circuits.duo:6 */
+    eor.w r3, r3, r12, ror #16
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #112]                 /* spill */
+    and.w r6, r6, r7, ror #8
+    eor.w r3, r3, r6, ror #16
+    eor.w r3, r10, r3, ror #24
+    and.w r9, r4, r9, ror #16
+    eor.w r3, r3, r9
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w r6, lr, lr                    /* clear circuits.duo:6 */
+    ldr r6, [sp, #128]                  /* spill */
+    ldr r10, [sp, #124]                 /* spill */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    and.w r9, r2, r3, ror #8
+    eor.w r9, r9, r1
+    and.w r2, r2, r11, ror #8
+    eor.w r2, r9, r2
+    eor.w r2, r6, r2
+    and.w r9, r0, r3, ror #8
+    eor.w r2, r2, r9
+    and.w r9, r7, r3, ror #16
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r8, r3, ror #16
+    eor.w r2, r2, r6
+    and.w r6, r8, r3, ror #8
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r8, r11, ror #16
+    eor.w r2, r2, r12
+    eor.w r2, r10, r2
+    eor.w r2, r2, r9
+    eor.w r2, r6, r2, ror #16
+    ldr r10, [sp, #116]                 /* spill */
+    and.w r8, r8, r11, ror #8
+    eor.w r2, r2, r8
+    ldr r8, [sp, #120]                  /* spill */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #132]                 /* spill */
+    eor.w r2, r10, r2
+    and.w r9, r7, r3, ror #8
+    eor.w r2, r2, r9
+    and.w r6, r12, r3, ror #8
+    eor.w r2, r6, r2, ror #24
+    and.w r10, r12, r11, ror #8
+    eor.w r2, r2, r10
+    movw r10, #0xf00f                   /* control tower.duo:50 */
+    movw r12, #3840                     /* control */
+    eor.w r2, r8, r2                    /* circuits.duo:6 */
+    movt r10, #0xf0ff                   /* control tower.duo:50 */
+    movt r12, #15                       /* control */
+    movw r6, #0xf0ff                    /* control */
+    ldr r9, [sp, #0]                    /* clear circuits.duo:6 */
+    ldr r9, [sp, #84]                   /* spill */
+    and.w r3, r9, r3, ror #8
+    eor.w r2, r2, r3
+    and.w r3, r2, #3840                 /* tower.duo:49 */
+    and.w r8, r2, r10                   /* tower.duo:50 */
+    eor.w r3, r3, r8, ror #4
+    and.w r8, r2, r12
+    eor.w r3, r3, r8, ror #8
+    movt r6, #0xff0f                    /* control */
+    and.w r8, r2, r6
+    eor.w r3, r3, r8, ror #12
+    and.w r8, r2, #0xff00000
+    eor.w r3, r3, r8, ror #16
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xf00f                    /* control */
+    and.w r8, r2, r6
+    eor.w r3, r3, r8, ror #20
+    movw r6, #0xf000                    /* control */
+    movt r6, #240                       /* control */
+    and.w r8, r2, r6
+    ror.w r8, r8, #8
+    ror.w r8, r8, #24
+    eor.w r3, r8, r3, ror #8
+    movw r6, #0xff00                    /* control */
+    movt r6, #3855                      /* control */
+    ldr r8, [sp, #16]                   /* spill single.duo:23 */
+    ldr r10, [sp, #88]                  /* spill single.duo:24 */
+    and.w r2, r2, r6                    /* tower.duo:50 */
+    eor.w r2, r3, r2, ror #4
+    eor.w r3, r2, r2, lsr #7            /* tower.duo:22 */
+    and.w r3, r3, #0xaa00aa
+    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3, lsl #7
+    eor.w r3, r2, r2, lsr #14           /* tower.duo:22 */
+    movw r6, #0xcccc                    /* control */
+    and.w r3, r3, r6
+    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3, lsl #14
+    eor.w r3, r2, r2, ror #8            /* single.duo:10 */
+    eor.w r2, r2, r3, ror #16           /* single.duo:11 */
+    eor.w r2, r3, r2, ror #30
+    eor.w r2, r8, r2                    /* single.duo:23 */
+    ldr r3, [sp, #28]                   /* spill tower.duo:56 */
+    ldr r8, [sp, #36]                   /* spill */
+    str r2, [sp, #16]                   /* spill tower.duo:50 */
+    eor.w r2, r10, r2                   /* single.duo:24 */
+    eor.w r2, r2, r3                    /* tower.duo:56 */
+    eor.w r2, r2, r8
+    eor.w r8, r2, r2, lsr #7            /* tower.duo:22 */
+    and.w r8, r8, #0xaa00aa
+    eor.w r2, r2, r8                    /* tower.duo:23 */
+    eor.w r2, r2, r8, lsl #7
+    eor.w r8, r2, r2, lsr #14           /* tower.duo:22 */
+    and.w r8, r8, r6
+    eor.w r2, r2, r8                    /* tower.duo:23 */
+    eor.w r2, r2, r8, lsl #14
+    movw r6, #4095                      /* control tower.duo:49 */
+    movt r6, #0xff00                    /* control */
+    and.w r8, r2, r6
+    eor.w r8, r8, r2, ror #8            /* tower.duo:50 */
+    and.w r10, r2, #15
+    eor.w r8, r8, r10, ror #12
+    and.w r10, r2, #0xff000
+    eor.w r8, r8, r10, ror #16
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #4095                      /* control */
+    and.w r10, r2, r6
+    ldr r6, [sp, #100]                  /* spill circuits.duo:6 */
+    str r11, [sp, #36]                  /* spill */
+    eor.w r3, r8, r10, ror #20          /* tower.duo:50 */
+    and.w r8, r2, #0xf0f0f0f
+    eor.w r3, r3, r8, ror #24
+    movw r8, #15                        /* control */
+    movt r8, #0xf000                    /* control */
+    and.w r2, r2, r8
+    eor.w r2, r3, r2, ror #28
+    and.w r3, r2, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r10, r3, r3, ror #16          /* tower.duo:66 */
+    eor.w r11, r2, r2, ror #16
+    ldr r8, [sp, #80]                   /* spill circuits.duo:6 */
+    and.w r12, r10, r11, ror #4
+    eor.w r12, r12, r1
+    and.w r10, r10, r9, ror #4
+    eor.w r10, r10, r12
+    and.w r6, r6, r2, ror #4
+    and.w r8, r8, r11, ror #4
+    ldr r12, [sp, #72]                  /* spill */
+    eor.w r10, r12, r10
+    eor.w r8, r10, r8
+    eor.w r8, r8, r8, ror #8            /* tower.duo:67 */
+    eor.w r10, r2, r2, ror #4
+    eor.w r8, r8, r1                    /* tower.duo:60 */
+    movw r12, #0xff00                   /* control tower.duo:49 */
+    movt r12, #255                      /* control */
+    and.w r12, r10, r12
+    and.w r1, r10, lr                   /* tower.duo:50 */
+    eor.w r12, r12, r1, ror #8
+    and.w r1, r10, #0xff00ff00
+    eor.w r12, r12, r1, ror #16
+    and.w r10, r10, #0xff00
+    eor.w r10, r12, r10, ror #24
+    eor.w r8, r8, r10                   /* tower.duo:67 */
+    and.w r10, r3, r2, ror #4           /* circuits.duo:6 */
+    eor.w r12, r3, r3, ror #8           /* tower.duo:68 */
+    eor.w r1, r2, r2, ror #8
+    eor.w r8, r10, r8                   /* circuits.duo:6 */
+    and.w r3, r3, r0, ror #4
+    eor.w r3, r3, r8
+    ldr r8, [sp, #108]                  /* spill */
+    eor.w r3, r3, r8
+    ldr r8, [sp, #92]                   /* spill */
+    eor.w r3, r6, r3
+    and.w r6, r8, r1, ror #4
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #96]                   /* spill */
+    and.w r10, r12, r1, ror #4
+    eor.w r3, r10, r3, ror #24
+    and.w r12, r12, r7, ror #4
+    eor.w r3, r12, r3
+    eor.w r3, r3, r8
+    eor.w r3, r6, r3
+    ldr r6, [sp, #48]                   /* spill tower.duo:56 */
+    eor.w r8, r3, r3, ror #8            /* tower.duo:73 */
+    eor.w r3, r6, r3, ror #8            /* tower.duo:56 */
+    ldr r10, [sp, #104]                 /* spill */
+    eor.w r3, r10, r3
+    and.w r12, r3, r8, ror #8           /* circuits.duo:6 */
+    eor.w r10, r0, r12
+    and.w r6, r6, r8, ror #8
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r4, r3
+    eor.w r10, r10, r12
+    eor.w r5, r5, r10
+    eor.w r5, r5, r6
+    eor.w r5, r5, r5, ror #8            /* tower.duo:75 */
+    and.w r6, r8, r5, ror #8            /* circuits.duo:6 */
+    eor.w r3, r3, r6, ror #16
+    and.w r4, r4, r5, ror #16
+    ldr r12, [sp, #112]                 /* spill */
+    ldr r10, [sp, #44]                  /* spill */
+    ldr r5, [sp, #36]                   /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r8, r7, ror #8
+    eor.w r3, r3, r6, ror #16
+    eor.w r3, r12, r3, ror #24
+    eor.w r3, r3, r4
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    ldr r4, [sp, #128]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r6, [sp, #124]                  /* spill */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
+    and.w r8, r2, r3, ror #8            /* circuits.duo:6 */
+    eor.w r8, r8, r10
+    and.w r2, r2, r5, ror #8
+    eor.w r2, r8, r2
+    eor.w r2, r4, r2
+    and.w r0, r0, r3, ror #8
+    eor.w r0, r2, r0
+    and.w r2, r1, r3, ror #16
+    eor.w r0, r2, r0
+    and.w r8, r1, r5, ror #16
+    eor.w r0, r0, r8
+    eor.w r0, r6, r0
+    and.w r9, r9, r3, ror #8
+    and.w r12, r7, r3, ror #16
+    and.w r7, r7, r3, ror #8
+    eor.w r0, r0, r12
+    and.w r2, r1, r3, ror #8
+    eor.w r0, r2, r0, ror #16
+    ldr r4, [sp, #116]                  /* spill */
+    ldr r6, [sp, #120]                  /* spill */
+    and.w r8, r1, r5, ror #8
+    eor.w r0, r0, r8
+    eor.w r0, r4, r0
+    eor.w r0, r0, r7
+    and.w r2, r11, r3, ror #8
+    eor.w r0, r2, r0, ror #24
+    and.w r4, r11, r5, ror #8
+    eor.w r0, r0, r4
+    eor.w r0, r6, r0
+    eor.w r0, r0, r9
+    and.w r2, r0, #3840                 /* tower.duo:49 */
+    movw r3, #0xf00f                    /* control tower.duo:50 */
+    movt r3, #0xf0ff                    /* control */
+    and.w r4, r0, r3
+    eor.w r2, r2, r4, ror #4
+    movw r4, #3840                      /* control */
+    movt r4, #15                        /* control */
+    and.w r5, r0, r4
+    eor.w r2, r2, r5, ror #8
+    movw r5, #0xf0ff                    /* control */
+    movt r5, #0xff0f                    /* control */
+    str r0, [sp, #8]                    /* spill */
+    str lr, [sp, #12]                   /* clear */
+    str r2, [sp, #12]                   /* spill */
+    mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [sp, #44]                  /* spill */
+    and.w r6, r0, r5
+    eor.w r2, r2, r6, ror #12
+    and.w r6, r0, #0xff00000
+    eor.w r2, r2, r6, ror #16
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xf00f                    /* control */
+    and.w r7, r0, r6
+    eor.w r2, r2, r7, ror #20
+    movw r7, #0xf000                    /* control */
+    movt r7, #240                       /* control */
+    and.w r8, r0, r7
+    ror.w r8, r8, #8
+    ror.w r8, r8, #24
+    eor.w r2, r8, r2, ror #8
+    movw r8, #0xff00                    /* control */
+    movt r8, #3855                      /* control */
+    and.w r0, r0, r8
+    eor.w r0, r2, r0, ror #4
+    eor.w r2, r0, r0, lsr #7            /* tower.duo:22 */
+    and.w r2, r2, #0xaa00aa
+    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r2, r0, r2, lsl #7
+    eor.w r9, r2, r2, lsr #14           /* tower.duo:22 */
+    movw r0, #0xcccc                    /* control */
+    and.w r9, r9, r0
+    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9, lsl #14
+    ldr r9, [sp, #76]                   /* spill */
+    ldr r11, [sp, #64]                  /* spill single.duo:24 */
+    subs.w r1, r9, #1                   /* control */
+    eor.w r12, r2, r2, ror #8           /* single.duo:10 */
+    eor.w r2, r2, r12, ror #16          /* single.duo:11 */
+    eor.w r2, r12, r2, ror #30
+    eor.w r2, r11, r2                   /* single.duo:24 */
+    ldr r9, [sp, #56]                   /* spill */
+    str r9, [sp, #36]                   /* spill */
+    ldr r11, [sp, #68]                  /* spill */
+    str r11, [sp, #56]                  /* spill */
+    mov lr, r1                          /* spill */
+    movw r1, #0xffff                    /* control */
+    bne.w .Lduo_rounds.1_1              /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    ldr lr, [sp, #60]                   /* spill */
+    bx lr                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.1, . - duo_rounds.1
+    duo_record duo_rounds.1, "routine"
+
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 8577 modelled cycles, 176 stack bytes, 4360 code bytes
+ * interrupts wait for at most 962 modelled cycles
+ * 7878 instructions run: 5220 logic, 996 spill, 874 control, 709 clear, 79 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits
+    .balign 4
+    .globl duo_sm4_encrypt_block
+    .type duo_sm4_encrypt_block, %function
+duo_sm4_encrypt_block:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:17 */
+    sub.w sp, sp, #124                  /* control */
+    str lr, [sp, #0]                    /* clear */
+    add.w r12, sp, #4                   /* control */
+    mov.w lr, #2                        /* control */
+.Lduo_sm4_encrypt_block_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
     str lr, [r12, #8]                   /* clear */
@@ -899,236 +1889,10 @@ duo_sm4_expand:
     str lr, [r12, #44]                  /* clear */
     str lr, [r12, #48]                  /* clear */
     str lr, [r12, #52]                  /* clear */
-    add.w r12, r12, #56                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_expand_leave        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #224                  /* control */
-    pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sm4_expand, . - duo_sm4_expand
-    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words, answers 206d1b80b24c67bd"
-
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 3
-    .balign 4
-    .type duo_rounds.2, %function
-duo_rounds.2:
-    str r0, [sp, #172]                  /* spill */
-    str r4, [sp, #180]                  /* spill */
-    str r6, [sp, #188]                  /* spill */
-    str lr, [sp, #196]                  /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #176]                  /* spill */
-    str r5, [sp, #184]                  /* spill */
-    str r7, [sp, #192]                  /* spill */
-    mov.w lr, #8                        /* control */
-.Lduo_rounds.2_1:
-    orr.w r0, lr, lr                    /* clear single.duo:21 */
-    ldr r0, [sp, #172]                  /* spill */
-    eor.w r2, r0, r1
-    ldr r4, [r12, #0]                   /* memory single.duo:17 */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #176]                  /* spill */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r12, #4]                   /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r12, #8]                   /* memory */
-    ldr r8, [r12, #16]                  /* memory */
-    orr.w r9, lr, lr                    /* clear */
-    ldr r9, [r12, #12]                  /* memory */
-    ldr r10, [r12, #20]                 /* memory */
-    ldr r11, [r12, #24]                 /* memory */
-    eor.w r4, r2, r4                    /* single.duo:21 */
-    eor.w r0, r5, r3
-    eor.w r2, r2, r7
-    eor.w r6, r6, r0
-    ldr r7, [sp, #180]                  /* spill single.duo:22 */
-    eor.w r4, r4, r7
-    eor.w r0, r0, r9                    /* single.duo:21 */
-    ldr r9, [sp, #0]                    /* clear single.duo:22 */
-    ldr r9, [sp, #184]                  /* spill */
-    eor.w r6, r6, r9
-    ldr r5, [r12, #28]                  /* memory single.duo:17 */
-    str lr, [sp, #200]                  /* spill */
-    str r12, [sp, #204]                 /* spill */
-    str r3, [sp, #208]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #212]                  /* spill */
-    str r5, [sp, #216]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #220]                 /* spill */
-    str r10, [sp, #224]                 /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r8, [sp, #228]                  /* spill */
-    str r0, [sp, #232]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #236]                  /* spill */
-    mov r0, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r6                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #188]                  /* spill single.duo:22 */
-    eor.w r0, r2, r0
-    ldr r2, [sp, #236]                  /* spill single.duo:23 */
-    eor.w r2, r2, r0
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    eor.w r1, r3, r1, ror #30
-    ldr r3, [sp, #192]                  /* spill single.duo:22 */
-    eor.w r1, r3, r1
-    ldr r3, [sp, #232]                  /* spill single.duo:23 */
-    eor.w r3, r3, r1
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #188]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #192]                  /* spill */
-    mov r0, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #180]                  /* spill single.duo:23 */
-    eor.w r0, r2, r0
-    ldr r2, [sp, #188]                  /* spill single.duo:21 */
-    eor.w r3, r2, r0
-    orr.w r4, lr, lr                    /* clear single.duo:10 */
-    eor.w r4, r1, r1, ror #8
-    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
-    eor.w r1, r4, r1, ror #30
-    ldr r4, [sp, #184]                  /* spill single.duo:23 */
-    eor.w r1, r4, r1
-    ldr r4, [sp, #228]                  /* spill single.duo:21 */
-    eor.w r4, r3, r4
-    ldr r5, [sp, #192]                  /* spill */
-    eor.w r6, r5, r1
-    ldr r7, [sp, #220]                  /* spill */
-    eor.w r3, r3, r7
-    ldr r7, [sp, #224]                  /* spill */
-    eor.w r7, r7, r6
-    ldr r8, [sp, #212]                  /* spill single.duo:22 */
-    eor.w r4, r4, r8
-    ldr r9, [sp, #216]                  /* spill single.duo:21 */
-    eor.w r6, r6, r9
-    ldr r9, [sp, #208]                  /* spill single.duo:22 */
-    eor.w r7, r7, r9
-    str r0, [sp, #180]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #184]                  /* spill */
-    str r6, [sp, #216]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [sp, #220]                  /* spill */
-    mov r0, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r7                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #172]                  /* spill single.duo:22 */
-    eor.w r0, r2, r0
-    ldr r2, [sp, #220]                  /* spill single.duo:23 */
-    eor.w r2, r2, r0
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    eor.w r1, r3, r1, ror #30
-    ldr r3, [sp, #176]                  /* spill single.duo:22 */
-    eor.w r1, r3, r1
-    ldr r3, [sp, #216]                  /* spill single.duo:23 */
-    eor.w r3, r3, r1
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #172]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #176]                  /* spill */
-    mov r0, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    ldr lr, [sp, #204]                  /* spill single.duo:15 */
-    add.w r12, lr, #32                  /* control */
-    ldr lr, [sp, #200]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #212]                  /* spill single.duo:23 */
-    eor.w r0, r2, r0
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r1, r1, ror #8
-    eor.w r1, r1, r2, ror #16           /* single.duo:11 */
-    eor.w r1, r2, r1, ror #30
-    ldr r2, [sp, #0]                    /* clear single.duo:23 */
-    ldr r2, [sp, #208]                  /* spill */
-    eor.w r3, r2, r1
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r0                          /* spill */
-    bne.w .Lduo_rounds.2_1              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill */
-    bx lr                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_rounds.2, . - duo_rounds.2
-    duo_record duo_rounds.2, "routine"
-
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 22323 modelled cycles, 280 stack bytes, 3266 code bytes
- * interrupts wait for at most 720 modelled cycles
- * 20474 instructions run: 13476 logic, 4672 spill, 2024 clear, 226 control, 76 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
-    .balign 4
-    .globl duo_sm4_encrypt_block
-    .type duo_sm4_encrypt_block, %function
-duo_sm4_encrypt_block:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:14 */
-    sub.w sp, sp, #228                  /* control */
-    str lr, [sp, #0]                    /* clear */
-    add.w r12, sp, #4                   /* control */
-    mov.w lr, #5                        /* control */
-.Lduo_sm4_encrypt_block_enter:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1142,9 +1906,9 @@ duo_sm4_encrypt_block:
     ldr r4, [r1, #4]                    /* memory */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    ldr r7, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r8, [r3, #0]                    /* memory boundary.duo:5 */
     ldr r1, [r3, #4]                    /* memory */
-    and.w r8, r12, #0xff00ff            /* words.duo:4 */
+    and.w r7, r12, #0xff00ff            /* words.duo:4 */
     and.w r9, r4, #0xff00ff
     and.w r10, r5, #0xff00ff
     and.w r11, r6, #0xff00ff
@@ -1152,45 +1916,45 @@ duo_sm4_encrypt_block:
     and.w r4, r4, #0xff00ff00
     and.w r5, r5, #0xff00ff00
     and.w r6, r6, #0xff00ff00
-    eor.w r8, r8, r12, ror #16
+    eor.w r7, r7, r12, ror #16
     eor.w r4, r9, r4, ror #16
     eor.w r5, r10, r5, ror #16
     eor.w r6, r11, r6, ror #16
-    eor.w r8, r7, r8, ror #8            /* boundary.duo:5 */
-    eor.w r4, r1, r4, ror #8
-    ldr r9, [r3, #8]                    /* memory */
-    ldr r10, [r3, #12]                  /* memory */
-    eor.w r3, r9, r5, ror #8
-    eor.w r5, r10, r6, ror #8
-    str r0, [sp, #240]                  /* spill */
-    mov r6, r8                          /* spill */
+    eor.w r7, r8, r7, ror #8            /* boundary.duo:5 */
+    eor.w r12, r1, r4, ror #8
+    ldr r4, [r3, #8]                    /* memory */
+    ldr r9, [r3, #12]                   /* memory */
+    eor.w r5, r4, r5, ror #8
+    eor.w r6, r9, r6, ror #8
+    add.w r3, r3, #16                   /* control */
+    str r0, [sp, #136]                  /* spill */
     mov r0, r3                          /* spill */
-    mov r3, r10                         /* spill */
-    mov r12, r2                         /* spill */
-    mov r2, r9                          /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r8                          /* spill */
-    bl duo_rounds.2                     /* control */
+    mov r3, r2                          /* spill */
+    mov r2, r6                          /* spill */
+    mov r6, r1                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r9                          /* spill */
+    bl duo_rounds.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r0, [sp, #36]                   /* spill boundary.duo:10 */
 duo_reveal.0:
-    eor.w r0, r1, r3                    /* boundary.duo:10 */
-    ldr r2, [sp, #172]                  /* spill */
+    eor.w r0, r2, r0
+    ldr r1, [sp, #16]                   /* spill */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #176]                  /* spill */
+    ldr r3, [sp, #32]                   /* spill */
 duo_reveal.1:
-    eor.w r1, r2, r3
-    ldr r3, [sp, #180]                  /* spill */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #184]                  /* spill */
+    eor.w r1, r1, r3
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #40]                   /* spill */
 duo_reveal.2:
-    eor.w r2, r3, r4
-    ldr r4, [sp, #188]                  /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #192]                  /* spill */
+    eor.w r2, r2, r3
+    ldr r3, [sp, #52]                   /* spill */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #56]                   /* spill */
 duo_reveal.3:
-    eor.w r3, r4, r5
+    eor.w r3, r3, r4
     and.w r4, r0, #0xff00ff             /* words.duo:4 */
     and.w r5, r1, #0xff00ff
     and.w r6, r2, #0xff00ff
@@ -1201,18 +1965,18 @@ duo_reveal.3:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #240]                  /* spill duo_sm4.duo:15 */
+    ldr lr, [sp, #136]                  /* spill duo_sm4.duo:18 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r5, r1, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
-    str r0, [lr, #4]                    /* memory duo_sm4.duo:15 */
+    str r0, [lr, #4]                    /* memory duo_sm4.duo:18 */
     eor.w r0, r6, r2, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
-    str r0, [lr, #8]                    /* memory duo_sm4.duo:15 */
+    str r0, [lr, #8]                    /* memory duo_sm4.duo:18 */
     eor.w r0, r7, r3, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
-    str r0, [lr, #12]                   /* memory duo_sm4.duo:15 */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:14 */
+    str r0, [lr, #12]                   /* memory duo_sm4.duo:18 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:17 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -1226,237 +1990,1060 @@ duo_reveal.3:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    add.w r12, sp, #52                  /* control */
-    mov.w lr, #4                        /* control */
-.Lduo_sm4_encrypt_block_leave:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_encrypt_block_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #244                  /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    str lr, [sp, #92]                   /* clear */
+    str lr, [sp, #96]                   /* clear */
+    str lr, [sp, #100]                  /* clear */
+    str lr, [sp, #104]                  /* clear */
+    str lr, [sp, #108]                  /* clear */
+    str lr, [sp, #112]                  /* clear */
+    str lr, [sp, #116]                  /* clear */
+    str lr, [sp, #120]                  /* clear */
+    str lr, [sp, #124]                  /* clear */
+    str lr, [sp, #128]                  /* clear */
+    str lr, [sp, #132]                  /* clear */
+    str lr, [sp, #136]                  /* clear */
+    add.w sp, sp, #140                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
-    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 5
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_rounds.4, %function
-duo_rounds.4:
-    str r0, [sp, #172]                  /* spill */
-    str r4, [sp, #180]                  /* spill */
-    str r6, [sp, #188]                  /* spill */
-    str lr, [sp, #196]                  /* spill */
+    .type duo_rounds.3, %function
+duo_rounds.3:
+    ldr r9, [r0, #0]                    /* memory tower.duo:88 */
+    ldr r10, [r0, #4]                   /* memory */
+    orr.w r11, lr, lr                   /* clear */
+    ldr r11, [r0, #8]                   /* memory */
+    str r1, [sp, #16]                   /* spill */
+    str r3, [sp, #20]                   /* spill */
+    str r12, [sp, #24]                  /* spill */
+    str r9, [sp, #28]                   /* spill */
+    str r5, [sp, #36]                   /* spill */
+    str r10, [sp, #44]                  /* spill */
+    str r11, [sp, #48]                  /* spill */
+    str r7, [sp, #52]                   /* spill */
+    str lr, [sp, #60]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #176]                  /* spill */
-    str r5, [sp, #184]                  /* spill */
-    str r7, [sp, #192]                  /* spill */
+    str r4, [sp, #32]                   /* spill */
+    str r6, [sp, #40]                   /* spill */
+    str r8, [sp, #56]                   /* spill */
     mov.w lr, #8                        /* control */
-.Lduo_rounds.4_1:
-    orr.w r0, lr, lr                    /* clear single.duo:21 */
-    ldr r0, [sp, #172]                  /* spill */
-    eor.w r2, r0, r1
-    ldr r4, [r12, #248]                 /* memory single.duo:17 */
-    orr.w r5, lr, lr                    /* clear */
-    ldr r5, [sp, #176]                  /* spill */
-    orr.w r6, lr, lr                    /* clear */
-    ldr r6, [r12, #252]                 /* memory */
-    orr.w r7, lr, lr                    /* clear */
-    ldr r7, [r12, #240]                 /* memory */
-    ldr r8, [r12, #224]                 /* memory */
+    movw r0, #0xcccc                    /* control */
+    orr.w r1, lr, lr                    /* clear */
+    movw r1, #0xffff                    /* control */
+    movw r3, #0xf00f                    /* control */
+    movt r3, #0xf0ff                    /* control */
+    movw r4, #3840                      /* control */
+    movt r4, #15                        /* control */
+    movw r5, #0xf0ff                    /* control */
+    movt r5, #0xff0f                    /* control */
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xf00f                    /* control */
+    movw r7, #0xf000                    /* control */
+    movt r7, #240                       /* control */
+    orr.w r8, lr, lr                    /* clear */
+    movw r8, #0xff00                    /* control */
+    movt r8, #3855                      /* control */
+.Lduo_rounds.3_1:
+    orr.w lr, lr, lr                    /* clear */
+    str r2, [sp, #8]                    /* spill */
+    str lr, [sp, #12]                   /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    str r10, [sp, #12]                  /* spill */
+    mov r11, lr                         /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r10, lr, lr                   /* clear */
+    ldr r9, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    msr primask, r9                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r9, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r10, [sp, #12]                  /* spill */
+    ldr r3, [sp, #16]                   /* spill single.duo:22 */
+    str r2, [sp, #64]                   /* spill single.duo:23 */
+    eor.w r2, r3, r2                    /* single.duo:22 */
+    ldr r3, [sp, #20]                   /* spill single.duo:18 */
+    ldr r4, [r3, #248]                  /* memory */
+    ldr r5, [sp, #24]                   /* spill single.duo:23 */
+    ldr r6, [sp, #28]                   /* spill tower.duo:56 */
+    ldr r7, [r3, #240]                  /* memory single.duo:18 */
+    ldr r8, [sp, #32]                   /* spill single.duo:22 */
+    ldr r9, [sp, #36]                   /* spill */
+    ldr r11, [r3, #252]                 /* memory single.duo:18 */
+    ldr r12, [r3, #244]                 /* memory */
+    ldr r3, [sp, #40]                   /* spill single.duo:23 */
+    eor.w r4, r2, r4                    /* single.duo:22 */
+    eor.w r4, r4, r5                    /* single.duo:23 */
+    eor.w r4, r4, r6                    /* tower.duo:56 */
+    eor.w r2, r2, r7                    /* single.duo:22 */
+    eor.w r5, r8, r9
+    eor.w r7, r5, r11
+    eor.w r3, r7, r3                    /* single.duo:23 */
+    eor.w r3, r4, r3                    /* tower.duo:56 */
+    eor.w r4, r3, r3, lsr #7            /* tower.duo:22 */
+    and.w r4, r4, #0xaa00aa
+    eor.w r3, r3, r4                    /* tower.duo:23 */
+    eor.w r3, r3, r4, lsl #7
+    eor.w r4, r3, r3, lsr #14           /* tower.duo:22 */
+    and.w r4, r4, r0
+    eor.w r3, r3, r4                    /* tower.duo:23 */
+    eor.w r5, r5, r12                   /* single.duo:22 */
+    eor.w r7, r6, r6, lsr #7            /* tower.duo:22 */
+    and.w r7, r7, #0xaa00aa
+    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7, lsl #7
+    eor.w r7, r6, r6, lsr #14           /* tower.duo:22 */
+    and.w r7, r7, r0
+    eor.w r6, r6, r7                    /* tower.duo:23 */
+    eor.w r6, r6, r7, lsl #14
+    movw r7, #4095                      /* control tower.duo:49 */
+    movt r7, #0xff00                    /* control */
+    and.w r8, r6, r7
+    eor.w r8, r8, r6, ror #8            /* tower.duo:50 */
+    and.w r9, r6, #15
+    and.w r11, r6, #0xff000
+    eor.w r8, r8, r9, ror #12
+    eor.w r3, r3, r4, lsl #14           /* tower.duo:23 */
+    and.w r4, r3, r7                    /* tower.duo:49 */
+    eor.w r4, r4, r3, ror #8            /* tower.duo:50 */
+    and.w r12, r3, #15
+    eor.w r4, r4, r12, ror #12
+    and.w r9, r3, #0xff000
+    eor.w r4, r4, r9, ror #16
+    movw r7, #0xf0ff                    /* control */
+    movt r7, #4095                      /* control */
+    and.w r9, r3, r7
+    eor.w r4, r4, r9, ror #20
+    movw r9, #15                        /* control */
+    movt r9, #0xf000                    /* control */
+    and.w r0, r6, r9
+    eor.w r8, r8, r11, ror #16
+    and.w r11, r6, r7
+    eor.w r8, r8, r11, ror #20
+    and.w r12, r3, #0xf0f0f0f
+    and.w r3, r3, r9
+    eor.w r4, r4, r12, ror #24
+    eor.w r3, r4, r3, ror #28
+    and.w r4, r3, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r11, r4, r4, ror #16          /* tower.duo:66 */
+    eor.w r12, r3, r3, ror #16
+    and.w r7, r11, r12, ror #4          /* circuits.duo:6 */
+    and.w r6, r6, #0xf0f0f0f            /* tower.duo:50 */
+    eor.w r7, r10, r7                   /* circuits.duo:6 */
+    eor.w r6, r8, r6, ror #24           /* tower.duo:50 */
+    eor.w r0, r6, r0, ror #28
+    and.w r6, r0, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r8, r0, r0, ror #16           /* tower.duo:66 */
+    eor.w r9, r6, r6, ror #16
+    str r5, [sp, #68]                   /* spill circuits.duo:6 */
+    and.w r5, r9, r8, ror #4
+    str r5, [sp, #72]                   /* spill */
+    str lr, [sp, #76]                   /* spill tower.duo:49 */
+    movw lr, #0xff00                    /* control */
+    movt lr, #255                       /* control */
+    str r9, [sp, #80]                   /* spill */
+    orr.w lr, lr, lr                    /* clear circuits.duo:6 */
+    and.w r11, r11, r8, ror #4
+    eor.w r7, r11, r7
+    str r2, [sp, #84]                   /* spill tower.duo:67 */
+    eor.w r2, r3, r3, ror #4
+    eor.w r5, r5, r7                    /* circuits.duo:6 */
+    and.w r7, r9, r12, ror #4
+    eor.w r5, r7, r5
+    eor.w r9, r0, r0, ror #4            /* tower.duo:67 */
+    and.w r7, r9, lr                    /* tower.duo:49 */
+    eor.w r5, r5, r5, ror #8            /* tower.duo:67 */
+    and.w r11, r2, lr                   /* tower.duo:49 */
+    str r12, [sp, #88]                  /* spill tower.duo:50 */
+    and.w r12, r2, r1
+    eor.w r11, r11, r12, ror #8
+    eor.w r5, r5, r10                   /* tower.duo:60 */
+    and.w r1, r9, r1                    /* tower.duo:50 */
+    eor.w r1, r7, r1, ror #8
+    and.w r7, r9, #0xff00ff00
+    eor.w r1, r1, r7, ror #16
+    and.w r7, r9, #0xff00
     orr.w r9, lr, lr                    /* clear */
-    ldr r9, [r12, #244]                 /* memory */
-    ldr r10, [r12, #228]                /* memory */
-    ldr r11, [r12, #232]                /* memory */
-    eor.w r4, r2, r4                    /* single.duo:21 */
-    eor.w r0, r5, r3
-    eor.w r2, r2, r7
-    eor.w r6, r6, r0
-    ldr r7, [sp, #180]                  /* spill single.duo:22 */
-    eor.w r4, r4, r7
-    eor.w r0, r0, r9                    /* single.duo:21 */
-    ldr r9, [sp, #0]                    /* clear single.duo:22 */
-    ldr r9, [sp, #184]                  /* spill */
-    eor.w r6, r6, r9
-    ldr r5, [r12, #236]                 /* memory single.duo:17 */
-    str lr, [sp, #200]                  /* spill */
-    str r12, [sp, #204]                 /* spill */
-    str r3, [sp, #208]                  /* spill */
+    and.w r9, r2, #0xff00ff00
+    eor.w r9, r11, r9, ror #16
+    and.w r2, r2, #0xff00
+    eor.w r2, r9, r2, ror #24
+    and.w r12, r4, r3, ror #4           /* circuits.duo:6 */
+    eor.w r2, r2, r5                    /* tower.duo:67 */
+    and.w r5, r4, r0, ror #4            /* circuits.duo:6 */
+    eor.w r2, r12, r2
+    eor.w r2, r2, r5
+    eor.w r4, r4, r4, ror #8            /* tower.duo:68 */
+    eor.w r9, r3, r3, ror #8
+    and.w r11, r4, r9, ror #4           /* circuits.duo:6 */
+    orr.w r5, lr, lr                    /* clear */
+    and.w r5, r6, r0, ror #4
+    eor.w r1, r1, r7, ror #24           /* tower.duo:50 */
+    eor.w r7, r0, r0, ror #8            /* tower.duo:68 */
+    orr.w r12, lr, lr                   /* clear circuits.duo:6 */
+    and.w r12, r6, r3, ror #4
+    eor.w r2, r5, r2
+    str r6, [sp, #100]                  /* spill tower.duo:73 */
+    eor.w r6, r6, r6, ror #8            /* tower.duo:68 */
+    eor.w r2, r2, r12                   /* circuits.duo:6 */
+    eor.w r2, r11, r2, ror #24
+    and.w r4, r4, r7, ror #4
+    eor.w r2, r4, r2
+    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
+    str r6, [sp, #92]                   /* spill */
+    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    and.w r4, r6, r7, ror #4
+    eor.w r2, r4, r2
+    and.w r6, r6, r9, ror #4
+    eor.w r11, r10, r10, ror #8         /* tower.duo:67 */
+    eor.w r11, r10, r11                 /* tower.duo:60 */
+    eor.w r2, r6, r2                    /* circuits.duo:6 */
+    eor.w r6, r12, r2, ror #8           /* tower.duo:56 */
+    eor.w r2, r2, r2, ror #8            /* tower.duo:73 */
+    str r4, [sp, #96]                   /* spill tower.duo:67 */
+    eor.w r1, r11, r1
+    ror.w r1, r1, #24                   /* tower.duo:68 */
+    ror.w r1, r1, #8
+    eor.w r4, r1, r1, ror #8            /* tower.duo:73 */
+    eor.w r6, r6, r1                    /* tower.duo:56 */
+    and.w r11, r6, r2, ror #8           /* circuits.duo:6 */
+    eor.w r11, r11, r0
+    str r1, [sp, #104]                  /* spill */
+    and.w r1, r6, r4
+    eor.w r1, r11, r1
+    str r5, [sp, #108]                  /* spill */
+    and.w r5, r12, r4
+    eor.w r1, r5, r1
+    and.w r11, r12, r2, ror #8
+    eor.w r1, r1, r11
+    eor.w r1, r1, r1, ror #8            /* tower.duo:75 */
+    and.w r11, r2, r1, ror #8           /* circuits.duo:6 */
+    eor.w r6, r6, r11, ror #16
+    and.w r1, r4, r1, ror #16
+    and.w r11, r12, #0xf0f0f0f          /* tower.duo:75 */
+    ror.w r11, r11, #24
+    lsl.w r12, r11, #4                  /* tower.duo:76 */
+    eor.w r11, r11, r12
+    and.w r2, r2, r7, ror #8            /* circuits.duo:6 */
+    eor.w r2, r6, r2, ror #16
+    and.w r6, r4, r7, ror #16
+    eor.w r2, r6, r2, ror #24
+    eor.w r1, r2, r1
+    and.w r1, r1, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w lr, lr, lr                    /* clear tower.duo:76 */
+    eor.w r1, r1, r1, lsl #4
+    str r6, [sp, #112]                  /* spill circuits.duo:6 */
+    and.w r6, r0, r1, ror #8
+    orr.w r2, lr, lr                    /* clear */
+    and.w r2, r3, r1, ror #8
+    eor.w r2, r2, r10
+    and.w r3, r3, r11, ror #8
+    eor.w r2, r2, r3
+    and.w r12, r0, r11, ror #8
+    eor.w r2, r12, r2
+    eor.w r2, r2, r6
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r9, r1, ror #16
+    eor.w r2, r2, r3
+    and.w r6, r7, r1, ror #16
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r9, r11, ror #16
+    eor.w r2, r2, r3
+    orr.w r3, lr, lr                    /* clear */
+    and.w r3, r7, r11, ror #16
+    eor.w r2, r3, r2
+    eor.w r2, r2, r6
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r9, r1, ror #8
+    eor.w r2, r6, r2, ror #16
+    str r3, [sp, #124]                  /* spill tower.duo:50 */
+    and.w r9, r9, r11, ror #8           /* circuits.duo:6 */
+    eor.w r2, r2, r9
+    and.w r3, r7, r11, ror #8
+    eor.w r2, r3, r2
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #88]                   /* spill */
     str lr, [sp, #0]                    /* clear */
     orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #212]                  /* spill */
-    str r10, [sp, #216]                 /* spill */
-    str lr, [sp, #0]                    /* clear */
+    str r3, [sp, #116]                  /* spill */
+    and.w r3, r8, r11, ror #8
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r7, r1, ror #8
+    eor.w r2, r2, r9
+    and.w r9, r6, r1, ror #8
+    eor.w r2, r9, r2, ror #24
+    and.w r6, r6, r11, ror #8
+    eor.w r2, r2, r6
+    eor.w r2, r3, r2
+    and.w r1, r8, r1, ror #8
+    and.w r6, r10, #0xf0000             /* tower.duo:49 */
+    eor.w r1, r1, r2                    /* circuits.duo:6 */
+    and.w r9, r1, #3840                 /* tower.duo:49 */
+    str r3, [sp, #120]                  /* spill tower.duo:50 */
+    movw r2, #0xf00f                    /* control */
+    movt r2, #0xf0ff                    /* control */
+    and.w r3, r2, r1
+    eor.w r3, r9, r3, ror #4
+    movw r2, #4080                      /* control */
+    movt r2, #0xfff0                    /* control */
     orr.w lr, lr, lr                    /* clear */
-    str r8, [sp, #220]                  /* spill */
-    str r5, [sp, #224]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r11, [sp, #228]                 /* spill */
-    str r0, [sp, #232]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r2, [sp, #236]                  /* spill */
-    mov r0, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r6                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #188]                  /* spill single.duo:22 */
-    eor.w r0, r2, r0
-    ldr r2, [sp, #236]                  /* spill single.duo:23 */
-    eor.w r2, r2, r0
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    eor.w r1, r3, r1, ror #30
-    ldr r3, [sp, #192]                  /* spill single.duo:22 */
-    eor.w r1, r3, r1
-    ldr r3, [sp, #232]                  /* spill single.duo:23 */
-    eor.w r3, r3, r1
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #188]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #192]                  /* spill */
-    mov r0, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #180]                  /* spill single.duo:23 */
-    eor.w r0, r2, r0
-    ldr r2, [sp, #188]                  /* spill single.duo:21 */
-    eor.w r3, r2, r0
-    orr.w r4, lr, lr                    /* clear single.duo:10 */
-    eor.w r4, r1, r1, ror #8
-    eor.w r1, r1, r4, ror #16           /* single.duo:11 */
-    eor.w r1, r4, r1, ror #30
-    ldr r4, [sp, #184]                  /* spill single.duo:23 */
-    eor.w r1, r4, r1
-    ldr r4, [sp, #228]                  /* spill single.duo:21 */
-    eor.w r4, r3, r4
-    ldr r5, [sp, #192]                  /* spill */
-    eor.w r6, r5, r1
-    ldr r7, [sp, #220]                  /* spill */
-    eor.w r3, r3, r7
-    ldr r7, [sp, #224]                  /* spill */
-    eor.w r7, r7, r6
-    ldr r8, [sp, #212]                  /* spill single.duo:22 */
-    eor.w r4, r4, r8
-    ldr r9, [sp, #216]                  /* spill single.duo:21 */
-    eor.w r6, r6, r9
-    ldr r9, [sp, #208]                  /* spill single.duo:22 */
-    eor.w r7, r7, r9
-    str r0, [sp, #180]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #184]                  /* spill */
-    str r6, [sp, #216]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r3, [sp, #220]                  /* spill */
-    mov r0, r4                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r7                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #172]                  /* spill single.duo:22 */
-    eor.w r0, r2, r0
-    ldr r2, [sp, #220]                  /* spill single.duo:23 */
-    eor.w r2, r2, r0
-    eor.w r3, r1, r1, ror #8            /* single.duo:10 */
-    eor.w r1, r1, r3, ror #16           /* single.duo:11 */
-    eor.w r1, r3, r1, ror #30
-    ldr r3, [sp, #176]                  /* spill single.duo:22 */
-    eor.w r1, r3, r1
-    ldr r3, [sp, #216]                  /* spill single.duo:23 */
-    eor.w r3, r3, r1
-    orr.w lr, lr, lr                    /* clear */
-    str r0, [sp, #172]                  /* spill */
-    str lr, [sp, #0]                    /* clear */
-    orr.w lr, lr, lr                    /* clear */
-    str r1, [sp, #176]                  /* spill */
-    mov r0, r2                          /* spill */
-    orr.w lr, lr, lr                    /* clear */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    orr.w r2, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r0, r0, ror #8
-    ldr lr, [sp, #204]                  /* spill single.duo:15 */
-    sub.w r12, lr, #32                  /* control */
-    ldr lr, [sp, #200]                  /* spill */
-    subs.w lr, lr, #1                   /* control */
-    eor.w r0, r0, r2, ror #16           /* single.duo:11 */
-    eor.w r0, r2, r0, ror #30
-    ldr r2, [sp, #212]                  /* spill single.duo:23 */
-    eor.w r0, r2, r0
-    orr.w lr, lr, lr                    /* clear single.duo:10 */
-    eor.w r2, r1, r1, ror #8
+    and.w r9, r10, r2
+    eor.w r6, r6, r9, ror #4
+    movw r2, #3840                      /* control */
+    movt r2, #15                        /* control */
+    and.w r2, r1, r2
+    eor.w r2, r3, r2, ror #8
+    movw r3, #0                         /* control */
+    movt r3, #3855                      /* control */
+    str r12, [sp, #128]                 /* spill */
+    movw r12, #0xf0ff                   /* control */
+    movt r12, #0xff0f                   /* control */
+    and.w r12, r1, r12
+    eor.w r2, r2, r12, ror #12
+    and.w r9, r3, r10
+    eor.w r6, r6, r9, ror #8
+    movw r3, #0xffff                    /* control */
+    movt r3, #4080                      /* control */
+    and.w r9, r1, #0xff00000
+    and.w r3, r3, r10
+    eor.w r3, r6, r3, ror #12
+    movw r6, #15                        /* control */
+    movt r6, #0xf000                    /* control */
+    and.w r12, r10, r6
+    ror.w r12, r12, #16
+    ror.w r12, r12, #16
+    eor.w r3, r12, r3, ror #16
+    movw r12, #0xf0ff                   /* control */
+    movt r12, #0xf00f                   /* control */
+    and.w r12, r1, r12
+    eor.w r2, r2, r9, ror #16
+    movw r9, #0xfff0                    /* control */
+    movt r9, #4080                      /* control */
+    and.w r9, r9, r10
+    eor.w r3, r3, r9, ror #4
+    movw r9, #0xf000                    /* control */
+    movt r9, #240                       /* control */
+    and.w r9, r9, r1
+    eor.w r2, r2, r12, ror #20
+    ror.w r9, r9, #8
+    ror.w r9, r9, #24
+    eor.w r2, r9, r2, ror #8
+    movw r9, #0xff00                    /* control */
+    movt r9, #3855                      /* control */
+    movw r12, #0                        /* control */
+    movt r12, #0xf0f0                   /* control */
+    and.w r12, r10, r12
+    eor.w r3, r3, r12, ror #8
+    movw r12, #15                       /* control */
+    movt r12, #4095                     /* control */
+    and.w r12, r10, r12
+    eor.w r3, r3, r12, ror #12
+    and.w r1, r1, r9
+    eor.w r1, r2, r1, ror #4
+    eor.w r2, r1, r1, lsr #7            /* tower.duo:22 */
+    and.w r2, r2, #0xaa00aa
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #7
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    movw r9, #0xcccc                    /* control */
+    and.w r2, r2, r9
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #14
+    eor.w r2, r1, r1, ror #8            /* single.duo:10 */
     eor.w r1, r1, r2, ror #16           /* single.duo:11 */
     eor.w r1, r2, r1, ror #30
-    ldr r2, [sp, #0]                    /* clear single.duo:23 */
-    ldr r2, [sp, #208]                  /* spill */
-    eor.w r3, r2, r1
+    ldr r2, [sp, #52]                   /* spill single.duo:23 */
+    eor.w r1, r2, r1
+    ldr r2, [sp, #84]                   /* spill single.duo:24 */
+    eor.w r2, r2, r1
+    eor.w r12, r3, r3, lsr #7           /* tower.duo:22 */
+    and.w r12, r12, #0xaa00aa
+    eor.w r3, r3, r12                   /* tower.duo:23 */
+    eor.w r3, r3, r12, lsl #7
+    eor.w r12, r3, r3, lsr #14          /* tower.duo:22 */
+    and.w r12, r12, r9
+    eor.w r3, r3, r12                   /* tower.duo:23 */
+    eor.w r3, r3, r12, lsl #14
+    ldr r12, [sp, #28]                  /* spill tower.duo:56 */
+    str r1, [sp, #52]                   /* spill single.duo:24 */
+    eor.w r1, r2, r12                   /* tower.duo:56 */
+    eor.w r2, r3, r3, ror #8            /* single.duo:10 */
+    eor.w r3, r3, r2, ror #16           /* single.duo:11 */
+    eor.w r2, r2, r3, ror #30
+    ldr r3, [sp, #56]                   /* spill single.duo:23 */
+    ldr r12, [sp, #68]                  /* spill single.duo:24 */
+    eor.w r3, r3, r2                    /* single.duo:23 */
+    eor.w r12, r3, r12                  /* single.duo:24 */
+    eor.w r1, r1, r12                   /* tower.duo:56 */
+    ldr r12, [sp, #40]                  /* spill single.duo:24 */
+    eor.w r12, r12, r2
+    str r12, [sp, #40]                  /* spill single.duo:23 */
+    ldr r12, [sp, #32]                  /* spill */
+    eor.w r12, r12, r2
+    str r12, [sp, #32]                  /* spill single.duo:24 */
+    ldr r12, [sp, #36]                  /* spill */
+    eor.w r2, r12, r2
+    str r2, [sp, #56]                   /* spill tower.duo:22 */
+    eor.w r2, r1, r1, lsr #7
+    and.w r2, r2, #0xaa00aa
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #7
+    eor.w r2, r1, r1, lsr #14           /* tower.duo:22 */
+    and.w r2, r2, r9
+    eor.w r1, r1, r2                    /* tower.duo:23 */
+    eor.w r1, r1, r2, lsl #14
+    movw r2, #4095                      /* control tower.duo:49 */
+    movt r2, #0xff00                    /* control */
+    and.w r12, r1, r2
+    eor.w r12, r12, r1, ror #8          /* tower.duo:50 */
+    and.w r2, r1, #15
+    eor.w r2, r12, r2, ror #12
+    and.w r12, r1, #0xff000
+    eor.w r2, r2, r12, ror #16
+    movw r9, #0xf0ff                    /* control */
+    movt r9, #4095                      /* control */
+    and.w r12, r1, r9
+    eor.w r2, r2, r12, ror #20
+    and.w r12, r1, #0xf0f0f0f
+    eor.w r2, r2, r12, ror #24
+    and.w r1, r1, r6
+    eor.w r2, r2, r1, ror #28
+    and.w r12, r2, #0xf0f0f0f           /* tower.duo:65 */
+    eor.w r1, r12, r12, ror #16         /* tower.duo:66 */
+    eor.w r6, r2, r2, ror #16
+    and.w r9, r1, r6, ror #4            /* circuits.duo:6 */
+    eor.w r9, r9, r10
+    and.w r1, r1, r8, ror #4
+    eor.w r1, r1, r9
+    ldr r9, [sp, #72]                   /* spill */
+    eor.w r1, r1, r9
+    ldr r9, [sp, #80]                   /* spill */
+    str r3, [sp, #68]                   /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r1, r0                          /* spill */
-    bne.w .Lduo_rounds.4_1              /* control */
+    and.w r3, r9, r6, ror #4
+    eor.w r1, r3, r1
+    eor.w r1, r1, r1, ror #8            /* tower.duo:67 */
+    eor.w r9, r2, r2, ror #4
+    eor.w r3, r1, r10                   /* tower.duo:60 */
+    and.w r10, r9, lr                   /* tower.duo:49 */
+    movw lr, #0xffff                    /* control tower.duo:50 */
+    and.w r1, r9, lr
+    eor.w r10, r10, r1, ror #8
+    and.w r1, r9, #0xff00ff00
+    eor.w r10, r10, r1, ror #16
+    and.w r9, r9, #0xff00
+    eor.w r9, r10, r9, ror #24
+    eor.w r3, r3, r9                    /* tower.duo:67 */
+    and.w r9, r12, r2, ror #4           /* circuits.duo:6 */
+    eor.w r10, r12, r12, ror #8         /* tower.duo:68 */
+    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    and.w r12, r12, r0, ror #4
+    eor.w r3, r12, r3
+    orr.w r9, lr, lr                    /* clear */
+    ldr r9, [sp, #108]                  /* spill */
+    str r8, [sp, #84]                   /* spill */
+    eor.w r3, r3, r9
+    ldr r8, [sp, #100]                  /* spill */
+    ldr r9, [sp, #96]                   /* spill */
+    and.w r12, r10, r7, ror #4
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r8, r2, ror #4
+    eor.w r3, r8, r3
+    orr.w r8, lr, lr                    /* clear tower.duo:68 */
+    eor.w r8, r2, r2, ror #8
+    and.w r10, r10, r8, ror #4          /* circuits.duo:6 */
+    eor.w r3, r10, r3, ror #24
+    eor.w r3, r3, r12
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #92]                  /* spill */
+    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
+    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    and.w r10, r10, r8, ror #4
+    eor.w r3, r10, r3
+    eor.w r9, r3, r3, ror #8            /* tower.duo:73 */
+    eor.w r3, r12, r3, ror #8           /* tower.duo:56 */
+    ldr r10, [sp, #104]                 /* spill */
+    eor.w r3, r10, r3
+    and.w r1, r3, r9, ror #8            /* circuits.duo:6 */
+    eor.w r10, r0, r1
+    orr.w r1, lr, lr                    /* clear */
+    and.w r1, r4, r3
+    eor.w r10, r10, r1
+    eor.w r10, r5, r10
+    and.w r12, r12, r9, ror #8
+    eor.w r10, r10, r12
+    eor.w r10, r10, r10, ror #8         /* tower.duo:75 */
+    and.w r12, r9, r10, ror #8          /* circuits.duo:6 */
+    eor.w r3, r3, r12, ror #16
+    orr.w r12, lr, lr                   /* clear */
+    ldr r12, [sp, #112]                 /* spill */
+    ldr r1, [sp, #44]                   /* spill */
+    and.w r9, r9, r7, ror #8
+    eor.w r3, r3, r9, ror #16
+    eor.w r3, r12, r3, ror #24
+    and.w r10, r4, r10, ror #16
+    eor.w r3, r3, r10
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    ldr r9, [sp, #128]                  /* spill */
+    ldr r12, [sp, #124]                 /* spill */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
+    orr.w r10, lr, lr                   /* clear circuits.duo:6 */
+    and.w r10, r2, r3, ror #8
+    eor.w r10, r10, r1
+    and.w r2, r2, r11, ror #8
+    eor.w r2, r10, r2
+    eor.w r2, r9, r2
+    and.w r10, r0, r3, ror #8
+    eor.w r2, r2, r10
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r8, r3, ror #16
+    eor.w r2, r2, r9
+    and.w r10, r7, r3, ror #16
+    orr.w r9, lr, lr                    /* clear */
+    and.w r9, r8, r11, ror #16
+    eor.w r2, r2, r9
+    and.w r9, r8, r11, ror #8
+    eor.w r2, r2, r12
+    eor.w r2, r10, r2
+    ldr r12, [sp, #116]                 /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    and.w r8, r8, r3, ror #8
+    eor.w r2, r8, r2, ror #16
+    eor.w r2, r2, r9
+    eor.w r2, r12, r2
+    and.w r10, r7, r3, ror #8
+    eor.w r2, r2, r10
+    and.w r8, r6, r3, ror #8
+    eor.w r2, r8, r2, ror #24
+    and.w r6, r6, r11, ror #8
+    eor.w r2, r2, r6
+    ldr r9, [sp, #120]                  /* spill */
+    eor.w r2, r9, r2
+    ldr r10, [sp, #84]                  /* spill */
+    and.w r3, r10, r3, ror #8
+    eor.w r2, r3, r2
+    and.w r3, r2, #3840                 /* tower.duo:49 */
+    movw r6, #0xf00f                    /* control tower.duo:50 */
+    movt r6, #0xf0ff                    /* control */
+    and.w r8, r2, r6
+    eor.w r3, r3, r8, ror #4
+    movw r8, #3840                      /* control */
+    movt r8, #15                        /* control */
+    and.w r9, r2, r8
+    eor.w r3, r3, r9, ror #8
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xff0f                    /* control */
+    and.w r9, r2, r6
+    eor.w r3, r3, r9, ror #12
+    and.w r9, r2, #0xff00000
+    eor.w r3, r3, r9, ror #16
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xf00f                    /* control */
+    and.w r9, r2, r6
+    eor.w r3, r3, r9, ror #20
+    movw r6, #0xf000                    /* control */
+    movt r6, #240                       /* control */
+    and.w r9, r2, r6
+    ror.w r9, r9, #8
+    ror.w r9, r9, #24
+    eor.w r3, r9, r3, ror #8
+    movw r6, #0xff00                    /* control */
+    movt r6, #3855                      /* control */
+    ldr r8, [sp, #24]                   /* spill single.duo:24 */
+    ldr r9, [sp, #52]                   /* spill single.duo:22 */
+    ldr r12, [sp, #20]                  /* spill single.duo:18 */
+    and.w r2, r2, r6                    /* tower.duo:50 */
+    eor.w r2, r3, r2, ror #4
+    eor.w r3, r2, r2, lsr #7            /* tower.duo:22 */
+    and.w r3, r3, #0xaa00aa
+    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3, lsl #7
+    eor.w r3, r2, r2, lsr #14           /* tower.duo:22 */
+    movw r6, #0xcccc                    /* control */
+    and.w r3, r3, r6
+    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3, lsl #14
+    eor.w r3, r2, r2, ror #8            /* single.duo:10 */
+    eor.w r2, r2, r3, ror #16           /* single.duo:11 */
+    eor.w r2, r3, r2, ror #30
+    eor.w r2, r8, r2                    /* single.duo:24 */
+    eor.w r3, r9, r2                    /* single.duo:22 */
+    ldr r8, [r12, #232]                 /* memory single.duo:18 */
+    ldr r9, [r12, #224]                 /* memory */
+    str r2, [sp, #24]                   /* spill */
+    eor.w r2, r3, r8                    /* single.duo:22 */
+    eor.w r3, r3, r9
+    ldr r8, [sp, #64]                   /* spill single.duo:23 */
+    ldr r9, [sp, #28]                   /* spill tower.duo:56 */
+    str r3, [sp, #88]                   /* spill single.duo:22 */
+    eor.w r2, r2, r8                    /* single.duo:23 */
+    eor.w r2, r2, r9                    /* tower.duo:56 */
+    ldr r3, [sp, #68]                   /* spill single.duo:22 */
+    ldr r8, [sp, #40]                   /* spill */
+    eor.w r3, r3, r8
+    ldr r8, [r12, #236]                 /* memory single.duo:18 */
+    ldr r9, [sp, #36]                   /* spill single.duo:23 */
+    eor.w r8, r3, r8                    /* single.duo:22 */
+    eor.w r8, r8, r9                    /* single.duo:23 */
+    eor.w r2, r2, r8                    /* tower.duo:56 */
+    ldr r8, [r12, #228]                 /* memory single.duo:18 */
+    ldr r9, [sp, #32]                   /* spill */
+    eor.w r3, r3, r8                    /* single.duo:22 */
+    eor.w r3, r3, r9                    /* single.duo:24 */
+    sub.w r8, r12, #32                  /* control single.duo:16 */
+    eor.w r9, r2, r2, lsr #7            /* tower.duo:22 */
+    and.w r9, r9, #0xaa00aa
+    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9, lsl #7
+    eor.w r9, r2, r2, lsr #14           /* tower.duo:22 */
+    and.w r9, r9, r6
+    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9, lsl #14
+    movw r6, #4095                      /* control tower.duo:49 */
+    movt r6, #0xff00                    /* control */
+    and.w r9, r2, r6
+    eor.w r9, r9, r2, ror #8            /* tower.duo:50 */
+    str r8, [sp, #20]                   /* spill */
+    and.w r6, r2, #15
+    eor.w r6, r9, r6, ror #12
+    and.w r9, r2, #0xff000
+    eor.w r6, r6, r9, ror #16
+    movw r8, #0xf0ff                    /* control */
+    movt r8, #4095                      /* control */
+    and.w r9, r2, r8
+    eor.w r6, r6, r9, ror #20
+    and.w r9, r2, #0xf0f0f0f
+    eor.w r6, r6, r9, ror #24
+    movw r8, #15                        /* control */
+    movt r8, #0xf000                    /* control */
+    and.w r2, r2, r8
+    eor.w r2, r6, r2, ror #28
+    and.w r6, r2, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r9, r6, r6, ror #16           /* tower.duo:66 */
+    eor.w r8, r2, r2, ror #16
+    and.w r12, r9, r8, ror #4           /* circuits.duo:6 */
+    eor.w r12, r12, r1
+    and.w r9, r9, r10, ror #4
+    eor.w r9, r9, r12
+    ldr r10, [sp, #72]                  /* spill */
+    ldr r12, [sp, #80]                  /* spill */
+    str r3, [sp, #36]                   /* spill */
+    eor.w r3, r2, r2, ror #4            /* tower.duo:67 */
+    eor.w r9, r10, r9                   /* circuits.duo:6 */
+    and.w r12, r12, r8, ror #4
+    eor.w r9, r12, r9
+    eor.w r9, r9, r9, ror #8            /* tower.duo:67 */
+    movw r10, #0xff00                   /* control tower.duo:49 */
+    movt r10, #255                      /* control */
+    and.w r10, r3, r10
+    orr.w r12, lr, lr                   /* clear tower.duo:50 */
+    and.w r12, r3, lr
+    eor.w r10, r10, r12, ror #8
+    and.w r12, r3, #0xff00ff00
+    eor.w r10, r10, r12, ror #16
+    and.w r3, r3, #0xff00
+    eor.w r3, r10, r3, ror #24
+    and.w r12, r6, r2, ror #4           /* circuits.duo:6 */
+    eor.w r10, r6, r6, ror #8           /* tower.duo:68 */
+    eor.w r9, r9, r1                    /* tower.duo:60 */
+    and.w r6, r6, r0, ror #4            /* circuits.duo:6 */
+    eor.w r3, r3, r9                    /* tower.duo:67 */
+    eor.w r3, r3, r12                   /* circuits.duo:6 */
+    ldr r9, [sp, #108]                  /* spill */
+    ldr r12, [sp, #48]                  /* spill tower.duo:56 */
+    str lr, [sp, #132]                  /* clear circuits.duo:6 */
+    str r8, [sp, #132]                  /* spill */
+    eor.w r3, r6, r3
+    eor.w r3, r3, r9
+    ldr r9, [sp, #100]                  /* spill */
+    and.w r6, r10, r7, ror #4
+    orr.w r8, lr, lr                    /* clear */
+    and.w r8, r9, r2, ror #4
+    eor.w r3, r8, r3
+    orr.w r8, lr, lr                    /* clear tower.duo:68 */
+    eor.w r8, r2, r2, ror #8
+    and.w r10, r10, r8, ror #4          /* circuits.duo:6 */
+    eor.w r3, r10, r3, ror #24
+    eor.w r3, r3, r6
+    orr.w r6, lr, lr                    /* clear */
+    ldr r6, [sp, #96]                   /* spill */
+    ldr r9, [sp, #92]                   /* spill */
+    eor.w r3, r6, r3
+    and.w r9, r9, r8, ror #4
+    eor.w r3, r9, r3
+    eor.w r6, r3, r3, ror #8            /* tower.duo:73 */
+    eor.w r3, r12, r3, ror #8           /* tower.duo:56 */
+    ldr r9, [sp, #104]                  /* spill */
+    eor.w r3, r9, r3
+    and.w r10, r3, r6, ror #8           /* circuits.duo:6 */
+    eor.w r9, r0, r10
+    orr.w r10, lr, lr                   /* clear */
+    and.w r10, r4, r3
+    eor.w r9, r9, r10
+    eor.w r9, r5, r9
+    and.w r12, r12, r6, ror #8
+    eor.w r9, r9, r12
+    eor.w r9, r9, r9, ror #8            /* tower.duo:75 */
+    and.w r12, r6, r9, ror #8           /* circuits.duo:6 */
+    eor.w r3, r3, r12, ror #16
+    orr.w r10, lr, lr                   /* clear */
+    ldr r10, [sp, #112]                 /* spill */
+    and.w r6, r6, r7, ror #8
+    eor.w r3, r3, r6, ror #16
+    eor.w r3, r10, r3, ror #24
+    and.w r9, r4, r9, ror #16
+    eor.w r3, r3, r9
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w r6, lr, lr                    /* clear circuits.duo:6 */
+    ldr r6, [sp, #128]                  /* spill */
+    ldr r10, [sp, #124]                 /* spill */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
+    orr.w r9, lr, lr                    /* clear circuits.duo:6 */
+    and.w r9, r2, r3, ror #8
+    eor.w r9, r9, r1
+    and.w r2, r2, r11, ror #8
+    eor.w r2, r9, r2
+    eor.w r2, r6, r2
+    and.w r9, r0, r3, ror #8
+    eor.w r2, r2, r9
+    and.w r9, r7, r3, ror #16
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r8, r3, ror #16
+    eor.w r2, r2, r6
+    and.w r6, r8, r3, ror #8
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r8, r11, ror #16
+    eor.w r2, r2, r12
+    eor.w r2, r10, r2
+    eor.w r2, r2, r9
+    eor.w r2, r6, r2, ror #16
+    ldr r10, [sp, #116]                 /* spill */
+    and.w r8, r8, r11, ror #8
+    eor.w r2, r2, r8
+    ldr r8, [sp, #120]                  /* spill */
+    ldr r12, [sp, #0]                   /* clear */
+    ldr r12, [sp, #132]                 /* spill */
+    eor.w r2, r10, r2
+    and.w r9, r7, r3, ror #8
+    eor.w r2, r2, r9
+    and.w r6, r12, r3, ror #8
+    eor.w r2, r6, r2, ror #24
+    and.w r10, r12, r11, ror #8
+    eor.w r2, r2, r10
+    movw r10, #0xf00f                   /* control tower.duo:50 */
+    movw r12, #3840                     /* control */
+    eor.w r2, r8, r2                    /* circuits.duo:6 */
+    movt r10, #0xf0ff                   /* control tower.duo:50 */
+    movt r12, #15                       /* control */
+    movw r6, #0xf0ff                    /* control */
+    ldr r9, [sp, #0]                    /* clear circuits.duo:6 */
+    ldr r9, [sp, #84]                   /* spill */
+    and.w r3, r9, r3, ror #8
+    eor.w r2, r2, r3
+    and.w r3, r2, #3840                 /* tower.duo:49 */
+    and.w r8, r2, r10                   /* tower.duo:50 */
+    eor.w r3, r3, r8, ror #4
+    and.w r8, r2, r12
+    eor.w r3, r3, r8, ror #8
+    movt r6, #0xff0f                    /* control */
+    and.w r8, r2, r6
+    eor.w r3, r3, r8, ror #12
+    and.w r8, r2, #0xff00000
+    eor.w r3, r3, r8, ror #16
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xf00f                    /* control */
+    and.w r8, r2, r6
+    eor.w r3, r3, r8, ror #20
+    movw r6, #0xf000                    /* control */
+    movt r6, #240                       /* control */
+    and.w r8, r2, r6
+    ror.w r8, r8, #8
+    ror.w r8, r8, #24
+    eor.w r3, r8, r3, ror #8
+    movw r6, #0xff00                    /* control */
+    movt r6, #3855                      /* control */
+    ldr r8, [sp, #16]                   /* spill single.duo:23 */
+    ldr r10, [sp, #88]                  /* spill single.duo:24 */
+    and.w r2, r2, r6                    /* tower.duo:50 */
+    eor.w r2, r3, r2, ror #4
+    eor.w r3, r2, r2, lsr #7            /* tower.duo:22 */
+    and.w r3, r3, #0xaa00aa
+    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3, lsl #7
+    eor.w r3, r2, r2, lsr #14           /* tower.duo:22 */
+    movw r6, #0xcccc                    /* control */
+    and.w r3, r3, r6
+    eor.w r2, r2, r3                    /* tower.duo:23 */
+    eor.w r2, r2, r3, lsl #14
+    eor.w r3, r2, r2, ror #8            /* single.duo:10 */
+    eor.w r2, r2, r3, ror #16           /* single.duo:11 */
+    eor.w r2, r3, r2, ror #30
+    eor.w r2, r8, r2                    /* single.duo:23 */
+    ldr r3, [sp, #28]                   /* spill tower.duo:56 */
+    ldr r8, [sp, #36]                   /* spill */
+    str r2, [sp, #16]                   /* spill tower.duo:50 */
+    eor.w r2, r10, r2                   /* single.duo:24 */
+    eor.w r2, r2, r3                    /* tower.duo:56 */
+    eor.w r2, r2, r8
+    eor.w r8, r2, r2, lsr #7            /* tower.duo:22 */
+    and.w r8, r8, #0xaa00aa
+    eor.w r2, r2, r8                    /* tower.duo:23 */
+    eor.w r2, r2, r8, lsl #7
+    eor.w r8, r2, r2, lsr #14           /* tower.duo:22 */
+    and.w r8, r8, r6
+    eor.w r2, r2, r8                    /* tower.duo:23 */
+    eor.w r2, r2, r8, lsl #14
+    movw r6, #4095                      /* control tower.duo:49 */
+    movt r6, #0xff00                    /* control */
+    and.w r8, r2, r6
+    eor.w r8, r8, r2, ror #8            /* tower.duo:50 */
+    and.w r10, r2, #15
+    eor.w r8, r8, r10, ror #12
+    and.w r10, r2, #0xff000
+    eor.w r8, r8, r10, ror #16
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #4095                      /* control */
+    and.w r10, r2, r6
+    ldr r6, [sp, #100]                  /* spill circuits.duo:6 */
+    str r11, [sp, #36]                  /* spill */
+    eor.w r3, r8, r10, ror #20          /* tower.duo:50 */
+    and.w r8, r2, #0xf0f0f0f
+    eor.w r3, r3, r8, ror #24
+    movw r8, #15                        /* control */
+    movt r8, #0xf000                    /* control */
+    and.w r2, r2, r8
+    eor.w r2, r3, r2, ror #28
+    and.w r3, r2, #0xf0f0f0f            /* tower.duo:65 */
+    eor.w r10, r3, r3, ror #16          /* tower.duo:66 */
+    eor.w r11, r2, r2, ror #16
+    ldr r8, [sp, #80]                   /* spill circuits.duo:6 */
+    and.w r12, r10, r11, ror #4
+    eor.w r12, r12, r1
+    and.w r10, r10, r9, ror #4
+    eor.w r10, r10, r12
+    and.w r6, r6, r2, ror #4
+    and.w r8, r8, r11, ror #4
+    ldr r12, [sp, #72]                  /* spill */
+    eor.w r10, r12, r10
+    eor.w r8, r10, r8
+    eor.w r8, r8, r8, ror #8            /* tower.duo:67 */
+    eor.w r10, r2, r2, ror #4
+    eor.w r8, r8, r1                    /* tower.duo:60 */
+    movw r12, #0xff00                   /* control tower.duo:49 */
+    movt r12, #255                      /* control */
+    and.w r12, r10, r12
+    and.w r1, r10, lr                   /* tower.duo:50 */
+    eor.w r12, r12, r1, ror #8
+    and.w r1, r10, #0xff00ff00
+    eor.w r12, r12, r1, ror #16
+    and.w r10, r10, #0xff00
+    eor.w r10, r12, r10, ror #24
+    eor.w r8, r8, r10                   /* tower.duo:67 */
+    and.w r10, r3, r2, ror #4           /* circuits.duo:6 */
+    eor.w r12, r3, r3, ror #8           /* tower.duo:68 */
+    eor.w r1, r2, r2, ror #8
+    eor.w r8, r10, r8                   /* circuits.duo:6 */
+    and.w r3, r3, r0, ror #4
+    eor.w r3, r3, r8
+    ldr r8, [sp, #108]                  /* spill */
+    eor.w r3, r3, r8
+    ldr r8, [sp, #92]                   /* spill */
+    eor.w r3, r6, r3
+    and.w r6, r8, r1, ror #4
+    orr.w r8, lr, lr                    /* clear */
+    ldr r8, [sp, #96]                   /* spill */
+    and.w r10, r12, r1, ror #4
+    eor.w r3, r10, r3, ror #24
+    and.w r12, r12, r7, ror #4
+    eor.w r3, r12, r3
+    eor.w r3, r3, r8
+    eor.w r3, r6, r3
+    ldr r6, [sp, #48]                   /* spill tower.duo:56 */
+    eor.w r8, r3, r3, ror #8            /* tower.duo:73 */
+    eor.w r3, r6, r3, ror #8            /* tower.duo:56 */
+    ldr r10, [sp, #104]                 /* spill */
+    eor.w r3, r10, r3
+    and.w r12, r3, r8, ror #8           /* circuits.duo:6 */
+    eor.w r10, r0, r12
+    and.w r6, r6, r8, ror #8
+    orr.w r12, lr, lr                   /* clear */
+    and.w r12, r4, r3
+    eor.w r10, r10, r12
+    eor.w r5, r5, r10
+    eor.w r5, r5, r6
+    eor.w r5, r5, r5, ror #8            /* tower.duo:75 */
+    and.w r6, r8, r5, ror #8            /* circuits.duo:6 */
+    eor.w r3, r3, r6, ror #16
+    and.w r4, r4, r5, ror #16
+    ldr r12, [sp, #112]                 /* spill */
+    ldr r10, [sp, #44]                  /* spill */
+    ldr r5, [sp, #36]                   /* spill */
+    orr.w r6, lr, lr                    /* clear */
+    and.w r6, r8, r7, ror #8
+    eor.w r3, r3, r6, ror #16
+    eor.w r3, r12, r3, ror #24
+    eor.w r3, r3, r4
+    and.w r3, r3, #0xf0f0f0f            /* tower.duo:75 */
+    orr.w r4, lr, lr                    /* clear circuits.duo:6 */
+    ldr r4, [sp, #128]                  /* spill */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r6, [sp, #124]                  /* spill */
+    eor.w r3, r3, r3, lsl #4            /* tower.duo:76 */
+    and.w r8, r2, r3, ror #8            /* circuits.duo:6 */
+    eor.w r8, r8, r10
+    and.w r2, r2, r5, ror #8
+    eor.w r2, r8, r2
+    eor.w r2, r4, r2
+    and.w r0, r0, r3, ror #8
+    eor.w r0, r2, r0
+    and.w r2, r1, r3, ror #16
+    eor.w r0, r2, r0
+    and.w r8, r1, r5, ror #16
+    eor.w r0, r0, r8
+    eor.w r0, r6, r0
+    and.w r9, r9, r3, ror #8
+    and.w r12, r7, r3, ror #16
+    and.w r7, r7, r3, ror #8
+    eor.w r0, r0, r12
+    and.w r2, r1, r3, ror #8
+    eor.w r0, r2, r0, ror #16
+    ldr r4, [sp, #116]                  /* spill */
+    ldr r6, [sp, #120]                  /* spill */
+    and.w r8, r1, r5, ror #8
+    eor.w r0, r0, r8
+    eor.w r0, r4, r0
+    eor.w r0, r0, r7
+    and.w r2, r11, r3, ror #8
+    eor.w r0, r2, r0, ror #24
+    and.w r4, r11, r5, ror #8
+    eor.w r0, r0, r4
+    eor.w r0, r6, r0
+    eor.w r0, r0, r9
+    and.w r2, r0, #3840                 /* tower.duo:49 */
+    movw r3, #0xf00f                    /* control tower.duo:50 */
+    movt r3, #0xf0ff                    /* control */
+    and.w r4, r0, r3
+    eor.w r2, r2, r4, ror #4
+    movw r4, #3840                      /* control */
+    movt r4, #15                        /* control */
+    and.w r5, r0, r4
+    eor.w r2, r2, r5, ror #8
+    movw r5, #0xf0ff                    /* control */
+    movt r5, #0xff0f                    /* control */
+    str r0, [sp, #8]                    /* spill */
+    str lr, [sp, #12]                   /* clear */
+    str r2, [sp, #12]                   /* spill */
+    mov r6, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r7, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r8, lr                          /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r9, lr                          /* clear */
+    mov r10, lr                         /* clear */
+    mov r11, lr                         /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    mov r12, lr                         /* clear */
+    orr.w r2, lr, lr                    /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w r0, lr, lr                    /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str lr, [sp, #0]                    /* clear */
+    orr.w lr, lr, lr                    /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r10, [sp, #0]                   /* clear */
+    ldr r10, [sp, #44]                  /* spill */
+    and.w r6, r0, r5
+    eor.w r2, r2, r6, ror #12
+    and.w r6, r0, #0xff00000
+    eor.w r2, r2, r6, ror #16
+    movw r6, #0xf0ff                    /* control */
+    movt r6, #0xf00f                    /* control */
+    and.w r7, r0, r6
+    eor.w r2, r2, r7, ror #20
+    movw r7, #0xf000                    /* control */
+    movt r7, #240                       /* control */
+    and.w r8, r0, r7
+    ror.w r8, r8, #8
+    ror.w r8, r8, #24
+    eor.w r2, r8, r2, ror #8
+    movw r8, #0xff00                    /* control */
+    movt r8, #3855                      /* control */
+    and.w r0, r0, r8
+    eor.w r0, r2, r0, ror #4
+    eor.w r2, r0, r0, lsr #7            /* tower.duo:22 */
+    and.w r2, r2, #0xaa00aa
+    eor.w r0, r0, r2                    /* tower.duo:23 */
+    eor.w r2, r0, r2, lsl #7
+    eor.w r9, r2, r2, lsr #14           /* tower.duo:22 */
+    movw r0, #0xcccc                    /* control */
+    and.w r9, r9, r0
+    eor.w r2, r2, r9                    /* tower.duo:23 */
+    eor.w r2, r2, r9, lsl #14
+    ldr r9, [sp, #76]                   /* spill */
+    ldr r11, [sp, #64]                  /* spill single.duo:24 */
+    subs.w r1, r9, #1                   /* control */
+    eor.w r12, r2, r2, ror #8           /* single.duo:10 */
+    eor.w r2, r2, r12, ror #16          /* single.duo:11 */
+    eor.w r2, r12, r2, ror #30
+    eor.w r2, r11, r2                   /* single.duo:24 */
+    ldr r9, [sp, #56]                   /* spill */
+    str r9, [sp, #36]                   /* spill */
+    ldr r11, [sp, #68]                  /* spill */
+    str r11, [sp, #56]                  /* spill */
+    mov lr, r1                          /* spill */
+    movw r1, #0xffff                    /* control */
+    bne.w .Lduo_rounds.3_1              /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    ldr lr, [sp, #196]                  /* spill */
+    ldr lr, [sp, #60]                   /* spill */
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.4, . - duo_rounds.4
-    duo_record duo_rounds.4, "routine"
+    .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22323 modelled cycles, 280 stack bytes, 3266 code bytes
- * interrupts wait for at most 720 modelled cycles
- * 20474 instructions run: 13476 logic, 4672 spill, 2024 clear, 226 control, 76 memory
+ * 8577 modelled cycles, 176 stack bytes, 4364 code bytes
+ * interrupts wait for at most 962 modelled cycles
+ * 7878 instructions run: 5220 logic, 996 spill, 874 control, 709 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:18 */
-    sub.w sp, sp, #228                  /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:21 */
+    sub.w sp, sp, #124                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #4                   /* control */
-    mov.w lr, #5                        /* control */
+    mov.w lr, #2                        /* control */
 .Lduo_sm4_decrypt_block_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1470,7 +3057,12 @@ duo_sm4_decrypt_block:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1484,9 +3076,9 @@ duo_sm4_decrypt_block:
     ldr r4, [r1, #4]                    /* memory */
     ldr r5, [r1, #8]                    /* memory */
     ldr r6, [r1, #12]                   /* memory */
-    ldr r7, [r3, #0]                    /* memory boundary.duo:5 */
+    ldr r8, [r3, #0]                    /* memory boundary.duo:5 */
     ldr r1, [r3, #4]                    /* memory */
-    and.w r8, r12, #0xff00ff            /* words.duo:4 */
+    and.w r7, r12, #0xff00ff            /* words.duo:4 */
     and.w r9, r4, #0xff00ff
     and.w r10, r5, #0xff00ff
     and.w r11, r6, #0xff00ff
@@ -1494,45 +3086,45 @@ duo_sm4_decrypt_block:
     and.w r4, r4, #0xff00ff00
     and.w r5, r5, #0xff00ff00
     and.w r6, r6, #0xff00ff00
-    eor.w r8, r8, r12, ror #16
+    eor.w r7, r7, r12, ror #16
     eor.w r4, r9, r4, ror #16
     eor.w r5, r10, r5, ror #16
     eor.w r6, r11, r6, ror #16
-    eor.w r8, r7, r8, ror #8            /* boundary.duo:5 */
-    eor.w r4, r1, r4, ror #8
-    ldr r9, [r3, #8]                    /* memory */
-    ldr r10, [r3, #12]                  /* memory */
-    eor.w r3, r9, r5, ror #8
-    eor.w r5, r10, r6, ror #8
-    str r0, [sp, #240]                  /* spill */
-    mov r6, r8                          /* spill */
+    eor.w r7, r8, r7, ror #8            /* boundary.duo:5 */
+    eor.w r12, r1, r4, ror #8
+    ldr r4, [r3, #8]                    /* memory */
+    ldr r9, [r3, #12]                   /* memory */
+    eor.w r5, r4, r5, ror #8
+    eor.w r6, r9, r6, ror #8
+    add.w r3, r3, #16                   /* control */
+    str r0, [sp, #136]                  /* spill */
     mov r0, r3                          /* spill */
-    mov r3, r10                         /* spill */
-    mov r12, r2                         /* spill */
-    mov r2, r9                          /* spill */
-    mov r8, r5                          /* spill */
-    mov r5, r1                          /* spill */
-    mov r1, r8                          /* spill */
-    bl duo_rounds.4                     /* control */
+    mov r3, r2                          /* spill */
+    mov r2, r6                          /* spill */
+    mov r6, r1                          /* spill */
+    mov r1, r5                          /* spill */
+    mov r5, r9                          /* spill */
+    bl duo_rounds.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
+    ldr r0, [sp, #36]                   /* spill boundary.duo:10 */
 duo_reveal.4:
-    eor.w r0, r1, r3                    /* boundary.duo:10 */
-    ldr r2, [sp, #172]                  /* spill */
+    eor.w r0, r2, r0
+    ldr r1, [sp, #16]                   /* spill */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #176]                  /* spill */
+    ldr r3, [sp, #32]                   /* spill */
 duo_reveal.5:
-    eor.w r1, r2, r3
-    ldr r3, [sp, #180]                  /* spill */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #184]                  /* spill */
+    eor.w r1, r1, r3
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #40]                   /* spill */
 duo_reveal.6:
-    eor.w r2, r3, r4
-    ldr r4, [sp, #188]                  /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #192]                  /* spill */
+    eor.w r2, r2, r3
+    ldr r3, [sp, #52]                   /* spill */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #56]                   /* spill */
 duo_reveal.7:
-    eor.w r3, r4, r5
+    eor.w r3, r3, r4
     and.w r4, r0, #0xff00ff             /* words.duo:4 */
     and.w r5, r1, #0xff00ff
     and.w r6, r2, #0xff00ff
@@ -1543,18 +3135,18 @@ duo_reveal.7:
     and.w r3, r3, #0xff00ff00
     eor.w r0, r4, r0, ror #16
     ror.w r0, r0, #8
-    ldr lr, [sp, #240]                  /* spill duo_sm4.duo:19 */
+    ldr lr, [sp, #136]                  /* spill duo_sm4.duo:22 */
     str r0, [lr, #0]                    /* memory */
     eor.w r0, r5, r1, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
-    str r0, [lr, #4]                    /* memory duo_sm4.duo:19 */
+    str r0, [lr, #4]                    /* memory duo_sm4.duo:22 */
     eor.w r0, r6, r2, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
-    str r0, [lr, #8]                    /* memory duo_sm4.duo:19 */
+    str r0, [lr, #8]                    /* memory duo_sm4.duo:22 */
     eor.w r0, r7, r3, ror #16           /* words.duo:4 */
     ror.w r0, r0, #8
-    str r0, [lr, #12]                   /* memory duo_sm4.duo:19 */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:18 */
+    str r0, [lr, #12]                   /* memory duo_sm4.duo:22 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:21 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -1568,50 +3160,52 @@ duo_reveal.7:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    add.w r12, sp, #52                  /* control */
-    mov.w lr, #4                        /* control */
-.Lduo_sm4_decrypt_block_leave:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_decrypt_block_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #244                  /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    str lr, [sp, #92]                   /* clear */
+    str lr, [sp, #96]                   /* clear */
+    str lr, [sp, #100]                  /* clear */
+    str lr, [sp, #104]                  /* clear */
+    str lr, [sp, #108]                  /* clear */
+    str lr, [sp, #112]                  /* clear */
+    str lr, [sp, #116]                  /* clear */
+    str lr, [sp, #120]                  /* clear */
+    str lr, [sp, #124]                  /* clear */
+    str lr, [sp, #128]                  /* clear */
+    str lr, [sp, #132]                  /* clear */
+    str lr, [sp, #136]                  /* clear */
+    add.w sp, sp, #140                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
-    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22369 modelled cycles, 280 stack bytes, 3404 code bytes
- * interrupts wait for at most 734 modelled cycles
- * 20506 instructions run: 13504 logic, 4671 spill, 2025 clear, 226 control, 80 memory
+ * 8618 modelled cycles, 176 stack bytes, 4504 code bytes
+ * interrupts wait for at most 962 modelled cycles
+ * 7914 instructions run: 5248 logic, 998 spill, 873 control, 712 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:22 */
-    sub.w sp, sp, #232                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:25 */
+    sub.w sp, sp, #128                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #4                   /* control */
-    mov.w lr, #5                        /* control */
+    mov.w lr, #2                        /* control */
 .Lduo_sm4_encrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1625,7 +3219,12 @@ duo_sm4_encrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -1635,92 +3234,96 @@ duo_sm4_encrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory words.duo:4 */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    and.w r5, r2, #0xff00ff
-    and.w r2, r2, #0xff00ff00
-    eor.w r2, r5, r2, ror #16
-    ror.w r6, r2, #8
-    and.w r2, r3, #0xff00ff
+    ldr r3, [r0, #0]                    /* memory words.duo:4 */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
+    and.w r6, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    and.w r3, r12, #0xff00ff
-    and.w r5, r12, #0xff00ff00
-    eor.w r3, r3, r5, ror #16
+    eor.w r3, r6, r3, ror #16
     ror.w r7, r3, #8
-    ror.w r2, r2, #8
-    and.w r3, r4, #0xff00ff
+    and.w r3, r12, #0xff00ff
+    and.w r6, r12, #0xff00ff00
+    eor.w r3, r3, r6, ror #16
+    and.w r6, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    ldr r8, [r0, #20]                   /* memory */
-    and.w r9, r5, #0xff00ff
+    eor.w r4, r6, r4, ror #16
+    ror.w r8, r4, #8
+    ror.w r12, r3, #8
+    and.w r4, r5, #0xff00ff
     and.w r5, r5, #0xff00ff00
-    eor.w r5, r9, r5, ror #16
-    eor.w r3, r3, r4, ror #16
+    ldr r3, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r9, [r0, #20]                   /* memory */
+    and.w r10, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r10, r3, ror #16
+    eor.w r4, r4, r5, ror #16
+    ror.w r4, r4, #8
     ror.w r3, r3, #8
-    ror.w r4, r5, #8
-    and.w r10, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    and.w r5, r12, #0xff00ff
-    and.w r9, r12, #0xff00ff00
+    and.w r5, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    and.w r10, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
     eor.w r5, r5, r9, ror #16
-    eor.w r8, r10, r8, ror #16
-    ror.w r8, r8, #8
     ror.w r5, r5, #8
-    ldr r10, [r0, #28]                  /* memory */
-    and.w r9, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
+    ror.w r6, r6, #8
+    ldr r9, [r0, #28]                   /* memory */
+    and.w r11, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
     orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r10, ror #16
+    eor.w r9, r11, r9, ror #16
     ror.w r9, r9, #8
-    str r0, [sp, #240]                  /* spill */
-    mov r0, r4                          /* spill */
-    mov r4, r2                          /* spill */
-    mov r12, r1                         /* spill */
+    str r0, [sp, #136]                  /* spill */
+    mov r0, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    mov r1, r5                          /* spill */
-    mov r5, r3                          /* spill */
+    mov r2, r6                          /* spill */
+    mov r6, r4                          /* spill */
+    mov r4, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
+    mov r5, r9                          /* spill */
+    mov r9, r1                          /* spill */
+    mov r1, r3                          /* spill */
     mov r3, r9                          /* spill */
-    bl duo_rounds.2                     /* control */
+    bl duo_rounds.1                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r0, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
+    and.w r0, r2, #0xff00ff
+    and.w r1, r2, #0xff00ff00
+    orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r1, ror #16
-    ldr r1, [sp, #172]                  /* spill */
+    ldr r1, [sp, #16]                   /* spill */
     and.w r2, r1, #0xff00ff
     ror.w r0, r0, #8
-    ldr lr, [sp, #240]                  /* spill duo_sm4.duo:23 */
+    ldr lr, [sp, #136]                  /* spill duo_sm4.duo:26 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r2, r0, ror #16
-    and.w r1, r3, #0xff00ff
-    and.w r2, r3, #0xff00ff00
-    eor.w r1, r1, r2, ror #16
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #36]                   /* spill */
+    and.w r2, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r1, r2, r1, ror #16
     ror.w r1, r1, #8
     ror.w r0, r0, #8
-    str r0, [lr, #8]                    /* memory duo_sm4.duo:23 */
+    str r0, [lr, #8]                    /* memory duo_sm4.duo:26 */
     str r1, [lr, #4]                    /* memory */
-    ldr r0, [sp, #180]                  /* spill words.duo:4 */
+    ldr r0, [sp, #24]                   /* spill words.duo:4 */
     and.w r1, r0, #0xff00ff
-    ldr r2, [sp, #176]                  /* spill */
+    ldr r2, [sp, #32]                   /* spill */
     and.w r3, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
     and.w r0, r0, #0xff00ff00
     eor.w r0, r1, r0, ror #16
     eor.w r1, r3, r2, ror #16
     ror.w r1, r1, #8
-    str r1, [lr, #12]                   /* memory duo_sm4.duo:23 */
+    str r1, [lr, #12]                   /* memory duo_sm4.duo:26 */
     ror.w r0, r0, #8                    /* words.duo:4 */
-    str r0, [lr, #16]                   /* memory duo_sm4.duo:23 */
-    ldr r0, [sp, #188]                  /* spill words.duo:4 */
+    str r0, [lr, #16]                   /* memory duo_sm4.duo:26 */
+    ldr r0, [sp, #52]                   /* spill words.duo:4 */
     and.w r1, r0, #0xff00ff
-    ldr r2, [sp, #184]                  /* spill */
+    ldr r2, [sp, #40]                   /* spill */
     and.w r3, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
     and.w r0, r0, #0xff00ff00
@@ -1728,16 +3331,16 @@ duo_sm4_encrypt_shares:
     eor.w r1, r3, r2, ror #16
     ror.w r1, r1, #8
     ror.w r0, r0, #8
-    str r0, [lr, #24]                   /* memory duo_sm4.duo:23 */
+    str r0, [lr, #24]                   /* memory duo_sm4.duo:26 */
     str r1, [lr, #20]                   /* memory */
-    ldr r1, [sp, #192]                  /* spill words.duo:4 */
+    ldr r1, [sp, #56]                   /* spill words.duo:4 */
     and.w r0, r1, #0xff00ff
     and.w r1, r1, #0xff00ff00
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #28]                   /* memory duo_sm4.duo:23 */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:22 */
+    str r0, [lr, #28]                   /* memory duo_sm4.duo:26 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:25 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -1751,50 +3354,52 @@ duo_sm4_encrypt_shares:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    add.w r12, sp, #52                  /* control */
-    mov.w lr, #4                        /* control */
-.Lduo_sm4_encrypt_shares_leave:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_encrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #244                  /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    str lr, [sp, #92]                   /* clear */
+    str lr, [sp, #96]                   /* clear */
+    str lr, [sp, #100]                  /* clear */
+    str lr, [sp, #104]                  /* clear */
+    str lr, [sp, #108]                  /* clear */
+    str lr, [sp, #112]                  /* clear */
+    str lr, [sp, #116]                  /* clear */
+    str lr, [sp, #120]                  /* clear */
+    str lr, [sp, #124]                  /* clear */
+    str lr, [sp, #128]                  /* clear */
+    str lr, [sp, #132]                  /* clear */
+    str lr, [sp, #136]                  /* clear */
+    add.w sp, sp, #140                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22369 modelled cycles, 280 stack bytes, 3404 code bytes
- * interrupts wait for at most 734 modelled cycles
- * 20506 instructions run: 13504 logic, 4671 spill, 2025 clear, 226 control, 80 memory
+ * 8618 modelled cycles, 176 stack bytes, 4508 code bytes
+ * interrupts wait for at most 962 modelled cycles
+ * 7914 instructions run: 5248 logic, 998 spill, 873 control, 712 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
     .balign 4
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:26 */
-    sub.w sp, sp, #232                  /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:29 */
+    sub.w sp, sp, #128                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #4                   /* control */
-    mov.w lr, #5                        /* control */
+    mov.w lr, #2                        /* control */
 .Lduo_sm4_decrypt_shares_enter:
     str lr, [r12, #0]                   /* clear */
     str lr, [r12, #4]                   /* clear */
@@ -1808,7 +3413,12 @@ duo_sm4_decrypt_shares:
     str lr, [r12, #36]                  /* clear */
     str lr, [r12, #40]                  /* clear */
     str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
+    str lr, [r12, #48]                  /* clear */
+    str lr, [r12, #52]                  /* clear */
+    str lr, [r12, #56]                  /* clear */
+    str lr, [r12, #60]                  /* clear */
+    str lr, [r12, #64]                  /* clear */
+    add.w r12, r12, #68                 /* control */
     subs.w lr, lr, #1                   /* control */
     bne.w .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -1818,92 +3428,96 @@ duo_sm4_decrypt_shares:
     str lr, [sp, #4]                    /* control */
     ldm.w sp, {r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
-    ldr r2, [r0, #0]                    /* memory words.duo:4 */
-    ldr r3, [r0, #8]                    /* memory */
-    ldr r12, [r0, #4]                   /* memory */
-    ldr r4, [r0, #12]                   /* memory */
-    and.w r5, r2, #0xff00ff
-    and.w r2, r2, #0xff00ff00
-    eor.w r2, r5, r2, ror #16
-    ror.w r6, r2, #8
-    and.w r2, r3, #0xff00ff
+    ldr r3, [r0, #0]                    /* memory words.duo:4 */
+    ldr r12, [r0, #8]                   /* memory */
+    ldr r4, [r0, #4]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory */
+    and.w r6, r3, #0xff00ff
     and.w r3, r3, #0xff00ff00
-    eor.w r2, r2, r3, ror #16
-    and.w r3, r12, #0xff00ff
-    and.w r5, r12, #0xff00ff00
-    eor.w r3, r3, r5, ror #16
+    eor.w r3, r6, r3, ror #16
     ror.w r7, r3, #8
-    ror.w r2, r2, #8
-    and.w r3, r4, #0xff00ff
+    and.w r3, r12, #0xff00ff
+    and.w r6, r12, #0xff00ff00
+    eor.w r3, r3, r6, ror #16
+    and.w r6, r4, #0xff00ff
     and.w r4, r4, #0xff00ff00
-    ldr r5, [r0, #16]                   /* memory */
-    ldr r12, [r0, #24]                  /* memory */
-    ldr r8, [r0, #20]                   /* memory */
-    and.w r9, r5, #0xff00ff
+    eor.w r4, r6, r4, ror #16
+    ror.w r8, r4, #8
+    ror.w r12, r3, #8
+    and.w r4, r5, #0xff00ff
     and.w r5, r5, #0xff00ff00
-    eor.w r5, r9, r5, ror #16
-    eor.w r3, r3, r4, ror #16
+    ldr r3, [r0, #16]                   /* memory */
+    ldr r6, [r0, #24]                   /* memory */
+    ldr r9, [r0, #20]                   /* memory */
+    and.w r10, r3, #0xff00ff
+    and.w r3, r3, #0xff00ff00
+    eor.w r3, r10, r3, ror #16
+    eor.w r4, r4, r5, ror #16
+    ror.w r4, r4, #8
     ror.w r3, r3, #8
-    ror.w r4, r5, #8
-    and.w r10, r8, #0xff00ff
-    and.w r8, r8, #0xff00ff00
-    and.w r5, r12, #0xff00ff
-    and.w r9, r12, #0xff00ff00
+    and.w r5, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
+    and.w r10, r6, #0xff00ff
+    and.w r6, r6, #0xff00ff00
+    eor.w r6, r10, r6, ror #16
     eor.w r5, r5, r9, ror #16
-    eor.w r8, r10, r8, ror #16
-    ror.w r8, r8, #8
     ror.w r5, r5, #8
-    ldr r10, [r0, #28]                  /* memory */
-    and.w r9, r10, #0xff00ff
-    and.w r10, r10, #0xff00ff00
+    ror.w r6, r6, #8
+    ldr r9, [r0, #28]                   /* memory */
+    and.w r11, r9, #0xff00ff
+    and.w r9, r9, #0xff00ff00
     orr.w lr, lr, lr                    /* clear */
-    eor.w r9, r9, r10, ror #16
+    eor.w r9, r11, r9, ror #16
     ror.w r9, r9, #8
-    str r0, [sp, #240]                  /* spill */
-    mov r0, r4                          /* spill */
-    mov r4, r2                          /* spill */
-    mov r12, r1                         /* spill */
+    str r0, [sp, #136]                  /* spill */
+    mov r0, r2                          /* spill */
     orr.w lr, lr, lr                    /* clear */
-    mov r2, r8                          /* spill */
-    mov r1, r5                          /* spill */
-    mov r5, r3                          /* spill */
+    mov r2, r6                          /* spill */
+    mov r6, r4                          /* spill */
+    mov r4, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
+    mov r5, r9                          /* spill */
+    mov r9, r1                          /* spill */
+    mov r1, r3                          /* spill */
     mov r3, r9                          /* spill */
-    bl duo_rounds.4                     /* control */
+    bl duo_rounds.3                     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    and.w r0, r1, #0xff00ff
-    and.w r1, r1, #0xff00ff00
+    and.w r0, r2, #0xff00ff
+    and.w r1, r2, #0xff00ff00
+    orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r1, ror #16
-    ldr r1, [sp, #172]                  /* spill */
+    ldr r1, [sp, #16]                   /* spill */
     and.w r2, r1, #0xff00ff
     ror.w r0, r0, #8
-    ldr lr, [sp, #240]                  /* spill duo_sm4.duo:27 */
+    ldr lr, [sp, #136]                  /* spill duo_sm4.duo:30 */
     str r0, [lr, #0]                    /* memory */
     and.w r0, r1, #0xff00ff00           /* words.duo:4 */
     eor.w r0, r2, r0, ror #16
-    and.w r1, r3, #0xff00ff
-    and.w r2, r3, #0xff00ff00
-    eor.w r1, r1, r2, ror #16
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #36]                   /* spill */
+    and.w r2, r1, #0xff00ff
+    and.w r1, r1, #0xff00ff00
+    eor.w r1, r2, r1, ror #16
     ror.w r1, r1, #8
     ror.w r0, r0, #8
-    str r0, [lr, #8]                    /* memory duo_sm4.duo:27 */
+    str r0, [lr, #8]                    /* memory duo_sm4.duo:30 */
     str r1, [lr, #4]                    /* memory */
-    ldr r0, [sp, #180]                  /* spill words.duo:4 */
+    ldr r0, [sp, #24]                   /* spill words.duo:4 */
     and.w r1, r0, #0xff00ff
-    ldr r2, [sp, #176]                  /* spill */
+    ldr r2, [sp, #32]                   /* spill */
     and.w r3, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
     and.w r0, r0, #0xff00ff00
     eor.w r0, r1, r0, ror #16
     eor.w r1, r3, r2, ror #16
     ror.w r1, r1, #8
-    str r1, [lr, #12]                   /* memory duo_sm4.duo:27 */
+    str r1, [lr, #12]                   /* memory duo_sm4.duo:30 */
     ror.w r0, r0, #8                    /* words.duo:4 */
-    str r0, [lr, #16]                   /* memory duo_sm4.duo:27 */
-    ldr r0, [sp, #188]                  /* spill words.duo:4 */
+    str r0, [lr, #16]                   /* memory duo_sm4.duo:30 */
+    ldr r0, [sp, #52]                   /* spill words.duo:4 */
     and.w r1, r0, #0xff00ff
-    ldr r2, [sp, #184]                  /* spill */
+    ldr r2, [sp, #40]                   /* spill */
     and.w r3, r2, #0xff00ff
     and.w r2, r2, #0xff00ff00
     and.w r0, r0, #0xff00ff00
@@ -1911,16 +3525,16 @@ duo_sm4_decrypt_shares:
     eor.w r1, r3, r2, ror #16
     ror.w r1, r1, #8
     ror.w r0, r0, #8
-    str r0, [lr, #24]                   /* memory duo_sm4.duo:27 */
+    str r0, [lr, #24]                   /* memory duo_sm4.duo:30 */
     str r1, [lr, #20]                   /* memory */
-    ldr r1, [sp, #192]                  /* spill words.duo:4 */
+    ldr r1, [sp, #56]                   /* spill words.duo:4 */
     and.w r0, r1, #0xff00ff
     and.w r1, r1, #0xff00ff00
     orr.w lr, lr, lr                    /* clear */
     eor.w r0, r0, r1, ror #16
     ror.w r0, r0, #8
-    str r0, [lr, #28]                   /* memory duo_sm4.duo:27 */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:26 */
+    str r0, [lr, #28]                   /* memory duo_sm4.duo:30 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:29 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -1934,37 +3548,39 @@ duo_sm4_decrypt_shares:
     ldm.w sp, {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11} /* clear */
     orr.w r12, lr, lr                   /* clear */
     msr primask, r1                     /* control */
-    add.w r12, sp, #52                  /* control */
-    mov.w lr, #4                        /* control */
-.Lduo_sm4_decrypt_shares_leave:
-    str lr, [r12, #0]                   /* clear */
-    str lr, [r12, #4]                   /* clear */
-    str lr, [r12, #8]                   /* clear */
-    str lr, [r12, #12]                  /* clear */
-    str lr, [r12, #16]                  /* clear */
-    str lr, [r12, #20]                  /* clear */
-    str lr, [r12, #24]                  /* clear */
-    str lr, [r12, #28]                  /* clear */
-    str lr, [r12, #32]                  /* clear */
-    str lr, [r12, #36]                  /* clear */
-    str lr, [r12, #40]                  /* clear */
-    str lr, [r12, #44]                  /* clear */
-    add.w r12, r12, #48                 /* control */
-    subs.w lr, lr, #1                   /* control */
-    bne.w .Lduo_sm4_decrypt_shares_leave /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    add.w sp, sp, #244                  /* control */
+    str lr, [sp, #52]                   /* clear */
+    str lr, [sp, #56]                   /* clear */
+    str lr, [sp, #60]                   /* clear */
+    str lr, [sp, #64]                   /* clear */
+    str lr, [sp, #68]                   /* clear */
+    str lr, [sp, #72]                   /* clear */
+    str lr, [sp, #76]                   /* clear */
+    str lr, [sp, #80]                   /* clear */
+    str lr, [sp, #84]                   /* clear */
+    str lr, [sp, #88]                   /* clear */
+    str lr, [sp, #92]                   /* clear */
+    str lr, [sp, #96]                   /* clear */
+    str lr, [sp, #100]                  /* clear */
+    str lr, [sp, #104]                  /* clear */
+    str lr, [sp, #108]                  /* clear */
+    str lr, [sp, #112]                  /* clear */
+    str lr, [sp, #116]                  /* clear */
+    str lr, [sp, #120]                  /* clear */
+    str lr, [sp, #124]                  /* clear */
+    str lr, [sp, #128]                  /* clear */
+    str lr, [sp, #132]                  /* clear */
+    str lr, [sp, #136]                  /* clear */
+    add.w sp, sp, #140                  /* control */
     pop {r4, r5, r6, r7, r8, r9, r10, r11, pc} /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.8, %function
-duo_transpose.8:
+    .type duo_transpose.7, %function
+duo_transpose.7:
     eor.w r7, r1, r0, lsr #1            /* sliced.duo:41 */
     and.w r7, r7, #0x55555555
     eor.w r0, r0, r7, lsl #1
@@ -2016,13 +3632,13 @@ duo_transpose.8:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.8, . - duo_transpose.8
-    duo_record duo_transpose.8, "routine"
+    .size duo_transpose.7, . - duo_transpose.7
+    duo_record duo_transpose.7, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
+    .type duo_round.8, %function
+duo_round.8:
     orr.w lr, lr, lr                    /* clear sliced.duo:14 */
     and.w r5, r0, #0xf0f0f0f
     orr.w lr, lr, lr                    /* clear sliced.duo:15 */
@@ -2161,10 +3777,10 @@ duo_round.9:
     eor.w r5, r5, r11
     ldr r11, [r12, #48]                 /* memory */
     eor.w r5, r5, r11
-    eor.w r10, r5, r10                  /* sbox.duo:22 */
+    eor.w r10, r5, r10                  /* sbox.duo:25 */
     eor.w r8, r8, r10
     eor.w r9, r8, r9
-    eor.w r5, r10, r5                   /* sbox.duo:23 */
+    eor.w r5, r10, r5                   /* sbox.duo:26 */
     and.w r0, r0, #0xaaaaaaaa           /* sliced.duo:14 */
     eor.w r0, r0, r0, lsr #1            /* sliced.duo:16 */
     ldr r11, [r2, #56]                  /* memory sliced.duo:11 */
@@ -2174,7 +3790,7 @@ duo_round.9:
     ldr r11, [r12, #56]                 /* memory */
     eor.w r0, r0, r5
     eor.w r0, r0, r11
-    eor.w r0, r4, r0                    /* sbox.duo:25 */
+    eor.w r0, r4, r0                    /* sbox.duo:28 */
     eor.w r0, r0, r6
     ldr r5, [r2, #52]                   /* memory sliced.duo:11 */
     ldr r11, [r2, #60]                  /* memory */
@@ -2185,79 +3801,79 @@ duo_round.9:
     eor.w r1, r1, r1, lsr #1            /* sliced.duo:16 */
     eor.w r1, r1, r11                   /* sliced.duo:11 */
     ldr r5, [r3, #52]                   /* memory */
-    ldr r11, [sp, #32]                  /* spill sbox.duo:22 */
+    ldr r11, [sp, #32]                  /* spill sbox.duo:25 */
     str r0, [sp, #32]                   /* spill */
     eor.w r0, r2, r5                    /* sliced.duo:11 */
     ldr r2, [r12, #52]                  /* memory */
-    ldr r5, [sp, #28]                   /* spill sbox.duo:22 */
+    ldr r5, [sp, #28]                   /* spill sbox.duo:25 */
     str r6, [sp, #28]                   /* spill */
     eor.w r0, r0, r2                    /* sliced.duo:11 */
-    ldr r2, [sp, #24]                   /* spill sbox.duo:22 */
+    ldr r2, [sp, #24]                   /* spill sbox.duo:25 */
     ldr r6, [r12, #60]                  /* memory sliced.duo:11 */
     ldr r12, [r3, #60]                  /* memory */
-    str r10, [sp, #44]                  /* spill sbox.duo:23 */
-    eor.w r11, r0, r11                  /* sbox.duo:22 */
+    str r10, [sp, #44]                  /* spill sbox.duo:26 */
+    eor.w r11, r0, r11                  /* sbox.duo:25 */
     eor.w r5, r5, r11
     eor.w r2, r5, r2
-    eor.w r0, r11, r0                   /* sbox.duo:23 */
+    eor.w r0, r11, r0                   /* sbox.duo:26 */
     eor.w r1, r1, r12                   /* sliced.duo:11 */
-    ldr r12, [sp, #36]                  /* spill sbox.duo:25 */
+    ldr r12, [sp, #36]                  /* spill sbox.duo:28 */
     str r0, [sp, #24]                   /* spill sliced.duo:11 */
     eor.w r0, r1, r6
-    eor.w r0, r7, r0                    /* sbox.duo:25 */
+    eor.w r0, r7, r0                    /* sbox.duo:28 */
     eor.w r0, r0, r12
-    ldr r1, [sp, #16]                   /* spill circuits.duo:8 */
-    str r2, [sp, #60]                   /* spill sbox.duo:24 */
-    and.w r6, r9, r10                   /* circuits.duo:8 */
+    ldr r1, [sp, #16]                   /* spill circuits.duo:6 */
+    str r2, [sp, #60]                   /* spill sbox.duo:27 */
+    and.w r6, r9, r10                   /* circuits.duo:6 */
     eor.w r6, r1, r6
     and.w r3, r11, r9
     eor.w r3, r6, r3
     and.w r6, r2, r11
     eor.w r3, r3, r6
-    str r11, [sp, #48]                  /* spill sbox.duo:24 */
-    eor.w r6, r11, r5                   /* sbox.duo:23 */
-    eor.w r7, r6, r7                    /* sbox.duo:26 */
-    str r7, [sp, #68]                   /* spill circuits.duo:8 */
+    str r11, [sp, #48]                  /* spill sbox.duo:27 */
+    eor.w r6, r11, r5                   /* sbox.duo:26 */
+    eor.w r7, r6, r7                    /* sbox.duo:29 */
+    str r7, [sp, #68]                   /* spill circuits.duo:6 */
     and.w r7, r10, r2
     eor.w r3, r3, r7
-    eor.w r7, r10, r8                   /* sbox.duo:23 */
-    ldr r10, [sp, #28]                  /* spill sbox.duo:24 */
+    eor.w r7, r10, r8                   /* sbox.duo:26 */
+    ldr r10, [sp, #28]                  /* spill sbox.duo:27 */
     str r3, [sp, #52]                   /* spill */
-    eor.w r3, r7, r4                    /* sbox.duo:26 */
-    ldr r4, [sp, #40]                   /* spill sbox.duo:24 */
-    str r9, [sp, #16]                   /* spill sbox.duo:26 */
-    eor.w r9, r10, r9                   /* sbox.duo:24 */
-    ldr r11, [sp, #32]                  /* spill sbox.duo:26 */
-    str r9, [sp, #64]                   /* spill sbox.duo:24 */
-    eor.w r1, r9, r1                    /* sbox.duo:25 */
-    eor.w r1, r1, r11                   /* sbox.duo:26 */
-    ldr r9, [sp, #24]                   /* spill sbox.duo:24 */
+    eor.w r3, r7, r4                    /* sbox.duo:29 */
+    ldr r4, [sp, #40]                   /* spill sbox.duo:27 */
+    str r9, [sp, #16]                   /* spill sbox.duo:29 */
+    eor.w r9, r10, r9                   /* sbox.duo:27 */
+    ldr r11, [sp, #32]                  /* spill sbox.duo:29 */
+    str r9, [sp, #64]                   /* spill sbox.duo:27 */
+    eor.w r1, r9, r1                    /* sbox.duo:28 */
+    eor.w r1, r1, r11                   /* sbox.duo:29 */
+    ldr r9, [sp, #24]                   /* spill sbox.duo:27 */
     str r1, [sp, #56]                   /* spill */
     eor.w r1, r4, r10
     eor.w r2, r12, r2
     eor.w r4, r9, r12
-    and.w r9, r10, r8                   /* circuits.duo:8 */
+    and.w r9, r10, r8                   /* circuits.duo:6 */
     eor.w r9, r1, r9
     and.w r10, r5, r10
-    ldr r11, [sp, #20]                  /* spill sbox.duo:25 */
-    str r5, [sp, #72]                   /* spill sbox.duo:26 */
-    eor.w r9, r9, r10                   /* circuits.duo:8 */
+    ldr r11, [sp, #20]                  /* spill sbox.duo:28 */
+    str r5, [sp, #72]                   /* spill sbox.duo:29 */
+    eor.w r9, r9, r10                   /* circuits.duo:6 */
     and.w r5, r12, r5
     eor.w r5, r9, r5
     and.w r9, r8, r12
-    ldr r12, [sp, #32]                  /* spill sbox.duo:26 */
-    str r1, [sp, #80]                   /* spill sbox.duo:27 */
-    eor.w r5, r5, r9                    /* circuits.duo:8 */
-    eor.w r9, r2, r11                   /* sbox.duo:25 */
-    eor.w r9, r9, r0                    /* sbox.duo:26 */
-    eor.w r1, r1, r3                    /* sbox.duo:27 */
-    eor.w r10, r12, r7                  /* sbox.duo:26 */
-    ldr r11, [sp, #68]                  /* spill sbox.duo:27 */
-    str r8, [sp, #76]                   /* spill sbox.duo:26 */
-    eor.w r8, r4, r11                   /* sbox.duo:27 */
-    eor.w r11, r0, r6                   /* sbox.duo:26 */
-    str r3, [sp, #84]                   /* spill sbox.duo:27 */
-    and.w r3, r1, r12                   /* circuits.duo:8 */
+    ldr r12, [sp, #32]                  /* spill sbox.duo:29 */
+    str r1, [sp, #80]                   /* spill sbox.duo:30 */
+    eor.w r5, r5, r9                    /* circuits.duo:6 */
+    eor.w r9, r2, r11                   /* sbox.duo:28 */
+    eor.w r9, r9, r0                    /* sbox.duo:29 */
+    eor.w r1, r1, r3                    /* sbox.duo:30 */
+    eor.w r10, r12, r7                  /* sbox.duo:29 */
+    ldr r11, [sp, #68]                  /* spill sbox.duo:30 */
+    str r8, [sp, #76]                   /* spill sbox.duo:29 */
+    eor.w r8, r4, r11                   /* sbox.duo:30 */
+    eor.w r11, r0, r6                   /* sbox.duo:29 */
+    str r3, [sp, #84]                   /* spill sbox.duo:30 */
+    and.w r3, r1, r12                   /* circuits.duo:6 */
     eor.w r3, r10, r3
     str r4, [sp, #88]                   /* spill */
     and.w r4, r0, r1
@@ -2277,13 +3893,13 @@ duo_round.9:
     eor.w r3, r6, r3
     ldr r4, [sp, #40]                   /* spill */
     str r1, [sp, #112]                  /* spill */
-    eor.w r1, r1, r12                   /* sbox.duo:28 */
-    ldr r12, [sp, #56]                  /* spill circuits.duo:8 */
+    eor.w r1, r1, r12                   /* sbox.duo:31 */
+    ldr r12, [sp, #56]                  /* spill circuits.duo:6 */
     str r7, [sp, #104]                  /* spill */
     and.w r7, r2, r7
     eor.w r3, r3, r7
-    eor.w r6, r8, r2                    /* sbox.duo:28 */
-    ldr r7, [sp, #24]                   /* spill circuits.duo:8 */
+    eor.w r6, r8, r2                    /* sbox.duo:31 */
+    ldr r7, [sp, #24]                   /* spill circuits.duo:6 */
     str r2, [sp, #100]                  /* spill */
     and.w r2, r4, r12
     eor.w r0, r0, r2
@@ -2292,15 +3908,15 @@ duo_round.9:
     eor.w r0, r0, r8
     ldr r8, [sp, #52]                   /* spill */
     str r5, [sp, #116]                  /* spill */
-    eor.w r2, r12, r10                  /* sbox.duo:29 */
-    and.w r5, r7, r9                    /* circuits.duo:8 */
+    eor.w r2, r12, r10                  /* sbox.duo:32 */
+    and.w r5, r7, r9                    /* circuits.duo:6 */
     eor.w r0, r0, r5
     and.w r12, r12, r7
     and.w r5, r10, r1
     eor.w r5, r8, r5
     eor.w r0, r0, r12
-    eor.w r0, r0, r2                    /* sbox.duo:30 */
-    and.w r12, r6, r10                  /* circuits.duo:8 */
+    eor.w r0, r0, r2                    /* sbox.duo:33 */
+    and.w r12, r6, r10                  /* circuits.duo:6 */
     eor.w r5, r5, r12
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r11, r6
@@ -2308,72 +3924,72 @@ duo_round.9:
     orr.w r12, lr, lr                   /* clear */
     and.w r12, r1, r11
     eor.w r5, r5, r12
-    eor.w r12, r1, r4                   /* sbox.duo:29 */
+    eor.w r12, r1, r4                   /* sbox.duo:32 */
     str r6, [sp, #124]                  /* spill */
-    eor.w r5, r5, r0                    /* sbox.duo:31 */
-    eor.w r6, r7, r6                    /* sbox.duo:29 */
-    eor.w r3, r3, r5                    /* sbox.duo:31 */
-    str r9, [sp, #52]                   /* spill circuits.duo:8 */
-    eor.w r9, r9, r11                   /* sbox.duo:29 */
-    eor.w r4, r5, r4                    /* sbox.duo:32 */
-    and.w r5, r2, r12                   /* circuits.duo:8 */
+    eor.w r5, r5, r0                    /* sbox.duo:34 */
+    eor.w r6, r7, r6                    /* sbox.duo:32 */
+    eor.w r3, r3, r5                    /* sbox.duo:34 */
+    str r9, [sp, #52]                   /* spill circuits.duo:6 */
+    eor.w r9, r9, r11                   /* sbox.duo:32 */
+    eor.w r4, r5, r4                    /* sbox.duo:35 */
+    and.w r5, r2, r12                   /* circuits.duo:6 */
     eor.w r5, r10, r5
-    str r1, [sp, #120]                  /* spill sbox.duo:29 */
-    and.w r1, r6, r2                    /* circuits.duo:8 */
+    str r1, [sp, #120]                  /* spill sbox.duo:32 */
+    and.w r1, r6, r2                    /* circuits.duo:6 */
     eor.w r1, r5, r1
     and.w r5, r9, r6
     eor.w r1, r1, r5
-    eor.w r5, r8, r4                    /* sbox.duo:33 */
-    and.w r8, r12, r9                   /* circuits.duo:8 */
+    eor.w r5, r8, r4                    /* sbox.duo:36 */
+    and.w r8, r12, r9                   /* circuits.duo:6 */
     eor.w r1, r1, r8
-    eor.w r0, r1, r0                    /* sbox.duo:30 */
+    eor.w r0, r1, r0                    /* sbox.duo:33 */
     ldr r1, [sp, #44]                   /* spill */
-    ldr r8, [sp, #116]                  /* spill sbox.duo:32 */
-    str r12, [sp, #132]                 /* spill sbox.duo:31 */
-    eor.w r8, r0, r8                    /* sbox.duo:32 */
+    ldr r8, [sp, #116]                  /* spill sbox.duo:35 */
+    str r12, [sp, #132]                 /* spill sbox.duo:34 */
+    eor.w r8, r0, r8                    /* sbox.duo:35 */
     eor.w r4, r8, r4
-    eor.w r0, r0, r12                   /* sbox.duo:31 */
-    ldr r8, [sp, #48]                   /* spill sbox.duo:30 */
+    eor.w r0, r0, r12                   /* sbox.duo:34 */
+    ldr r8, [sp, #48]                   /* spill sbox.duo:33 */
     str r2, [sp, #116]                  /* spill */
     eor.w r1, r1, r2
     eor.w r2, r9, r11
     eor.w r8, r9, r8
-    ldr r12, [sp, #20]                  /* spill sbox.duo:31 */
+    ldr r12, [sp, #20]                  /* spill sbox.duo:34 */
     str r10, [sp, #136]                 /* spill */
-    str r9, [sp, #128]                  /* spill sbox.duo:30 */
+    str r9, [sp, #128]                  /* spill sbox.duo:33 */
     eor.w r9, r11, r2
-    eor.w r2, r12, r2                   /* sbox.duo:31 */
-    str r6, [sp, #140]                  /* spill sbox.duo:32 */
-    eor.w r6, r9, r6                    /* sbox.duo:31 */
-    ldr r10, [sp, #88]                  /* spill sbox.duo:32 */
-    str r6, [sp, #144]                  /* spill sbox.duo:31 */
-    eor.w r6, r9, r10                   /* sbox.duo:32 */
-    eor.w r9, r2, r11                   /* sbox.duo:31 */
-    eor.w r2, r2, r7                    /* sbox.duo:32 */
+    eor.w r2, r12, r2                   /* sbox.duo:34 */
+    str r6, [sp, #140]                  /* spill sbox.duo:35 */
+    eor.w r6, r9, r6                    /* sbox.duo:34 */
+    ldr r10, [sp, #88]                  /* spill sbox.duo:35 */
+    str r6, [sp, #144]                  /* spill sbox.duo:34 */
+    eor.w r6, r9, r10                   /* sbox.duo:35 */
+    eor.w r9, r2, r11                   /* sbox.duo:34 */
+    eor.w r2, r2, r7                    /* sbox.duo:35 */
     eor.w r6, r6, r2
-    eor.w r2, r12, r2                   /* sbox.duo:33 */
-    ldr r7, [sp, #84]                   /* spill circuits.duo:8 */
-    str r11, [sp, #20]                  /* spill sbox.duo:33 */
-    and.w r11, r7, r1                   /* circuits.duo:8 */
+    eor.w r2, r12, r2                   /* sbox.duo:36 */
+    ldr r7, [sp, #84]                   /* spill circuits.duo:6 */
+    str r11, [sp, #20]                  /* spill sbox.duo:36 */
+    and.w r11, r7, r1                   /* circuits.duo:6 */
     eor.w r5, r5, r11
     and.w r7, r8, r7
     eor.w r5, r7, r5
-    ldr r11, [sp, #32]                  /* spill sbox.duo:33 */
-    ldr r12, [sp, #68]                  /* spill circuits.duo:8 */
-    eor.w r7, r11, r1                   /* sbox.duo:33 */
-    and.w r11, r8, r12                  /* circuits.duo:8 */
+    ldr r11, [sp, #32]                  /* spill sbox.duo:36 */
+    ldr r12, [sp, #68]                  /* spill circuits.duo:6 */
+    eor.w r7, r11, r1                   /* sbox.duo:36 */
+    and.w r11, r8, r12                  /* circuits.duo:6 */
     eor.w r5, r5, r11
     and.w r12, r1, r12
     eor.w r5, r5, r12
-    eor.w r4, r4, r7                    /* sbox.duo:34 */
-    ldr r11, [sp, #92]                  /* spill sbox.duo:33 */
-    str r8, [sp, #148]                  /* spill circuits.duo:8 */
-    eor.w r8, r11, r8                   /* sbox.duo:33 */
-    eor.w r6, r6, r8                    /* sbox.duo:34 */
-    ldr r11, [sp, #80]                  /* spill circuits.duo:8 */
-    str lr, [sp, #0]                    /* clear sbox.duo:35 */
+    eor.w r4, r4, r7                    /* sbox.duo:37 */
+    ldr r11, [sp, #92]                  /* spill sbox.duo:36 */
+    str r8, [sp, #148]                  /* spill circuits.duo:6 */
+    eor.w r8, r11, r8                   /* sbox.duo:36 */
+    eor.w r6, r6, r8                    /* sbox.duo:37 */
+    ldr r11, [sp, #80]                  /* spill circuits.duo:6 */
+    str lr, [sp, #0]                    /* clear sbox.duo:38 */
     str r1, [sp, #152]                  /* spill */
-    and.w r1, r7, r11                   /* circuits.duo:8 */
+    and.w r1, r7, r11                   /* circuits.duo:6 */
     eor.w r0, r0, r1
     and.w r11, r8, r11
     eor.w r0, r0, r11
@@ -2385,17 +4001,17 @@ duo_round.9:
     eor.w r1, r8, r1
     and.w r10, r9, r5
     eor.w r1, r1, r10
-    eor.w r5, r5, r0                    /* sbox.duo:35 */
-    and.w r11, r9, r2                   /* circuits.duo:8 */
+    eor.w r5, r5, r0                    /* sbox.duo:38 */
+    and.w r11, r9, r2                   /* circuits.duo:6 */
     eor.w r1, r1, r11
     and.w r12, r3, r2
     eor.w r1, r12, r1
-    ldr r10, [sp, #144]                 /* spill sbox.duo:35 */
-    str r9, [sp, #156]                  /* spill circuits.duo:8 */
-    eor.w r11, r8, r10                  /* sbox.duo:35 */
+    ldr r10, [sp, #144]                 /* spill sbox.duo:38 */
+    str r9, [sp, #156]                  /* spill circuits.duo:6 */
+    eor.w r11, r8, r10                  /* sbox.duo:38 */
     eor.w r2, r2, r10
     eor.w r10, r0, r1
-    and.w r12, r10, r4                  /* circuits.duo:8 */
+    and.w r12, r10, r4                  /* circuits.duo:6 */
     eor.w r12, r1, r12
     and.w r10, r6, r10
     eor.w r10, r12, r10
@@ -2403,13 +4019,13 @@ duo_round.9:
     eor.w r10, r10, r12
     and.w r11, r4, r11
     eor.w r10, r10, r11
-    eor.w r11, r6, r9                   /* sbox.duo:36 */
+    eor.w r11, r6, r9                   /* sbox.duo:39 */
     eor.w r6, r8, r6
-    eor.w r6, r9, r6                    /* sbox.duo:37 */
-    eor.w r9, r4, r3                    /* sbox.duo:36 */
-    eor.w r12, r1, r9                   /* sbox.duo:37 */
-    eor.w r1, r1, r4                    /* sbox.duo:36 */
-    and.w r4, r9, r10                   /* circuits.duo:8 */
+    eor.w r6, r9, r6                    /* sbox.duo:40 */
+    eor.w r9, r4, r3                    /* sbox.duo:39 */
+    eor.w r12, r1, r9                   /* sbox.duo:40 */
+    eor.w r1, r1, r4                    /* sbox.duo:39 */
+    and.w r4, r9, r10                   /* circuits.duo:6 */
     eor.w r3, r3, r4
     and.w r9, r8, r9
     eor.w r3, r3, r9
@@ -2418,17 +4034,17 @@ duo_round.9:
     orr.w r9, lr, lr                    /* clear */
     and.w r9, r5, r12
     eor.w r0, r0, r9
-    eor.w r9, r12, r10                  /* sbox.duo:38 */
-    and.w r12, r12, r2                  /* circuits.duo:8 */
+    eor.w r9, r12, r10                  /* sbox.duo:41 */
+    and.w r12, r12, r2                  /* circuits.duo:6 */
     eor.w r3, r3, r4
     and.w r10, r10, r11
     eor.w r3, r3, r10
-    eor.w r4, r8, r11                   /* sbox.duo:37 */
-    and.w r11, r5, r4                   /* circuits.duo:8 */
+    eor.w r4, r8, r11                   /* sbox.duo:40 */
+    and.w r11, r5, r4                   /* circuits.duo:6 */
     eor.w r0, r0, r11
-    eor.w r1, r3, r1                    /* sbox.duo:37 */
-    eor.w r10, r8, r4                   /* sbox.duo:38 */
-    and.w r4, r2, r4                    /* circuits.duo:8 */
+    eor.w r1, r3, r1                    /* sbox.duo:40 */
+    eor.w r10, r8, r4                   /* sbox.duo:41 */
+    and.w r4, r2, r4                    /* circuits.duo:6 */
     eor.w r0, r4, r0
     eor.w r0, r0, r12
     orr.w r4, lr, lr                    /* clear */
@@ -2452,11 +4068,11 @@ duo_round.9:
     eor.w r4, r4, r12
     and.w r5, r0, r5
     eor.w r4, r4, r5
-    orr.w lr, lr, lr                    /* clear sbox.duo:39 */
+    orr.w lr, lr, lr                    /* clear sbox.duo:42 */
     eor.w r5, r1, r0
-    and.w r12, r7, r9                   /* circuits.duo:8 */
-    eor.w r6, r2, r11                   /* sbox.duo:39 */
-    eor.w r12, r6, r12                  /* circuits.duo:8 */
+    and.w r12, r7, r9                   /* circuits.duo:6 */
+    eor.w r6, r2, r11                   /* sbox.duo:42 */
+    eor.w r12, r6, r12                  /* circuits.duo:6 */
     and.w r7, r10, r7
     eor.w r7, r12, r7
     and.w r12, r8, r10
@@ -2473,13 +4089,13 @@ duo_round.9:
     str r7, [sp, #28]                   /* spill */
     and.w r7, r0, r12
     eor.w r5, r5, r7
-    eor.w r0, r0, r9                    /* sbox.duo:40 */
-    and.w r12, r12, r11                 /* circuits.duo:8 */
+    eor.w r0, r0, r9                    /* sbox.duo:43 */
+    and.w r12, r12, r11                 /* circuits.duo:6 */
     eor.w r5, r12, r5
     and.w r8, r11, r8
     eor.w r5, r8, r5
-    eor.w r7, r11, r10                  /* sbox.duo:40 */
-    ldr r8, [sp, #16]                   /* spill circuits.duo:8 */
+    eor.w r7, r11, r10                  /* sbox.duo:43 */
+    ldr r8, [sp, #16]                   /* spill circuits.duo:6 */
     ldr r11, [sp, #0]                   /* clear */
     ldr r11, [sp, #60]                  /* spill */
     str r0, [sp, #60]                   /* spill */
@@ -2504,13 +4120,13 @@ duo_round.9:
     eor.w r0, r8, r0
     and.w r8, r9, r12
     eor.w r0, r0, r8
-    eor.w r8, r3, r9                    /* sbox.duo:41 */
-    and.w r9, r11, r8                   /* circuits.duo:8 */
+    eor.w r8, r3, r9                    /* sbox.duo:44 */
+    and.w r9, r11, r8                   /* circuits.duo:6 */
     eor.w r5, r5, r9
-    ldr r9, [sp, #156]                  /* spill sbox.duo:41 */
-    ldr r12, [sp, #148]                 /* spill circuits.duo:8 */
-    eor.w r10, r9, r10                  /* sbox.duo:41 */
-    and.w r11, r10, r11                 /* circuits.duo:8 */
+    ldr r9, [sp, #156]                  /* spill sbox.duo:44 */
+    ldr r12, [sp, #148]                 /* spill circuits.duo:6 */
+    eor.w r10, r9, r10                  /* sbox.duo:44 */
+    and.w r11, r10, r11                 /* circuits.duo:6 */
     eor.w r5, r5, r11
     orr.w r11, lr, lr                   /* clear */
     and.w r11, r12, r10
@@ -2543,9 +4159,9 @@ duo_round.9:
     eor.w r1, r1, r12
     and.w r10, r11, r10
     eor.w r1, r1, r10
-    eor.w r0, r0, r1                    /* sbox.duo:42 */
-    eor.w r0, r0, r4                    /* sbox.duo:43 */
-    ldr r10, [sp, #32]                  /* spill circuits.duo:8 */
+    eor.w r0, r0, r1                    /* sbox.duo:45 */
+    eor.w r0, r0, r4                    /* sbox.duo:46 */
+    ldr r10, [sp, #32]                  /* spill circuits.duo:6 */
     ldr r11, [sp, #20]                  /* spill */
     and.w r8, r10, r3
     eor.w r8, r11, r8
@@ -2557,15 +4173,15 @@ duo_round.9:
     eor.w r0, r0, r8
     and.w r12, r3, r12
     eor.w r0, r0, r12
-    eor.w r8, r7, r6                    /* sbox.duo:42 */
-    eor.w r10, r6, r9                   /* sbox.duo:43 */
-    str r0, [sp, #48]                   /* spill circuits.duo:8 */
-    eor.w r0, r8, r2                    /* sbox.duo:43 */
+    eor.w r8, r7, r6                    /* sbox.duo:45 */
+    eor.w r10, r6, r9                   /* sbox.duo:46 */
+    str r0, [sp, #48]                   /* spill circuits.duo:6 */
+    eor.w r0, r8, r2                    /* sbox.duo:46 */
     ldr r8, [sp, #36]                   /* spill */
-    ldr r12, [sp, #136]                 /* spill circuits.duo:8 */
-    str r0, [sp, #32]                   /* spill sbox.duo:43 */
+    ldr r12, [sp, #136]                 /* spill circuits.duo:6 */
+    str r0, [sp, #32]                   /* spill sbox.duo:46 */
     eor.w r0, r3, r8
-    and.w r8, r0, r12                   /* circuits.duo:8 */
+    and.w r8, r0, r12                   /* circuits.duo:6 */
     eor.w r5, r8, r5
     orr.w r8, lr, lr                    /* clear */
     and.w r8, r0, r11
@@ -2596,12 +4212,12 @@ duo_round.9:
     and.w r11, r9, r10
     eor.w r3, r3, r11
     and.w r9, r0, r9
-    eor.w r8, r7, r10                   /* sbox.duo:45 */
-    eor.w r3, r9, r3                    /* circuits.duo:8 */
-    ldr r10, [sp, #60]                  /* spill sbox.duo:45 */
-    ldr r11, [sp, #140]                 /* spill circuits.duo:8 */
-    eor.w r0, r0, r10                   /* sbox.duo:45 */
-    and.w r9, r0, r12                   /* circuits.duo:8 */
+    eor.w r8, r7, r10                   /* sbox.duo:48 */
+    eor.w r3, r9, r3                    /* circuits.duo:6 */
+    ldr r10, [sp, #60]                  /* spill sbox.duo:48 */
+    ldr r11, [sp, #140]                 /* spill circuits.duo:6 */
+    eor.w r0, r0, r10                   /* sbox.duo:48 */
+    and.w r9, r0, r12                   /* circuits.duo:6 */
     eor.w r4, r4, r9
     and.w r12, r8, r12
     orr.w r9, lr, lr                    /* clear */
@@ -2619,26 +4235,26 @@ duo_round.9:
     eor.w r9, r9, r11
     and.w r12, r10, r5
     eor.w r9, r9, r12
-    eor.w r11, r3, r9                   /* sbox.duo:46 */
+    eor.w r11, r3, r9                   /* sbox.duo:49 */
     eor.w r1, r11, r1
-    eor.w r3, r3, r4                    /* sbox.duo:47 */
-    eor.w r4, r4, r9                    /* sbox.duo:48 */
-    ldr r9, [sp, #16]                   /* spill sbox.duo:47 */
-    ldr r11, [sp, #100]                 /* spill sbox.duo:49 */
-    ldr r12, [sp, #56]                  /* spill circuits.duo:8 */
+    eor.w r3, r3, r4                    /* sbox.duo:50 */
+    eor.w r4, r4, r9                    /* sbox.duo:51 */
+    ldr r9, [sp, #16]                   /* spill sbox.duo:50 */
+    ldr r11, [sp, #100]                 /* spill sbox.duo:52 */
+    ldr r12, [sp, #56]                  /* spill circuits.duo:6 */
     str r1, [sp, #24]                   /* spill */
-    eor.w r1, r9, r3                    /* sbox.duo:47 */
-    eor.w r3, r8, r5                    /* sbox.duo:46 */
+    eor.w r1, r9, r3                    /* sbox.duo:50 */
+    eor.w r3, r8, r5                    /* sbox.duo:49 */
     eor.w r3, r3, r6
-    eor.w r5, r5, r2                    /* sbox.duo:47 */
+    eor.w r5, r5, r2                    /* sbox.duo:50 */
     eor.w r5, r5, r7
-    eor.w r2, r2, r8                    /* sbox.duo:48 */
-    ldr r9, [sp, #68]                   /* spill circuits.duo:8 */
+    eor.w r2, r2, r8                    /* sbox.duo:51 */
+    ldr r9, [sp, #68]                   /* spill circuits.duo:6 */
     str lr, [sp, #0]                    /* clear */
     str r3, [sp, #16]                   /* spill */
     and.w r3, r10, r12
-    eor.w r2, r11, r2                   /* sbox.duo:49 */
-    and.w r12, r7, r12                  /* circuits.duo:8 */
+    eor.w r2, r11, r2                   /* sbox.duo:52 */
+    and.w r12, r7, r12                  /* circuits.duo:6 */
     eor.w r3, r9, r3
     ldr r9, [sp, #52]                   /* spill */
     and.w r10, r9, r10
@@ -2668,21 +4284,21 @@ duo_round.9:
     and.w r9, r8, r9
     eor.w r9, r10, r9
     eor.w r0, r0, r7
-    eor.w r4, r9, r4                    /* sbox.duo:49 */
-    ldr r7, [sp, #44]                   /* spill sbox.duo:50 */
+    eor.w r4, r9, r4                    /* sbox.duo:52 */
+    ldr r7, [sp, #44]                   /* spill sbox.duo:53 */
     ldr r12, [sp, #48]                  /* spill */
-    ldr r10, [sp, #76]                  /* spill sbox.duo:51 */
-    eor.w r9, r9, r12                   /* sbox.duo:50 */
+    ldr r10, [sp, #76]                  /* spill sbox.duo:54 */
+    eor.w r9, r9, r12                   /* sbox.duo:53 */
     eor.w r7, r12, r7
     eor.w r7, r7, r3
-    eor.w r0, r0, r7                    /* sbox.duo:51 */
+    eor.w r0, r0, r7                    /* sbox.duo:54 */
     eor.w r9, r0, r9
     eor.w r7, r10, r7
-    eor.w r9, r9, r7                    /* sbox.duo:53 */
+    eor.w r9, r9, r7                    /* sbox.duo:56 */
     ldr r12, [sp, #0]                   /* clear */
     ldr r12, [sp, #72]                  /* spill */
     eor.w r7, r7, r12
-    ldr r12, [sp, #64]                  /* spill circuits.duo:8 */
+    ldr r12, [sp, #64]                  /* spill circuits.duo:6 */
     str r9, [sp, #28]                   /* spill */
     and.w r9, r8, r12
     eor.w r3, r3, r9
@@ -2693,26 +4309,26 @@ duo_round.9:
     eor.w r3, r9, r3
     and.w r8, r11, r8
     eor.w r3, r8, r3
-    eor.w r3, r3, r10                   /* sbox.duo:52 */
+    eor.w r3, r3, r10                   /* sbox.duo:55 */
     eor.w r3, r3, r4
     ldr r4, [sp, #68]                   /* spill */
-    ldr r8, [sp, #20]                   /* spill sbox.duo:50 */
+    ldr r8, [sp, #20]                   /* spill sbox.duo:53 */
     str r7, [sp, #36]                   /* spill sliced.duo:33 */
-    eor.w r4, r3, r4                    /* sbox.duo:52 */
-    eor.w r7, r11, r8                   /* sbox.duo:50 */
+    eor.w r4, r3, r4                    /* sbox.duo:55 */
+    eor.w r7, r11, r8                   /* sbox.duo:53 */
     eor.w r8, r8, r6
     ldr r9, [sp, #32]                   /* spill */
     ldr r11, [sp, #12]                  /* spill sliced.duo:33 */
-    eor.w r8, r8, r9                    /* sbox.duo:50 */
-    eor.w r8, r6, r8                    /* sbox.duo:51 */
+    eor.w r8, r8, r9                    /* sbox.duo:53 */
+    eor.w r8, r6, r8                    /* sbox.duo:54 */
     eor.w r7, r8, r7
-    eor.w r7, r7, r8                    /* sbox.duo:53 */
-    eor.w r10, r6, r9                   /* sbox.duo:52 */
+    eor.w r7, r7, r8                    /* sbox.duo:56 */
+    eor.w r10, r6, r9                   /* sbox.duo:55 */
     eor.w r2, r10, r2
     eor.w r9, r2, r9
     eor.w r10, r1, r1, ror #8           /* sliced.duo:21 */
     eor.w r1, r1, r10, ror #16          /* sliced.duo:22 */
-    eor.w r12, r8, r6                   /* sbox.duo:53 */
+    eor.w r12, r8, r6                   /* sbox.duo:56 */
     str r7, [sp, #20]                   /* spill sliced.duo:21 */
     eor.w r7, r5, r5, ror #8
     eor.w r5, r5, r7, ror #16           /* sliced.duo:22 */
@@ -2819,8 +4435,8 @@ duo_round.9:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2834,7 +4450,7 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:38 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:41 */
     sub.w sp, sp, #424                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
@@ -2918,7 +4534,7 @@ duo_sm4_encrypt_batch:
     mov r4, r8                          /* spill */
     mov r5, r9                          /* spill */
     mov r6, r10                         /* spill */
-    bl duo_transpose.8                  /* control */
+    bl duo_transpose.7                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #172]                  /* spill boundary.duo:5 */
@@ -3001,7 +4617,7 @@ duo_sm4_encrypt_batch:
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
-    bl duo_round.9                      /* control */
+    bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #172]                  /* spill */
@@ -3077,7 +4693,7 @@ duo_reveal.15:
     mov r4, r6                          /* spill */
     mov r5, r7                          /* spill */
     mov r6, r8                          /* spill */
-    bl duo_transpose.8                  /* control */
+    bl duo_transpose.7                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r8, r0, #0xff00ff             /* words.duo:4 */
@@ -3129,7 +4745,7 @@ duo_reveal.15:
     bne.w .Lduo_sm4_encrypt_batch_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:38 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:41 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3178,12 +4794,12 @@ duo_reveal.15:
  * 28217 instructions run: 18080 logic, 5012 spill, 2848 memory, 1481 clear, 796 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:43 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:46 */
     sub.w sp, sp, #424                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
@@ -3267,7 +4883,7 @@ duo_sm4_decrypt_batch:
     mov r4, r8                          /* spill */
     mov r5, r9                          /* spill */
     mov r6, r10                         /* spill */
-    bl duo_transpose.8                  /* control */
+    bl duo_transpose.7                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #172]                  /* spill boundary.duo:5 */
@@ -3350,7 +4966,7 @@ duo_sm4_decrypt_batch:
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
-    bl duo_round.9                      /* control */
+    bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #172]                  /* spill */
@@ -3426,7 +5042,7 @@ duo_reveal.23:
     mov r4, r6                          /* spill */
     mov r5, r7                          /* spill */
     mov r6, r8                          /* spill */
-    bl duo_transpose.8                  /* control */
+    bl duo_transpose.7                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     and.w r8, r0, #0xff00ff             /* words.duo:4 */
@@ -3478,7 +5094,7 @@ duo_reveal.23:
     bne.w .Lduo_sm4_decrypt_batch_3     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:43 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:46 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -3520,10 +5136,10 @@ duo_reveal.23:
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_transpose.12, %function
-duo_transpose.12:
+    .type duo_transpose.11, %function
+duo_transpose.11:
     eor.w r10, r1, r0, lsr #1           /* sliced.duo:41 */
     and.w r10, r10, #0x55555555
     eor.w r0, r0, r10, lsl #1
@@ -3641,8 +5257,8 @@ duo_transpose.12:
     bx lr                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.12, . - duo_transpose.12
-    duo_record duo_transpose.12, "routine"
+    .size duo_transpose.11, . - duo_transpose.11
+    duo_record duo_transpose.11, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3651,12 +5267,12 @@ duo_transpose.12:
  * 29187 instructions run: 18656 logic, 5204 spill, 2880 memory, 1621 clear, 826 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:49 */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:52 */
     sub.w sp, sp, #428                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
@@ -3814,7 +5430,7 @@ duo_sm4_encrypt_batch_shares:
     mov r3, r4                          /* spill */
     mov r4, r6                          /* spill */
     mov r6, r10                         /* spill */
-    bl duo_transpose.12                 /* control */
+    bl duo_transpose.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #172]                  /* spill sliced.duo:47 */
@@ -3893,7 +5509,7 @@ duo_sm4_encrypt_batch_shares:
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
-    bl duo_round.9                      /* control */
+    bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #172]                  /* spill */
@@ -3971,7 +5587,7 @@ duo_sm4_encrypt_batch_shares:
     mov r6, r0                          /* spill */
     ldr r0, [sp, #168]                  /* spill */
     ldr r3, [sp, #164]                  /* spill */
-    bl duo_transpose.12                 /* control */
+    bl duo_transpose.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r11, [sp, #12]                  /* spill words.duo:4 */
@@ -4079,7 +5695,7 @@ duo_sm4_encrypt_batch_shares:
     bne.w .Lduo_sm4_encrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:49 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:52 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -4128,12 +5744,12 @@ duo_sm4_encrypt_batch_shares:
  * 29187 instructions run: 18656 logic, 5204 spill, 2880 memory, 1621 clear, 826 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:53 */
+    push {r0, r1, r2, r4, r5, r6, r7, r8, r9, r10, r11, lr} /* control duo_sm4.duo:56 */
     sub.w sp, sp, #428                  /* control */
     str lr, [sp, #0]                    /* clear */
     add.w r12, sp, #8                   /* control */
@@ -4291,7 +5907,7 @@ duo_sm4_decrypt_batch_shares:
     mov r3, r4                          /* spill */
     mov r4, r6                          /* spill */
     mov r6, r10                         /* spill */
-    bl duo_transpose.12                 /* control */
+    bl duo_transpose.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #172]                  /* spill sliced.duo:47 */
@@ -4370,7 +5986,7 @@ duo_sm4_decrypt_batch_shares:
     mov r0, r5                          /* spill */
     orr.w lr, lr, lr                    /* clear */
     mov r1, r6                          /* spill */
-    bl duo_round.9                      /* control */
+    bl duo_round.8                      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr lr, [sp, #172]                  /* spill */
@@ -4448,7 +6064,7 @@ duo_sm4_decrypt_batch_shares:
     mov r6, r0                          /* spill */
     ldr r0, [sp, #168]                  /* spill */
     ldr r3, [sp, #164]                  /* spill */
-    bl duo_transpose.12                 /* control */
+    bl duo_transpose.11                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     ldr r11, [sp, #12]                  /* spill words.duo:4 */
@@ -4556,7 +6172,7 @@ duo_sm4_decrypt_batch_shares:
     bne.w .Lduo_sm4_decrypt_batch_shares_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
-    str lr, [sp, #8]                    /* clear duo_sm4.duo:53 */
+    str lr, [sp, #8]                    /* clear duo_sm4.duo:56 */
     str lr, [sp, #12]                   /* clear */
     str lr, [sp, #16]                   /* clear */
     str lr, [sp, #20]                   /* clear */
@@ -4602,10 +6218,10 @@ duo_sm4_decrypt_batch_shares:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00070e15, 0x1c232a31, 0x383f464d, 0x545b6269, 0x70777e85, 0x8c939aa1, 0xa8afb6bd, 0xc4cbd2d9
-    .word 0xe0e7eef5, 0xfc030a11, 0x181f262d, 0x343b4249, 0x50575e65, 0x6c737a81, 0x888f969d, 0xa4abb2b9
-    .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
-    .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
+    .word 0x75727b60, 0x69565f44, 0x4d4a3338, 0x212e171c, 0x05020bf0, 0xf9e6efd4, 0xdddac3c8, 0xb1bea7ac
+    .word 0x95929b80, 0x89767f64, 0x6d6a5358, 0x414e373c, 0x25222b10, 0x19060ff4, 0xfdfae3e8, 0xd1dec7cc
+    .word 0xb5b2bba0, 0xa9969f84, 0x8d8a7378, 0x616e575c, 0x45424b30, 0x39262f14, 0x1d1a0308, 0xf1fee7ec
+    .word 0xd5d2dbc0, 0xc9b6bfa4, 0xadaa9398, 0x818e777c, 0x65626b50, 0x59464f34, 0x3d3a2328, 0x111e070c
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 

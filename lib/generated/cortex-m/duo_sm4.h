@@ -9,74 +9,76 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
-#define DUO_GENERATED_C2DA19345D6AB5F5_H
+#ifndef DUO_GENERATED_E962469B2582EDF5_H
+#define DUO_GENERATED_E962469B2582EDF5_H
 
 #include <stdint.h>
+
+#define DUO_SM4_LEAST_BATCH_BLOCKS 4
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 23928 modelled cycles, 260 stack bytes, 2980 code bytes
- * interrupts wait for at most 736 modelled cycles
- * 21785 instructions run: 13540 logic, 5286 spill, 2234 clear, 557 control, 168 memory
+ * 10457 modelled cycles, 164 stack bytes, 2876 code bytes
+ * interrupts wait for at most 678 modelled cycles
+ * 9665 instructions run: 5972 logic, 1436 spill, 1266 control, 820 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 32
+#define DUO_SM4_EXPAND_RANDOM_WORDS 35
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22323 modelled cycles, 280 stack bytes, 3266 code bytes
- * interrupts wait for at most 720 modelled cycles
- * 20474 instructions run: 13476 logic, 4672 spill, 2024 clear, 226 control, 76 memory
+ * 8577 modelled cycles, 176 stack bytes, 4360 code bytes
+ * interrupts wait for at most 962 modelled cycles
+ * 7878 instructions run: 5220 logic, 996 spill, 874 control, 709 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22323 modelled cycles, 280 stack bytes, 3266 code bytes
- * interrupts wait for at most 720 modelled cycles
- * 20474 instructions run: 13476 logic, 4672 spill, 2024 clear, 226 control, 76 memory
+ * 8577 modelled cycles, 176 stack bytes, 4364 code bytes
+ * interrupts wait for at most 962 modelled cycles
+ * 7878 instructions run: 5220 logic, 996 spill, 874 control, 709 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22369 modelled cycles, 280 stack bytes, 3404 code bytes
- * interrupts wait for at most 734 modelled cycles
- * 20506 instructions run: 13504 logic, 4671 spill, 2025 clear, 226 control, 80 memory
+ * 8618 modelled cycles, 176 stack bytes, 4504 code bytes
+ * interrupts wait for at most 962 modelled cycles
+ * 7914 instructions run: 5248 logic, 998 spill, 873 control, 712 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22369 modelled cycles, 280 stack bytes, 3404 code bytes
- * interrupts wait for at most 734 modelled cycles
- * 20506 instructions run: 13504 logic, 4671 spill, 2025 clear, 226 control, 80 memory
+ * 8618 modelled cycles, 176 stack bytes, 4508 code bytes
+ * interrupts wait for at most 962 modelled cycles
+ * 7914 instructions run: 5248 logic, 998 spill, 873 control, 712 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 

@@ -179,7 +179,7 @@ duo_aes_remask:
     ldr r3, [r0, #60]                   /* memory */
     eors r3, r3, r6                     /* stored.duo:11 */
     str r3, [r0, #60]                   /* memory stored.duo:18 */
-    adds r0, r0, #64                    /* control schedule.duo:18 */
+    adds r0, r0, #64                    /* control schedule.duo:21 */
     adds r1, r1, #32                    /* control */
     subs r2, r2, #1                     /* control */
     cmp r2, #0                          /* control */
@@ -210,1099 +210,674 @@ duo_aes_remask:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_sub_bytes.1, %function
-duo_sub_bytes.1:
+    .type duo_plain_sub_word.1, %function
+duo_plain_sub_word.1:
     mov r7, lr                          /* spill */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r3, r7, r7                     /* clear */
-    ldr r1, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r2, r7, r7                     /* clear */
-    msr primask, r1                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r1, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r1, [r0, #0]                    /* memory sbox.duo:18 */
-    ldr r2, [r0, #48]                   /* memory */
-    eors r1, r1, r2                     /* sbox.duo:19 */
-    ldr r3, [r0, #4]                    /* memory sbox.duo:18 */
-    ldr r4, [r0, #52]                   /* memory */
-    ldr r5, [r0, #24]                   /* memory */
-    ldr r6, [r0, #16]                   /* memory */
-    eors r5, r5, r6                     /* sbox.duo:19 */
-    eors r3, r3, r4
-    str r6, [sp, #16]                   /* spill sbox.duo:18 */
-    ldr r6, [r0, #28]                   /* memory */
-    str r4, [sp, #20]                   /* spill */
-    ldr r4, [r0, #20]                   /* memory */
-    eors r6, r6, r4                     /* sbox.duo:19 */
-    str r4, [sp, #24]                   /* spill */
-    mov r4, r1                          /* spill */
-    eors r4, r4, r5
-    str r2, [sp, #28]                   /* spill */
-    mov r2, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r6
-    str r3, [sp, #32]                   /* spill sbox.duo:18 */
-    ldr r3, [r0, #32]                   /* memory */
-    eors r5, r5, r3                     /* sbox.duo:20 */
-    str r7, [sp, #0]                    /* clear sbox.duo:18 */
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r0, #36]                   /* memory */
-    cmp r7, r7                          /* clear sbox.duo:20 */
-    eors r6, r6, r1
-    str r1, [sp, #40]                   /* spill circuits.duo:8 */
-    mov r1, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r5
-    eors r3, r3, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r4
-    eors r3, r3, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r6
-    eors r3, r3, r1
-    ldr r1, [r0, #40]                   /* memory sbox.duo:18 */
-    cmp r7, r7                          /* clear sbox.duo:20 */
-    eors r1, r1, r5
-    str r2, [sp, #44]                   /* spill circuits.duo:8 */
-    ands r2, r2, r5
-    eors r3, r3, r2
-    ldr r2, [sp, #36]                   /* spill sbox.duo:21 */
-    eors r1, r1, r2
-    str r3, [sp, #48]                   /* spill sbox.duo:18 */
-    ldr r3, [r0, #44]                   /* memory */
-    eors r3, r3, r6                     /* sbox.duo:20 */
-    adds r2, r7, r7                     /* clear sbox.duo:21 */
-    ldr r2, [sp, #32]                   /* spill */
-    eors r3, r3, r2
-    ldr r2, [r0, #56]                   /* memory sbox.duo:18 */
-    str r7, [sp, #0]                    /* clear sbox.duo:21 */
-    str r1, [sp, #52]                   /* spill */
-    eors r1, r1, r2
-    str r2, [sp, #56]                   /* spill */
-    ldr r2, [sp, #28]                   /* spill */
-    eors r2, r2, r1
-    str r1, [sp, #28]                   /* spill sbox.duo:18 */
-    ldr r1, [r0, #60]                   /* memory */
-    str r3, [sp, #60]                   /* spill sbox.duo:21 */
-    eors r3, r3, r1
-    str r0, [sp, #64]                   /* spill */
-    ldr r0, [sp, #20]                   /* spill */
-    eors r0, r0, r3
-    str r5, [sp, #20]                   /* spill sbox.duo:22 */
-    eors r5, r5, r2
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #68]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r6, r6, r0
-    str r3, [sp, #72]                   /* spill */
-    ldr r3, [sp, #56]                   /* spill */
-    str r4, [sp, #76]                   /* spill */
-    eors r4, r4, r3
-    ldr r3, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    str r1, [sp, #80]                   /* spill */
-    ldr r1, [sp, #16]                   /* spill */
-    str r2, [sp, #84]                   /* spill */
-    eors r2, r2, r1
-    str r2, [sp, #88]                   /* spill */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #24]                   /* spill */
-    str r0, [sp, #92]                   /* spill */
-    cmp r7, r7                          /* clear */
+    eors r0, r0, r1                     /* tower.duo:56 */
     eors r0, r0, r2
-    str r0, [sp, #96]                   /* spill sbox.duo:23 */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r5
-    eors r1, r1, r4
-    str r6, [sp, #16]                   /* spill */
-    eors r6, r6, r2
-    eors r2, r2, r3
-    str r2, [sp, #24]                   /* spill circuits.duo:8 */
-    ldr r2, [sp, #56]                   /* spill */
-    str r5, [sp, #100]                  /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r2
-    eors r1, r1, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #80]                   /* spill */
-    str r3, [sp, #104]                  /* spill */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r0
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r6                          /* spill */
-    ands r3, r3, r5
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r6
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear sbox.duo:24 */
-    mov r3, r0                          /* spill */
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r6
-    str r7, [sp, #108]                  /* spill sbox.duo:18 */
-    ldr r7, [sp, #64]                   /* spill */
-    ldr r2, [r7, #8]                    /* memory */
-    eors r3, r3, r2                     /* sbox.duo:24 */
-    eors r4, r4, r3                     /* sbox.duo:25 */
-    adds r2, r7, r7                     /* clear sbox.duo:18 */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r7, #12]                   /* memory */
-    eors r5, r5, r2                     /* sbox.duo:24 */
-    ldr r2, [sp, #104]                  /* spill sbox.duo:25 */
-    eors r2, r2, r5
-    str r1, [sp, #64]                   /* spill sbox.duo:24 */
-    ldr r1, [sp, #36]                   /* spill */
-    str r0, [sp, #104]                  /* spill */
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #32]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #112]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [sp, #28]                   /* spill circuits.duo:8 */
-    str r2, [sp, #116]                  /* spill */
-    mov r2, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r0
-    eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #120]                  /* spill */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r6
-    eors r2, r2, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #72]                   /* spill */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r4
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r4
-    eors r2, r2, r1
-    ldr r1, [sp, #100]                  /* spill sbox.duo:25 */
-    str r0, [sp, #124]                  /* spill */
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #16]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #128]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [sp, #28]                   /* spill sbox.duo:26 */
-    eors r1, r1, r3
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    str r4, [sp, #132]                  /* spill circuits.duo:8 */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r0
-    eors r4, r4, r2
-    str r0, [sp, #136]                  /* spill */
-    ands r0, r0, r5
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r5
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r6
-    eors r4, r4, r0
-    ldr r0, [sp, #100]                  /* spill */
-    str r4, [sp, #140]                  /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r1
-    eors r2, r2, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #132]                  /* spill */
-    ands r0, r0, r4
+    lsrs r2, r0, #7                     /* tower.duo:22 */
     eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #16]                   /* spill */
+    movs r5, #85                        /* control */
+    lsls r5, r5, #17                    /* control */
+    adds r5, r5, #170                   /* control */
+    ands r2, r2, r5
+    eors r0, r0, r2                     /* tower.duo:23 */
+    lsls r2, r2, #7
+    eors r0, r0, r2
+    lsrs r2, r0, #14                    /* tower.duo:22 */
+    eors r2, r2, r0
+    movs r6, #51                        /* control */
+    lsls r6, r6, #10                    /* control */
+    adds r6, r6, #204                   /* control */
+    ands r2, r2, r6
+    eors r0, r0, r2                     /* tower.duo:23 */
+    lsls r2, r2, #14
+    eors r0, r0, r2
+    adds r2, r7, r7                     /* clear tower.duo:22 */
+    lsrs r2, r1, #7
+    eors r2, r2, r1
+    ands r2, r2, r5
+    eors r1, r1, r2                     /* tower.duo:23 */
+    lsls r2, r2, #7
+    eors r1, r1, r2
+    lsrs r2, r1, #14                    /* tower.duo:22 */
+    eors r2, r2, r1
+    ands r2, r2, r6
+    eors r1, r1, r2                     /* tower.duo:23 */
+    lsls r2, r2, #14
+    eors r1, r1, r2
+    movs r2, #15                        /* control tower.duo:49 */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    cmp r7, r7                          /* clear */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    movs r5, #255                       /* control tower.duo:50 */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #255                   /* control */
+    lsls r5, r5, #8                     /* control */
+    str r4, [sp, #16]                   /* spill */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r5
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r1
+    str r7, [sp, #20]                   /* spill */
+    movs r7, #4                         /* control */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r7
+    eors r2, r2, r5
+    movs r4, #15                        /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #15                    /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #15                    /* control */
+    mvns r4, r4                         /* control */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
     ands r4, r4, r0
-    eors r2, r2, r4
+    movs r7, #8                         /* control */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r7
+    eors r2, r2, r5
     adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
+    movs r4, #240                       /* control */
+    mvns r4, r4                         /* control */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
     ands r4, r4, r0
-    eors r2, r2, r4
-    ldr r4, [sp, #88]                   /* spill sbox.duo:27 */
-    str r1, [sp, #144]                  /* spill */
-    ldr r1, [sp, #136]                  /* spill */
-    eors r1, r1, r4
-    ldr r0, [sp, #96]                   /* spill */
-    str r6, [sp, #148]                  /* spill */
+    movs r7, #12                        /* control */
+    rors r4, r4, r7
+    eors r6, r6, r4
     cmp r7, r7                          /* clear */
+    rors r5, r5, r7
+    eors r2, r2, r5
+    movs r4, #255                       /* control */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r0
+    movs r7, #16                        /* control */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r7
+    eors r2, r2, r5
+    movs r4, #15                        /* control */
+    lsls r4, r4, #20                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #15                    /* control */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r0
+    movs r7, #20                        /* control */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r7
+    eors r2, r2, r5
+    movs r4, #15                        /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #15                    /* control */
+    lsls r4, r4, #12                    /* control */
+    adds r4, r4, #240                   /* control */
+    mvns r4, r4                         /* control */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r0
+    movs r7, #24                        /* control */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    movs r4, #15                        /* control */
+    lsls r4, r4, #12                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #12                    /* control */
+    adds r4, r4, #15                    /* control */
+    ands r0, r0, r4
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r7
+    eors r2, r2, r5
+    ands r1, r1, r4
+    movs r4, #28                        /* control */
+    rors r1, r1, r4
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r4
     eors r6, r6, r0
-    str r2, [sp, #152]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #120]                  /* spill */
-    str r3, [sp, #156]                  /* spill */
-    eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #116]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #160]                  /* spill */
-    eors r5, r5, r2
-    mov r2, r3                          /* spill circuits.duo:8 */
+    movs r0, #15                        /* control tower.duo:65 */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #15                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #15                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #15                    /* control */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r0
+    mov r5, r2                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r2, r2, r4
-    str r6, [sp, #164]                  /* spill */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #140]                  /* spill */
-    eors r2, r2, r6
-    str r3, [sp, #168]                  /* spill */
-    ands r3, r3, r0
-    eors r2, r2, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r0
-    eors r2, r2, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r5
-    eors r2, r2, r3
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #120]                  /* spill */
+    ands r5, r5, r0
+    movs r4, #4                         /* control */
+    str r0, [sp, #24]                   /* spill */
+    mov r0, r6                          /* spill */
+    rors r0, r0, r4
+    str r0, [sp, #28]                   /* spill */
+    adds r0, r7, r7                     /* clear */
+    mov r0, r2                          /* spill */
+    rors r0, r0, r4
+    movs r7, #16                        /* control tower.duo:66 */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #32]                   /* spill */
     mov r0, r1                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r0, r0, r3
-    ldr r4, [sp, #84]                   /* spill */
-    eors r0, r0, r4
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #172]                  /* spill */
-    ldr r5, [sp, #116]                  /* spill */
-    str r1, [sp, #176]                  /* spill */
-    ands r1, r1, r5
+    rors r0, r0, r7
     eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #164]                  /* spill */
-    str r2, [sp, #180]                  /* spill */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r1
-    eors r0, r0, r2
-    ldr r2, [sp, #52]                   /* spill sbox.duo:28 */
-    eors r3, r3, r2
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #60]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r5, r5, r1
-    mov r1, r4                          /* spill circuits.duo:8 */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r3
-    eors r6, r6, r1
+    str r1, [sp, #36]                   /* spill */
     adds r1, r7, r7                     /* clear */
     mov r1, r5                          /* spill */
-    ands r1, r1, r4
-    eors r6, r6, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #92]                   /* spill */
-    mov r4, r5                          /* spill */
-    ands r4, r4, r1
-    eors r6, r6, r4
-    adds r4, r7, r7                     /* clear */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r1
-    eors r6, r6, r4
-    cmp r7, r7                          /* clear sbox.duo:29 */
-    eors r6, r6, r0
-    adds r4, r7, r7                     /* clear sbox.duo:30 */
-    ldr r4, [sp, #180]                  /* spill */
-    eors r4, r4, r6
-    str r5, [sp, #140]                  /* spill sbox.duo:32 */
-    ldr r5, [sp, #64]                   /* spill */
-    eors r5, r5, r4
-    eors r6, r6, r2                     /* sbox.duo:29 */
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
-    str r3, [sp, #64]                   /* spill */
-    ldr r3, [sp, #36]                   /* spill */
-    str r5, [sp, #180]                  /* spill */
-    mov r5, r2                          /* spill */
-    ands r5, r5, r3
-    eors r0, r0, r5
+    rors r1, r1, r7
+    eors r1, r1, r5
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #40]                   /* spill */
     adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #32]                   /* spill */
+    mov r5, r6                          /* spill */
+    rors r5, r5, r7
+    eors r5, r5, r6
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #44]                   /* clear */
+    str r6, [sp, #44]                   /* spill */
+    adds r6, r7, r7                     /* clear */
+    mov r6, r2                          /* spill */
+    rors r6, r6, r7
+    eors r6, r6, r2
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #48]                   /* clear */
+    str r5, [sp, #48]                   /* spill */
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r4
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #52]                   /* spill */
+    cmp r7, r7                          /* clear */
+    rors r6, r6, r4
+    mov r4, r0                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r5
+    eors r4, r4, r3
+    ands r0, r0, r6
+    eors r0, r0, r4
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r1
+    eors r0, r0, r6
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    eors r1, r1, r0
+    ldr r0, [sp, #32]                   /* spill tower.duo:67 */
+    mov r4, r2                          /* spill */
+    eors r4, r4, r0
+    movs r5, #8                         /* control */
+    adds r6, r7, r7                     /* clear */
+    mov r6, r3                          /* spill */
+    rors r6, r6, r5
+    eors r6, r6, r3
+    eors r6, r6, r3                     /* tower.duo:60 */
+    cmp r7, r7                          /* clear tower.duo:67 */
+    mov r0, r1                          /* spill */
+    rors r0, r0, r5
+    eors r1, r1, r0
+    cmp r7, r7                          /* clear tower.duo:60 */
+    eors r1, r1, r3
+    adds r0, r7, r7                     /* clear tower.duo:67 */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #44]                   /* spill */
+    str r3, [sp, #56]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill */
+    eors r0, r0, r3
+    str r7, [sp, #0]                    /* clear tower.duo:49 */
+    str r2, [sp, #60]                   /* spill */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    lsls r2, r2, #8                     /* control */
+    mov r3, r0                          /* spill */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r4
+    str r6, [sp, #64]                   /* spill tower.duo:50 */
+    movs r6, #255                       /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #255                   /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #68]                   /* clear */
+    str r1, [sp, #68]                   /* spill */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r6
+    rors r1, r1, r5
+    eors r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    rors r6, r6, r5
+    eors r2, r2, r6
+    adds r1, r7, r7                     /* clear */
+    movs r1, #255                       /* control */
+    lsls r1, r1, #16                    /* control */
+    adds r1, r1, #255                   /* control */
+    lsls r1, r1, #8                     /* control */
+    mov r6, r4                          /* spill */
+    ands r6, r6, r1
+    rors r6, r6, r7
+    eors r2, r2, r6
+    movs r6, #255                       /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    rors r1, r1, r7
+    eors r3, r3, r1
+    ands r0, r0, r6
+    movs r1, #24                        /* control */
+    rors r0, r0, r1
+    eors r3, r3, r0
+    ldr r0, [sp, #68]                   /* spill tower.duo:67 */
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear tower.duo:50 */
+    rors r4, r4, r1
+    eors r2, r2, r4
+    ldr r4, [sp, #40]                   /* spill circuits.duo:6 */
+    ldr r6, [sp, #32]                   /* spill */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r6
+    ldr r5, [sp, #64]                   /* spill tower.duo:67 */
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear circuits.duo:6 */
+    ldr r2, [sp, #36]                   /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r6
+    movs r6, #24                        /* control tower.duo:68 */
+    rors r5, r5, r6
+    str r5, [sp, #32]                   /* spill circuits.duo:6 */
+    ldr r5, [sp, #28]                   /* spill */
     ands r2, r2, r5
     eors r0, r0, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #60]                   /* spill */
-    ands r5, r5, r2
+    eors r1, r1, r0
+    eors r1, r1, r3
+    mov r0, r4                          /* spill */
+    ands r0, r0, r5
+    adds r2, r7, r7                     /* clear tower.duo:68 */
+    movs r2, #8                         /* control */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r2
+    eors r1, r1, r0                     /* circuits.duo:6 */
+    rors r1, r1, r6                     /* tower.duo:68 */
+    ldr r5, [sp, #44]                   /* spill */
+    adds r0, r7, r7                     /* clear */
+    mov r0, r5                          /* spill */
+    rors r0, r0, r2
     eors r0, r0, r5
+    ldr r5, [sp, #36]                   /* spill */
+    mov r6, r5                          /* spill */
+    rors r6, r6, r2
+    eors r5, r5, r6
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r3
+    ldr r3, [sp, #32]                   /* spill */
+    rors r3, r3, r2
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #60]                   /* spill */
+    str r3, [sp, #28]                   /* spill */
+    mov r3, r6                          /* spill */
+    rors r3, r3, r2
+    eors r3, r3, r6
+    movs r7, #4                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r7
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #36]                   /* spill */
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
+    mov r6, r5                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    eors r1, r1, r6
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r3
+    eors r5, r5, r1
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r4
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r0
+    eors r4, r4, r5
+    rors r4, r4, r2                     /* tower.duo:68 */
+    ldr r0, [sp, #16]                   /* spill tower.duo:56 */
+    mov r3, r4                          /* spill */
+    eors r3, r3, r0
+    ldr r6, [sp, #28]                   /* spill */
+    eors r3, r3, r6
+    adds r1, r7, r7                     /* clear tower.duo:73 */
+    mov r1, r4                          /* spill */
+    rors r1, r1, r2
+    eors r4, r4, r1
+    movs r1, #24                        /* control tower.duo:75 */
     adds r5, r7, r7                     /* clear */
     mov r5, r3                          /* spill */
-    ands r5, r5, r2
-    eors r0, r0, r5
-    eors r0, r0, r3                     /* sbox.duo:30 */
-    ldr r5, [sp, #152]                  /* spill */
-    eors r5, r5, r0
-    ldr r3, [sp, #48]                   /* spill sbox.duo:31 */
-    eors r0, r0, r3
-    eors r0, r0, r4
-    ldr r3, [sp, #116]                  /* spill sbox.duo:29 */
-    mov r4, r3                          /* spill */
-    eors r4, r4, r1
-    eors r2, r2, r4
-    str r0, [sp, #48]                   /* spill sbox.duo:30 */
-    ldr r0, [sp, #32]                   /* spill */
-    eors r1, r1, r0
-    ldr r0, [sp, #40]                   /* spill sbox.duo:31 */
-    eors r0, r0, r1
-    eors r1, r1, r3                     /* sbox.duo:30 */
-    str r4, [sp, #40]                   /* spill */
-    eors r4, r4, r3
-    eors r0, r0, r4                     /* sbox.duo:31 */
-    ldr r3, [sp, #24]                   /* spill sbox.duo:32 */
-    eors r4, r4, r3
-    mov r3, r5                          /* spill sbox.duo:31 */
-    eors r3, r3, r6
-    str r1, [sp, #24]                   /* spill */
+    rors r5, r5, r1
+    mov r1, r6                          /* spill tower.duo:73 */
+    rors r1, r1, r2
+    eors r6, r6, r1
+    mov r1, r3                          /* spill circuits.duo:6 */
+    ands r1, r1, r6
     cmp r7, r7                          /* clear */
-    eors r1, r1, r2
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
-    str r6, [sp, #152]                  /* spill */
-    ldr r6, [sp, #48]                   /* spill */
-    str r4, [sp, #184]                  /* spill */
-    mov r4, r3                          /* spill */
+    ands r3, r3, r4
+    ldr r2, [sp, #60]                   /* spill */
+    eors r3, r3, r2
+    eors r3, r3, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r6
+    eors r3, r3, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r0
+    eors r3, r3, r1
+    movs r1, #24                        /* control tower.duo:75 */
+    rors r0, r0, r1
+    movs r7, #8                         /* control */
+    mov r1, r3                          /* spill */
+    rors r1, r1, r7
+    eors r3, r3, r1
+    movs r1, #16                        /* control */
+    rors r3, r3, r1
+    ldr r2, [sp, #36]                   /* spill */
     cmp r7, r7                          /* clear */
+    rors r2, r2, r1
+    mov r1, r4                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    eors r5, r5, r1
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r6
+    eors r5, r5, r2
+    ands r3, r3, r6
+    eors r5, r5, r3
+    adds r1, r7, r7                     /* clear tower.duo:75 */
+    ldr r1, [sp, #24]                   /* spill */
+    ands r5, r5, r1
+    lsls r2, r5, #4                     /* tower.duo:76 */
+    eors r5, r5, r2
+    mov r2, r5                          /* spill tower.duo:80 */
+    rors r2, r2, r7
+    movs r3, #16                        /* control tower.duo:81 */
+    rors r5, r5, r3
+    ldr r6, [sp, #44]                   /* spill circuits.duo:6 */
+    mov r4, r2                          /* spill */
     ands r4, r4, r6
-    eors r4, r4, r2
-    ands r3, r3, r0
+    cmp r7, r7                          /* clear tower.duo:75 */
+    ands r0, r0, r1
+    lsls r1, r0, #4                     /* tower.duo:76 */
+    eors r0, r0, r1
+    mov r1, r0                          /* spill tower.duo:80 */
+    rors r1, r1, r7
+    ldr r3, [sp, #56]                   /* spill circuits.duo:6 */
     eors r4, r4, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r0
-    eors r4, r4, r3
-    adds r3, r7, r7                     /* clear */
+    ands r6, r6, r1
+    eors r4, r4, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #60]                   /* spill */
     mov r3, r6                          /* spill */
     ands r3, r3, r1
     eors r4, r4, r3
-    mov r3, r4                          /* spill sbox.duo:32 */
-    eors r3, r3, r5
-    str r5, [sp, #188]                  /* spill circuits.duo:8 */
-    ldr r5, [sp, #180]                  /* spill */
-    str r2, [sp, #192]                  /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r3
-    eors r2, r2, r4
-    str r0, [sp, #196]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #184]                  /* spill */
-    ands r3, r3, r0
-    mov r0, r1                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r0, r0, r5
-    eors r2, r2, r0
-    eors r5, r5, r6                     /* sbox.duo:33 */
-    eors r4, r4, r5
-    adds r0, r7, r7                     /* clear circuits.duo:8 */
-    ldr r0, [sp, #184]                  /* spill */
-    str r1, [sp, #180]                  /* spill */
-    ands r1, r1, r0
-    eors r2, r2, r1
-    ldr r1, [sp, #196]                  /* spill sbox.duo:33 */
-    eors r0, r0, r1
-    eors r2, r2, r3                     /* circuits.duo:8 */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r2
-    eors r3, r3, r6
-    adds r1, r7, r7                     /* clear sbox.duo:33 */
-    ldr r1, [sp, #192]                  /* spill */
-    mov r6, r1                          /* spill */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear circuits.duo:8 */
-    ands r5, r5, r1
-    eors r3, r3, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r3, r3, r5
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r2
-    eors r3, r3, r0
-    adds r0, r7, r7                     /* clear sbox.duo:34 */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r3
-    ldr r5, [sp, #48]                   /* spill sbox.duo:35 */
-    eors r5, r5, r0
-    eors r0, r0, r2
-    eors r2, r2, r4
-    str r0, [sp, #48]                   /* spill sbox.duo:34 */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #196]                  /* spill */
-    str r2, [sp, #184]                  /* spill */
-    mov r2, r6                          /* spill */
-    eors r2, r2, r0
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
-    str r5, [sp, #200]                  /* spill */
-    ldr r5, [sp, #152]                  /* spill */
-    mov r0, r5                          /* spill */
-    ands r0, r0, r4
-    str r3, [sp, #204]                  /* spill */
-    ldr r3, [sp, #188]                  /* spill */
-    eors r3, r3, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r5
-    eors r3, r3, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r1                          /* spill */
-    ands r0, r0, r6
-    eors r3, r3, r0
-    ands r4, r4, r1
-    eors r3, r3, r4
-    eors r6, r6, r1                     /* sbox.duo:35 */
-    ldr r0, [sp, #196]                  /* spill */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r2
-    eors r2, r2, r1
-    ldr r1, [sp, #100]                  /* spill circuits.duo:8 */
-    str r6, [sp, #188]                  /* spill */
-    ldr r6, [sp, #204]                  /* spill */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r6
-    eors r5, r5, r2
-    ands r1, r1, r0
-    eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #16]                   /* spill */
-    str r2, [sp, #100]                  /* spill */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r0
-    eors r5, r5, r2
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r6
-    eors r5, r5, r1
-    ldr r1, [sp, #200]                  /* spill */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r1
-    str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #16]                   /* spill */
-    ldr r5, [sp, #152]                  /* spill */
-    eors r5, r5, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #24]                   /* spill */
-    ands r1, r1, r2
-    mov r0, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r3
-    eors r5, r5, r0
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    eors r5, r5, r4
-    ldr r4, [sp, #184]                  /* spill sbox.duo:36 */
-    mov r0, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r3
-    eors r1, r1, r5                     /* circuits.duo:8 */
-    adds r5, r7, r7                     /* clear sbox.duo:36 */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #188]                  /* spill */
-    mov r4, r2                          /* spill */
-    eors r4, r4, r5
-    ldr r6, [sp, #168]                  /* spill circuits.duo:8 */
-    str r0, [sp, #152]                  /* spill */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r1
-    eors r0, r0, r4
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #200]                  /* spill */
-    ldr r4, [sp, #192]                  /* spill */
-    ands r6, r6, r4
-    eors r0, r0, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #172]                  /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r4
-    eors r0, r0, r2
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    eors r0, r0, r6
-    ldr r6, [sp, #88]                   /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r1
-    eors r2, r2, r5
-    ands r6, r6, r4
-    eors r2, r2, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #96]                   /* spill */
-    ands r4, r4, r6
-    eors r2, r2, r4
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r1
-    eors r2, r2, r6
-    eors r1, r1, r3                     /* sbox.duo:38 */
-    ldr r4, [sp, #104]                  /* spill circuits.duo:8 */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r3
-    eors r6, r6, r2
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #24]                   /* spill */
-    ands r4, r4, r5
-    eors r6, r6, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #112]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #88]                   /* spill */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r5
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    eors r6, r6, r4
-    ldr r4, [sp, #56]                   /* spill */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r3
-    str r6, [sp, #96]                   /* spill */
-    ldr r6, [sp, #180]                  /* spill */
-    eors r0, r0, r6
-    ands r4, r4, r5
-    eors r0, r0, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #80]                   /* spill */
-    ands r5, r5, r4
-    eors r0, r0, r5
-    ands r3, r3, r4
-    eors r0, r0, r3
-    ldr r3, [sp, #36]                   /* spill */
-    ldr r4, [sp, #152]                  /* spill */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r4
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #24]                   /* spill */
-    ldr r0, [sp, #72]                   /* spill */
-    eors r5, r5, r0
-    ldr r0, [sp, #200]                  /* spill */
-    ands r3, r3, r0
-    eors r5, r5, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #32]                   /* spill */
-    ands r0, r0, r3
-    eors r5, r5, r0
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    eors r5, r5, r3
-    ldr r3, [sp, #144]                  /* spill */
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #204]                  /* spill */
-    str r5, [sp, #32]                   /* spill */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r0
-    ldr r4, [sp, #116]                  /* spill */
-    eors r5, r5, r4
-    ldr r4, [sp, #196]                  /* spill */
-    ands r3, r3, r4
-    eors r5, r5, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #132]                  /* spill */
-    ands r4, r4, r3
-    eors r5, r5, r4
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r0
-    eors r0, r0, r1                     /* sbox.duo:39 */
-    eors r5, r5, r3                     /* circuits.duo:8 */
-    adds r3, r7, r7                     /* clear sbox.duo:39 */
-    ldr r3, [sp, #196]                  /* spill */
-    eors r3, r3, r6
-    ldr r4, [sp, #20]                   /* spill circuits.duo:8 */
-    str r3, [sp, #36]                   /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r4
-    eors r2, r2, r3
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r6
-    eors r2, r2, r4
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #68]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r3
-    eors r2, r2, r4
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r1
-    eors r2, r2, r3
-    ldr r3, [sp, #76]                   /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r1
-    eors r4, r4, r5
-    ands r3, r3, r6
-    eors r4, r4, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #44]                   /* spill */
-    ands r1, r1, r3
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r6
-    eors r4, r4, r3
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r1
-    ldr r1, [sp, #84]                   /* spill */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r1
-    eors r3, r3, r2
-    str r2, [sp, #20]                   /* spill */
-    ldr r2, [sp, #36]                   /* spill */
-    ands r1, r1, r2
-    str r5, [sp, #44]                   /* spill */
-    ldr r5, [sp, #92]                   /* spill */
-    mov r6, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r5
-    eors r3, r3, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r5
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r1, [sp, #24]                   /* spill sbox.duo:40 */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r1
-    str r3, [sp, #56]                   /* spill sbox.duo:43 */
-    ldr r3, [sp, #88]                   /* spill */
-    eors r4, r4, r3
-    str r6, [sp, #68]                   /* spill sbox.duo:40 */
-    ldr r6, [sp, #180]                  /* spill */
-    ldr r3, [sp, #116]                  /* spill */
-    eors r3, r3, r6
-    str r4, [sp, #76]                   /* spill sbox.duo:48 */
-    ldr r4, [sp, #188]                  /* spill */
-    eors r3, r3, r4
-    eors r6, r6, r5                     /* sbox.duo:41 */
-    ldr r4, [sp, #200]                  /* spill sbox.duo:43 */
-    eors r6, r6, r4
-    str r3, [sp, #80]                   /* spill circuits.duo:8 */
-    ldr r3, [sp, #64]                   /* spill */
-    str r6, [sp, #84]                   /* spill */
-    mov r6, r3                          /* spill */
-    ands r6, r6, r0
-    eors r5, r5, r6
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    eors r5, r5, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #140]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    mov r6, r3                          /* spill */
     ands r6, r6, r2
-    eors r5, r5, r6
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r0
-    eors r5, r5, r3
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #8]                    /* spill */
-    str r5, [sp, #12]                   /* spill */
-    adds r2, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r1, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r0, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #24]                   /* spill */
-    ldr r2, [sp, #36]                   /* spill */
-    ldr r4, [sp, #200]                  /* spill */
-    ldr r5, [sp, #12]                   /* spill */
-    ldr r3, [sp, #44]                   /* spill sbox.duo:41 */
-    eors r3, r3, r5
-    eors r2, r2, r4                     /* sbox.duo:42 */
-    eors r5, r5, r1                     /* sbox.duo:41 */
-    ldr r1, [sp, #152]                  /* spill sbox.duo:42 */
-    eors r0, r0, r1
-    ldr r6, [sp, #52]                   /* spill circuits.duo:8 */
-    str r2, [sp, #24]                   /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r1
-    eors r3, r3, r2
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r4
-    eors r3, r3, r6
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #60]                   /* spill */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r2
-    eors r3, r3, r6
-    ands r1, r1, r2
-    eors r3, r3, r1
-    ldr r1, [sp, #76]                   /* spill sbox.duo:43 */
-    eors r1, r1, r3
-    ldr r2, [sp, #116]                  /* spill */
-    eors r4, r4, r2
-    ldr r6, [sp, #40]                   /* spill */
     eors r4, r4, r6
-    eors r4, r4, r6                     /* sbox.duo:44 */
-    ldr r6, [sp, #120]                  /* spill circuits.duo:8 */
-    str r4, [sp, #36]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r0
-    eors r5, r5, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #24]                   /* spill */
-    ands r6, r6, r4
-    eors r5, r5, r6
-    adds r6, r7, r7                     /* clear */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r4
-    eors r5, r5, r6
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #32]                   /* spill */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r3
+    eors r4, r4, r6
+    movs r6, #16                        /* control tower.duo:81 */
     cmp r7, r7                          /* clear */
-    ands r2, r2, r0
-    eors r5, r5, r2
-    ldr r2, [sp, #88]                   /* spill sbox.duo:43 */
-    eors r5, r5, r2
-    ldr r2, [sp, #176]                  /* spill circuits.duo:8 */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r0
-    str r5, [sp, #44]                   /* spill */
-    ldr r5, [sp, #148]                  /* spill */
-    eors r6, r6, r5
-    ands r2, r2, r4
-    eors r6, r6, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #164]                  /* spill */
-    ands r4, r4, r2
-    eors r6, r6, r4
-    ands r0, r0, r2
-    eors r6, r6, r0
-    ldr r0, [sp, #156]                  /* spill */
-    ldr r2, [sp, #48]                   /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r2
-    eors r3, r3, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #100]                  /* spill */
-    ands r0, r0, r4
-    eors r3, r3, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #160]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #24]                   /* spill */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r4
-    eors r3, r3, r6
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r2
-    eors r3, r3, r0
-    eors r1, r1, r3                     /* sbox.duo:44 */
-    ldr r0, [sp, #136]                  /* spill circuits.duo:8 */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r2
-    eors r6, r6, r1
-    ands r2, r2, r5
-    eors r6, r6, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r4                          /* spill */
-    ands r2, r2, r5
-    eors r6, r6, r2
-    ands r0, r0, r4
-    eors r6, r6, r0
-    adds r0, r7, r7                     /* clear sbox.duo:45 */
-    ldr r0, [sp, #16]                   /* spill */
-    eors r6, r6, r0
-    adds r2, r7, r7                     /* clear sbox.duo:46 */
-    ldr r2, [sp, #20]                   /* spill */
-    eors r6, r6, r2
-    str r1, [sp, #48]                   /* spill sbox.duo:47 */
-    ldr r1, [sp, #24]                   /* spill */
-    eors r2, r2, r1
-    eors r1, r1, r0                     /* sbox.duo:46 */
-    eors r1, r1, r3
-    ldr r0, [sp, #44]                   /* spill sbox.duo:45 */
-    eors r3, r3, r0
-    ldr r0, [sp, #40]                   /* spill */
-    str r3, [sp, #16]                   /* spill */
-    ldr r3, [sp, #84]                   /* spill */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r0
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #20]                   /* spill */
-    ldr r3, [sp, #36]                   /* spill */
-    eors r3, r3, r4
-    str r6, [sp, #24]                   /* spill sbox.duo:46 */
-    ldr r6, [sp, #188]                  /* spill */
-    eors r3, r3, r6
-    eors r4, r4, r5
-    eors r0, r0, r4
-    eors r5, r5, r6                     /* sbox.duo:47 */
-    ldr r4, [sp, #0]                    /* clear circuits.duo:8 */
-    ldr r4, [sp, #184]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #40]                   /* spill */
-    ldr r3, [sp, #124]                  /* spill */
-    str r5, [sp, #52]                   /* spill */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r3
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r6
-    eors r1, r1, r3
+    rors r0, r0, r6
+    ands r3, r3, r0                     /* circuits.duo:6 */
+    eors r4, r4, r3
     adds r3, r7, r7                     /* clear */
     ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #128]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r3                          /* spill */
-    ands r5, r5, r6
-    eors r1, r1, r5
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear sbox.duo:47 */
-    ldr r3, [sp, #96]                   /* spill */
-    eors r3, r3, r1
-    eors r3, r3, r2                     /* sbox.duo:48 */
-    mov r2, r0                          /* spill sbox.duo:47 */
-    eors r2, r2, r6
-    ldr r5, [sp, #52]                   /* spill sbox.duo:48 */
-    eors r2, r2, r5
-    ldr r5, [sp, #80]                   /* spill sbox.duo:49 */
-    eors r0, r0, r5
-    str r0, [sp, #52]                   /* spill sbox.duo:50 */
-    ldr r0, [sp, #72]                   /* spill */
-    eors r5, r5, r0
-    str r2, [sp, #60]                   /* spill */
-    ldr r2, [sp, #40]                   /* spill */
-    eors r2, r2, r5
-    str r2, [sp, #40]                   /* spill circuits.duo:8 */
-    ldr r2, [sp, #28]                   /* spill */
-    str r3, [sp, #64]                   /* spill */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r4
-    str r5, [sp, #76]                   /* spill */
-    ldr r5, [sp, #68]                   /* spill */
-    eors r5, r5, r3
-    cmp r7, r7                          /* clear */
-    ands r2, r2, r6
-    eors r5, r5, r2
-    adds r2, r7, r7                     /* clear */
-    mov r2, r0                          /* spill */
-    ands r2, r2, r6
-    eors r5, r5, r2
-    ands r4, r4, r0
-    eors r5, r5, r4
-    adds r2, r7, r7                     /* clear sbox.duo:48 */
-    ldr r2, [sp, #56]                   /* spill */
-    eors r5, r5, r2
-    eors r1, r1, r5                     /* sbox.duo:49 */
-    adds r3, r7, r7                     /* clear sbox.duo:50 */
-    ldr r3, [sp, #32]                   /* spill */
-    eors r5, r5, r3
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #24]                   /* spill */
+    ldr r3, [sp, #36]                   /* spill */
+    ands r0, r0, r3
+    eors r4, r4, r0
+    ands r5, r5, r3
     eors r4, r4, r5
-    eors r2, r2, r3                     /* sbox.duo:49 */
-    ldr r3, [sp, #16]                   /* spill */
-    eors r3, r3, r2
-    eors r6, r6, r0
+    rors r4, r4, r6                     /* tower.duo:82 */
+    adds r0, r7, r7                     /* clear circuits.duo:6 */
     ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #20]                   /* spill */
-    eors r0, r0, r6
-    ldr r7, [sp, #108]                  /* spill */
+    ldr r0, [sp, #32]                   /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    adds r3, r7, r7                     /* clear tower.duo:82 */
+    ldr r3, [sp, #56]                   /* spill */
+    rors r3, r3, r6
+    ands r0, r0, r1                     /* circuits.duo:6 */
+    eors r5, r5, r4
+    eors r5, r5, r0
+    ldr r4, [sp, #36]                   /* spill */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r4
+    eors r5, r5, r0
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    eors r5, r5, r4
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #48]                   /* spill */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r0
+    movs r6, #24                        /* control tower.duo:83 */
+    rors r5, r5, r6
+    eors r5, r5, r4                     /* circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    rors r3, r3, r6                     /* tower.duo:83 */
+    adds r4, r7, r7                     /* clear circuits.duo:6 */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #52]                   /* spill */
+    ands r1, r1, r4
+    eors r0, r0, r5
+    eors r0, r0, r1
+    ands r2, r2, r4
+    eors r0, r0, r2
+    rors r0, r0, r7                     /* tower.duo:83 */
+    movs r1, #255                       /* control tower.duo:49 */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r1
+    movs r2, #255                       /* control tower.duo:50 */
+    lsls r2, r2, #12                    /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #12                    /* control */
+    adds r2, r2, #240                   /* control */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    cmp r7, r7                          /* clear tower.duo:83 */
+    rors r3, r3, r7
+    ands r1, r1, r3                     /* tower.duo:49 */
+    ands r2, r2, r3                     /* tower.duo:50 */
+    movs r6, #4                         /* control */
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r6
+    eors r4, r4, r5
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r6
+    adds r5, r7, r7                     /* clear */
+    movs r5, #15                        /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #15                    /* control */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r5
+    eors r1, r1, r2
+    rors r6, r6, r7
+    eors r1, r1, r6
+    movs r2, #15                        /* control */
+    lsls r2, r2, #16                    /* control */
+    adds r2, r2, #15                    /* control */
+    mvns r2, r2                         /* control */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r2
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r0
+    rors r5, r5, r7
+    eors r4, r4, r5
+    ands r2, r2, r0
+    movs r7, #12                        /* control */
+    rors r2, r2, r7
+    eors r4, r4, r2
+    movs r2, #15                        /* control */
+    lsls r2, r2, #12                    /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #8                     /* control */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r2
+    cmp r7, r7                          /* clear */
+    rors r6, r6, r7
+    eors r1, r1, r6
+    ands r2, r2, r3
+    movs r7, #16                        /* control */
+    rors r2, r2, r7
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r7
+    eors r4, r4, r5
+    movs r7, #15                        /* control */
+    lsls r7, r7, #24                    /* control */
+    adds r7, r7, #255                   /* control */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r7
+    movs r5, #20                        /* control */
+    rors r2, r2, r5
+    eors r4, r4, r2
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    mvns r2, r2                         /* control */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r2
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #16]                   /* spill */
+    mov r0, r7                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r3
+    rors r0, r0, r5
+    eors r1, r1, r0
+    ands r2, r2, r3
+    movs r7, #24                        /* control */
+    rors r2, r2, r7
+    eors r1, r1, r2
+    movs r0, #255                       /* control */
+    lsls r0, r0, #20                    /* control */
+    adds r0, r0, #255                   /* control */
+    ands r3, r3, r0
+    movs r2, #28                        /* control */
+    rors r3, r3, r2
+    eors r1, r1, r3
+    lsrs r3, r1, #7                     /* tower.duo:22 */
+    eors r3, r3, r1
+    movs r5, #85                        /* control */
+    lsls r5, r5, #17                    /* control */
+    adds r5, r5, #170                   /* control */
+    ands r3, r3, r5
+    eors r1, r1, r3                     /* tower.duo:23 */
+    lsls r3, r3, #7
+    rors r6, r6, r7                     /* tower.duo:50 */
+    eors r4, r4, r6
+    ldr r6, [sp, #16]                   /* spill */
+    ands r6, r6, r0
+    rors r6, r6, r2
+    eors r4, r4, r6
+    lsrs r0, r4, #7                     /* tower.duo:22 */
+    eors r0, r0, r4
+    ands r0, r0, r5
+    eors r4, r4, r0                     /* tower.duo:23 */
+    lsls r0, r0, #7
+    eors r4, r4, r0
+    lsrs r0, r4, #14                    /* tower.duo:22 */
+    eors r0, r0, r4
+    movs r7, #51                        /* control */
+    lsls r7, r7, #10                    /* control */
+    adds r7, r7, #204                   /* control */
+    ands r0, r0, r7
+    eors r4, r4, r0                     /* tower.duo:23 */
+    lsls r0, r0, #14
+    eors r4, r4, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    lsrs r2, r1, #14                    /* tower.duo:22 */
+    eors r2, r2, r1
+    ands r2, r2, r7
+    eors r1, r1, r2                     /* tower.duo:23 */
+    lsls r2, r2, #14
+    eors r1, r1, r2
+    ldr r7, [sp, #20]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_sub_bytes.1, . - duo_sub_bytes.1
-    duo_record duo_sub_bytes.1, "routine"
+    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
+    duo_record duo_plain_sub_word.1, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
-    .type duo_sub_word.2, %function
-duo_sub_word.2:
+    .type duo_chain.2, %function
+duo_chain.2:
     mov r7, lr                          /* spill */
-    movs r2, #1                         /* control circuits.duo:19 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r2
-    adds r4, r7, r7                     /* clear circuits.duo:20 */
-    movs r4, #1                         /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #1                     /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #1                     /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #1                     /* control */
-    ands r3, r3, r4
-    adds r5, r7, r7                     /* clear circuits.duo:19 */
-    movs r5, #2                         /* control */
-    mov r6, r0                          /* spill */
-    rors r6, r6, r5
-    str r3, [sp, #232]                  /* memory fixsliced.duo:64 */
-    ands r6, r6, r4                     /* circuits.duo:20 */
-    str r6, [sp, #240]                  /* memory fixsliced.duo:64 */
-    movs r3, #3                         /* control circuits.duo:19 */
-    mov r6, r0                          /* spill */
-    rors r6, r6, r3
-    ands r6, r6, r4                     /* circuits.duo:20 */
-    str r6, [sp, #248]                  /* memory fixsliced.duo:64 */
-    mov r6, r1                          /* spill circuits.duo:19 */
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r2
-    ands r6, r6, r4                     /* circuits.duo:20 */
-    str r6, [sp, #236]                  /* memory fixsliced.duo:64 */
-    mov r2, r1                          /* spill circuits.duo:19 */
-    rors r2, r2, r5
-    ands r2, r2, r4                     /* circuits.duo:20 */
-    str r2, [sp, #244]                  /* memory fixsliced.duo:64 */
-    mov r2, r1                          /* spill circuits.duo:19 */
-    rors r2, r2, r3
-    ands r2, r2, r4                     /* circuits.duo:20 */
-    movs r3, #4                         /* control circuits.duo:19 */
-    mov r5, r1                          /* spill */
-    rors r5, r5, r3
-    str r2, [sp, #252]                  /* memory fixsliced.duo:64 */
-    ands r5, r5, r4                     /* circuits.duo:20 */
-    movs r2, #5                         /* control circuits.duo:19 */
-    mov r6, r1                          /* spill */
-    rors r6, r6, r2
-    str r5, [sp, #260]                  /* memory fixsliced.duo:64 */
-    ands r6, r6, r4                     /* circuits.duo:20 */
-    str r6, [sp, #268]                  /* memory fixsliced.duo:64 */
-    movs r5, #6                         /* control circuits.duo:19 */
-    mov r6, r1                          /* spill */
-    rors r6, r6, r5
-    ands r6, r6, r4                     /* circuits.duo:20 */
-    str r6, [sp, #276]                  /* memory fixsliced.duo:64 */
-    mov r6, r0                          /* spill circuits.duo:19 */
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r3
-    ands r6, r6, r4                     /* circuits.duo:20 */
-    str r6, [sp, #256]                  /* memory fixsliced.duo:64 */
-    mov r3, r0                          /* spill circuits.duo:19 */
-    rors r3, r3, r2
-    ands r3, r3, r4                     /* circuits.duo:20 */
-    str r3, [sp, #264]                  /* memory fixsliced.duo:64 */
-    mov r2, r0                          /* spill circuits.duo:19 */
-    rors r2, r2, r5
-    ands r2, r2, r4                     /* circuits.duo:20 */
-    str r2, [sp, #272]                  /* memory fixsliced.duo:64 */
-    movs r2, #7                         /* control circuits.duo:19 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r2
-    ands r3, r3, r4                     /* circuits.duo:20 */
-    str r3, [sp, #280]                  /* memory fixsliced.duo:64 */
-    ands r0, r0, r4                     /* circuits.duo:20 */
-    str r0, [sp, #224]                  /* memory fixsliced.duo:64 */
-    adds r0, r7, r7                     /* clear circuits.duo:19 */
-    mov r0, r1                          /* spill */
-    rors r0, r0, r2
-    ands r0, r0, r4                     /* circuits.duo:20 */
-    str r0, [sp, #284]                  /* memory fixsliced.duo:64 */
-    ands r1, r1, r4                     /* circuits.duo:20 */
-    str r1, [sp, #228]                  /* memory fixsliced.duo:64 */
-    str r7, [sp, #208]                  /* spill */
-    add r0, sp, #224                    /* control */
-    bl duo_sub_bytes.1                  /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #1                         /* control circuits.duo:24 */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #1                     /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #1                     /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #1                     /* control */
-    ands r5, r5, r7
-    str r1, [sp, #212]                  /* spill */
-    ldr r1, [sp, #76]                   /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r7
-    str r4, [sp, #216]                  /* spill circuits.duo:25 */
-    ldr r4, [sp, #48]                   /* spill */
-    ands r4, r4, r7
-    lsls r4, r4, #1
-    eors r5, r5, r4
-    ldr r4, [sp, #44]                   /* spill */
-    ands r4, r4, r7
-    str r6, [sp, #220]                  /* spill */
-    ldr r6, [sp, #36]                   /* spill */
-    ands r6, r6, r7
-    lsls r4, r4, #2
-    lsls r6, r6, #1
-    eors r1, r1, r6
-    ldr r6, [sp, #84]                   /* spill */
-    ands r6, r6, r7
-    lsls r6, r6, #2
-    eors r1, r1, r6
-    ldr r6, [sp, #64]                   /* spill */
-    ands r6, r6, r7
-    eors r5, r5, r4
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [sp, #60]                   /* spill */
-    ands r4, r4, r7
-    lsls r4, r4, #3
+    ldr r4, [r0, #0]                    /* memory schedule.duo:36 */
     eors r1, r1, r4
-    ands r3, r3, r7
-    lsls r3, r3, #4
-    lsls r6, r6, #3
-    eors r5, r5, r6
-    ands r0, r0, r7
-    lsls r0, r0, #4
-    eors r1, r1, r0
-    ands r2, r2, r7
-    eors r5, r5, r3
-    ldr r3, [sp, #220]                  /* spill */
-    ands r3, r3, r7
-    ldr r0, [sp, #216]                  /* spill */
-    ands r0, r0, r7
-    lsls r2, r2, #5
-    eors r5, r5, r2
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #40]                   /* spill */
-    ands r2, r2, r7
-    lsls r2, r2, #6
-    lsls r3, r3, #5
-    eors r1, r1, r3
-    ldr r3, [sp, #212]                  /* spill */
-    ands r3, r3, r7
-    lsls r0, r0, #6
-    eors r5, r5, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #52]                   /* spill */
-    ands r0, r0, r7
-    eors r1, r1, r2
-    lsls r2, r3, #7
-    eors r5, r5, r2
-    cmp r7, r7                          /* clear */
-    lsls r0, r0, #7
-    eors r1, r1, r0
-    ldr r7, [sp, #208]                  /* spill */
+    str r1, [r2, #0]                    /* memory schedule.duo:37 */
+    ldr r4, [r0, #8]                    /* memory schedule.duo:36 */
+    ldr r5, [r0, #4]                    /* memory */
+    eors r1, r1, r4
+    eors r3, r3, r5
+    str r1, [r2, #8]                    /* memory schedule.duo:37 */
+    str r3, [r2, #4]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory schedule.duo:36 */
+    eors r3, r3, r5
+    str r3, [r2, #12]                   /* memory schedule.duo:37 */
+    ldr r4, [r0, #16]                   /* memory schedule.duo:36 */
+    eors r1, r1, r4
+    str r1, [r2, #16]                   /* memory schedule.duo:37 */
+    ldr r4, [r0, #24]                   /* memory schedule.duo:36 */
+    ldr r5, [r0, #20]                   /* memory */
+    eors r1, r1, r4
+    eors r3, r3, r5
+    str r1, [r2, #24]                   /* memory schedule.duo:37 */
+    str r3, [r2, #20]                   /* memory */
+    ldr r1, [r0, #28]                   /* memory schedule.duo:36 */
+    eors r3, r3, r1
+    str r3, [r2, #28]                   /* memory schedule.duo:37 */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_sub_word.2, . - duo_sub_word.2
-    duo_record duo_sub_word.2, "routine"
+    .size duo_chain.2, . - duo_chain.2
+    duo_record duo_chain.2, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
     mov r7, lr                          /* spill */
-    lsrs r5, r0, #1                     /* fixsliced.duo:20 */
+    lsrs r5, r0, #1                     /* fixsliced.duo:23 */
     eors r5, r5, r1
     movs r6, #85                        /* control */
     lsls r6, r6, #8                     /* control */
@@ -1534,222 +1109,208 @@ duo_transpose.3:
 duo_store.4:
     mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
-    ldr r5, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    msr primask, r5                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r5, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    lsls r4, r0, #2                     /* control schedule.duo:14 */
-    movs r5, #:upper8_15:duo_table.1    /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, #:upper0_7:duo_table.1     /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, #:lower8_15:duo_table.1    /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, #:lower0_7:duo_table.1     /* control */
-    add r5, r5, r4                      /* control */
-    str r1, [sp, #76]                   /* spill */
-    str r0, [sp, #80]                   /* spill */
-    str r1, [sp, #84]                   /* spill */
-    str r5, [sp, #88]                   /* spill */
-    str r2, [sp, #92]                   /* spill */
-    str r3, [sp, #96]                   /* spill */
-    str r7, [sp, #100]                  /* spill */
-    movs r7, #4                         /* control */
-    movs r0, #0                         /* control */
-    movs r1, #255                       /* control */
-    lsls r1, r1, #16                    /* control */
-    movs r2, #255                       /* control */
-    lsls r2, r2, #24                    /* control */
-    add r3, sp, #116                    /* control */
-.Lduo_store.4_1:
-    ldr r4, [sp, #80]                   /* spill fixsliced.duo:47 */
-    subs r6, r0, r4                     /* control */
-    ldr r5, [sp, #76]                   /* spill fixsliced.duo:46 */
-    ldr r2, [r5, #0]                    /* memory */
-    str r7, [sp, #104]                  /* spill */
-    movs r7, #255                       /* control */
-    ands r2, r2, r7
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r5, #4]                    /* memory */
-    adds r5, r5, #8                     /* control fixsliced.duo:45 */
-    ands r1, r1, r7                     /* fixsliced.duo:46 */
-    movs r7, #3                         /* control fixsliced.duo:47 */
-    ands r6, r6, r7                     /* control */
-    lsls r6, r6, #3                     /* control */
-    str r5, [sp, #76]                   /* spill */
-    ldr r5, [sp, #84]                   /* spill */
-    add r6, r6, r5                      /* control */
-    str r3, [sp, #108]                  /* spill */
-    ldr r3, [r6, #0]                    /* memory */
-    movs r5, #255                       /* control */
-    lsls r5, r5, #8                     /* control */
-    ands r3, r3, r5
-    eors r2, r2, r3
-    lsls r3, r4, #1                     /* control */
-    str r2, [sp, #112]                  /* spill */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [r6, #4]                    /* memory */
-    ands r2, r2, r5
-    eors r1, r1, r2
-    mov r2, r4                          /* spill */
-    add r2, r2, r3                      /* control */
-    subs r2, r0, r2                     /* control */
-    ands r2, r2, r7                     /* control */
-    lsls r2, r2, #3                     /* control */
-    ldr r6, [sp, #84]                   /* spill */
-    add r2, r2, r6                      /* control */
-    subs r3, r0, r3                     /* control */
-    ands r3, r3, r7                     /* control */
-    lsls r3, r3, #3                     /* control */
-    add r3, r3, r6                      /* control */
-    adds r0, r0, #1                     /* control fixsliced.duo:45 */
-    ldr r5, [r3, #0]                    /* memory fixsliced.duo:47 */
-    movs r6, #255                       /* control */
-    lsls r6, r6, #16                    /* control */
-    ands r5, r5, r6
-    ldr r4, [sp, #112]                  /* spill */
-    eors r4, r4, r5
-    ldr r5, [r2, #0]                    /* memory */
-    str r0, [sp, #112]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [r3, #4]                    /* memory */
-    movs r3, #255                       /* control */
-    lsls r3, r3, #24                    /* control */
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    eors r1, r1, r0
-    ldr r0, [r2, #4]                    /* memory */
-    ldr r2, [sp, #104]                  /* spill */
-    subs r2, r2, #1                     /* control */
-    ands r0, r0, r3
-    eors r1, r1, r0
-    ldr r0, [sp, #108]                  /* spill fixsliced.duo:48 */
-    str r1, [r0, #4]                    /* memory */
-    cmp r7, r7                          /* clear fixsliced.duo:47 */
-    eors r4, r4, r5
-    ldr r5, [sp, #88]                   /* spill fixsliced.duo:48 */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [r5, #0]                    /* memory */
-    eors r4, r4, r1
-    str r7, [sp, #0]                    /* clear */
-    str r4, [r0, #0]                    /* memory */
-    adds r0, r0, #8                     /* control fixsliced.duo:45 */
-    mov r7, r2                          /* spill */
-    mov r1, r6                          /* spill */
-    mov r2, r3                          /* spill */
-    mov r3, r0                          /* spill */
-    ldr r0, [sp, #112]                  /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_store.4_1                 /* control */
-    mov r7, r7                          /* clear */
-    cmp r7, r7                          /* clear */
     ldr r4, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
+    adds r5, r7, r7                     /* clear */
     msr primask, r4                     /* control */
     isb                                 /* control */
     cpsid i                             /* control */
     ldr r4, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r1, [sp, #116]                  /* memory fixsliced.duo:50 */
-    ldr r3, [sp, #124]                  /* memory */
-    ldr r0, [sp, #120]                  /* memory */
-    ldr r2, [sp, #128]                  /* memory */
-    ldr r4, [sp, #132]                  /* memory */
-    ldr r5, [sp, #140]                  /* memory */
-    ldr r6, [sp, #136]                  /* memory */
-    str r0, [sp, #32]                   /* spill */
-    ldr r0, [sp, #144]                  /* memory */
-    str r2, [sp, #36]                   /* spill */
-    str r2, [sp, #40]                   /* spill */
-    str r6, [sp, #44]                   /* spill */
-    str r6, [sp, #48]                   /* spill */
-    str r5, [sp, #20]                   /* spill */
-    str r4, [sp, #16]                   /* spill */
-    str r0, [sp, #52]                   /* spill */
-    str r0, [sp, #56]                   /* spill */
+    ldr r4, [r0, #4]                    /* memory fixsliced.duo:48 */
+    ldr r5, [r0, #28]                   /* memory */
+    movs r6, #3                         /* control fixsliced.duo:47 */
+    ands r6, r6, r1                     /* control */
+    lsls r6, r6, #2                     /* control */
+    lsls r1, r1, #2                     /* control schedule.duo:17 */
+    str r3, [sp, #76]                   /* spill fixsliced.duo:48 */
+    mov r3, r4                          /* spill */
+    eors r3, r3, r5
+    str r7, [sp, #80]                   /* spill schedule.duo:17 */
+    movs r7, #:upper8_15:duo_table.1    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:upper0_7:duo_table.1     /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:lower8_15:duo_table.1    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:lower0_7:duo_table.1     /* control */
+    add r7, r7, r1                      /* control */
+    ldr r1, [r7, #0]                    /* memory fixsliced.duo:54 */
+    movs r7, #:upper8_15:duo_table.2    /* control fixsliced.duo:47 */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:upper0_7:duo_table.2     /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:lower8_15:duo_table.2    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:lower0_7:duo_table.2     /* control */
+    add r7, r7, r6                      /* control */
+    str r2, [sp, #84]                   /* spill */
+    ldr r2, [r7, #0]                    /* memory */
+    ands r3, r3, r2                     /* fixsliced.duo:48 */
+    eors r3, r3, r4
+    movs r7, #:upper8_15:duo_table.3    /* control fixsliced.duo:47 */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:upper0_7:duo_table.3     /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:lower8_15:duo_table.3    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, #:lower0_7:duo_table.3     /* control */
+    add r7, r7, r6                      /* control */
+    ldr r6, [r7, #0]                    /* memory */
+    str r1, [sp, #88]                   /* spill fixsliced.duo:48 */
+    ldr r1, [r0, #20]                   /* memory */
+    str r6, [sp, #92]                   /* spill */
+    ldr r6, [r0, #12]                   /* memory */
+    eors r4, r4, r6
+    ands r4, r4, r2
+    eors r4, r4, r6
+    eors r6, r6, r1
+    ands r6, r6, r2
+    eors r6, r6, r1
+    eors r1, r1, r5
+    ands r1, r1, r2
+    eors r5, r5, r1
+    mov r1, r3                          /* spill fixsliced.duo:50 */
+    eors r1, r1, r6
+    ldr r7, [sp, #92]                   /* spill */
+    ands r1, r1, r7
+    eors r3, r3, r1                     /* fixsliced.duo:51 */
+    eors r6, r6, r1                     /* fixsliced.duo:52 */
+    mov r1, r4                          /* spill fixsliced.duo:50 */
+    eors r1, r1, r5
+    ands r1, r1, r7
+    eors r4, r4, r1                     /* fixsliced.duo:51 */
+    eors r5, r5, r1                     /* fixsliced.duo:52 */
+    ldr r1, [r0, #0]                    /* memory fixsliced.duo:48 */
+    cmp r7, r7                          /* clear */
+    str r3, [sp, #32]                   /* spill */
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [r0, #24]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r5, [sp, #24]                   /* spill */
-    ldr r2, [sp, #32]                   /* spill */
-    str r2, [sp, #28]                   /* spill */
-    mov r2, r3                          /* spill */
-    mov r0, r1                          /* spill */
+    str r4, [sp, #40]                   /* spill */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r1                          /* spill */
+    eors r4, r4, r3
+    ands r4, r4, r2
+    eors r4, r4, r1
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #56]                   /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [r0, #16]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #48]                   /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [r0, #8]                    /* memory */
+    eors r1, r1, r6
+    ands r1, r1, r2
+    eors r1, r1, r6
+    eors r6, r6, r5
+    ands r6, r6, r2
+    eors r6, r6, r5
+    eors r5, r5, r3
+    ands r5, r5, r2
+    eors r3, r3, r5
+    mov r0, r4                          /* spill fixsliced.duo:50 */
+    eors r0, r0, r6
+    ands r0, r0, r7
+    eors r4, r4, r0                     /* fixsliced.duo:51 */
+    ldr r2, [sp, #88]                   /* spill fixsliced.duo:54 */
+    eors r4, r4, r2
+    eors r6, r6, r0                     /* fixsliced.duo:52 */
+    eors r6, r6, r2                     /* fixsliced.duo:54 */
+    mov r0, r1                          /* spill fixsliced.duo:50 */
+    eors r0, r0, r3
+    ands r0, r0, r7
+    eors r1, r1, r0                     /* fixsliced.duo:51 */
+    eors r1, r1, r2                     /* fixsliced.duo:54 */
+    eors r3, r3, r0                     /* fixsliced.duo:52 */
+    eors r3, r3, r2                     /* fixsliced.duo:54 */
+    str r3, [sp, #20]                   /* spill */
+    str r6, [sp, #16]                   /* spill */
+    str r3, [sp, #24]                   /* spill */
+    ldr r0, [sp, #32]                   /* spill */
+    str r0, [sp, #28]                   /* spill */
+    ldr r2, [sp, #40]                   /* spill */
+    str r2, [sp, #36]                   /* spill */
+    ldr r5, [sp, #48]                   /* spill */
+    str r5, [sp, #44]                   /* spill */
+    ldr r0, [sp, #56]                   /* spill */
+    str r0, [sp, #52]                   /* spill */
+    mov r0, r4                          /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r1                          /* spill */
+    mov r1, r0                          /* spill */
+    mov r3, r2                          /* spill */
+    mov r4, r6                          /* spill */
     bl duo_transpose.3                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #92]                   /* spill schedule.duo:14 */
+    ldr r7, [sp, #84]                   /* spill schedule.duo:17 */
     ldr r3, [r7, #0]                    /* memory */
     ldr r5, [sp, #24]                   /* spill stored.duo:11 */
     eors r5, r5, r3
-    str r1, [sp, #76]                   /* spill schedule.duo:14 */
-    ldr r1, [sp, #96]                   /* spill */
+    str r1, [sp, #88]                   /* spill schedule.duo:17 */
+    ldr r1, [sp, #76]                   /* spill */
     str r7, [r1, #0]                    /* clear */
     str r5, [r1, #0]                    /* memory */
     ldr r5, [r7, #12]                   /* memory */
     eors r6, r6, r5                     /* stored.duo:11 */
-    str r2, [sp, #80]                   /* spill */
+    str r2, [sp, #92]                   /* spill */
     ldr r2, [sp, #52]                   /* spill */
     eors r2, r2, r3
-    str r7, [r1, #4]                    /* clear schedule.duo:14 */
+    str r7, [r1, #4]                    /* clear schedule.duo:17 */
     str r2, [r1, #4]                    /* memory */
     ldr r2, [r7, #4]                    /* memory */
     ldr r3, [sp, #16]                   /* spill stored.duo:11 */
     eors r3, r3, r2
-    str r7, [r1, #8]                    /* clear schedule.duo:14 */
+    str r7, [r1, #8]                    /* clear schedule.duo:17 */
     str r3, [r1, #8]                    /* memory */
     ldr r3, [r7, #8]                    /* memory */
     str r7, [r1, #24]                   /* clear */
     str r6, [r1, #24]                   /* memory */
     ldr r6, [sp, #20]                   /* spill stored.duo:11 */
     eors r6, r6, r3
-    str r4, [sp, #84]                   /* spill */
+    str r4, [sp, #96]                   /* spill */
     ldr r4, [sp, #44]                   /* spill */
     eors r4, r4, r2
-    str r7, [r1, #12]                   /* clear schedule.duo:14 */
+    str r7, [r1, #12]                   /* clear schedule.duo:17 */
     str r4, [r1, #12]                   /* memory */
     str r7, [r1, #16]                   /* clear */
     str r6, [r1, #16]                   /* memory */
     ldr r2, [sp, #56]                   /* spill stored.duo:11 */
     eors r2, r2, r3
-    str r7, [r1, #20]                   /* clear schedule.duo:14 */
+    str r7, [r1, #20]                   /* clear schedule.duo:17 */
     str r2, [r1, #20]                   /* memory */
     eors r0, r0, r5                     /* stored.duo:11 */
-    str r7, [r1, #28]                   /* clear schedule.duo:14 */
+    str r7, [r1, #28]                   /* clear schedule.duo:17 */
     str r0, [r1, #28]                   /* memory */
     ldr r0, [r7, #16]                   /* memory */
     ldr r2, [sp, #72]                   /* spill stored.duo:11 */
     eors r2, r2, r0
-    str r7, [r1, #32]                   /* clear schedule.duo:14 */
+    str r7, [r1, #32]                   /* clear schedule.duo:17 */
     str r2, [r1, #32]                   /* memory */
     ldr r2, [r7, #28]                   /* memory */
-    ldr r3, [sp, #80]                   /* spill stored.duo:11 */
+    ldr r3, [sp, #92]                   /* spill stored.duo:11 */
     eors r3, r3, r2
     ldr r4, [sp, #48]                   /* spill */
     eors r4, r4, r0
-    str r7, [r1, #36]                   /* clear schedule.duo:14 */
+    str r7, [r1, #36]                   /* clear schedule.duo:17 */
     str r4, [r1, #36]                   /* memory */
     ldr r0, [r7, #20]                   /* memory */
     ldr r4, [sp, #32]                   /* spill stored.duo:11 */
     eors r4, r4, r0
-    str r7, [r1, #40]                   /* clear schedule.duo:14 */
+    str r7, [r1, #40]                   /* clear schedule.duo:17 */
     str r4, [r1, #40]                   /* memory */
-    ldr r4, [sp, #76]                   /* spill stored.duo:11 */
+    ldr r4, [sp, #88]                   /* spill stored.duo:11 */
     eors r4, r4, r2
     ldr r2, [sp, #40]                   /* spill */
     eors r2, r2, r0
-    str r7, [r1, #44]                   /* clear schedule.duo:14 */
+    str r7, [r1, #44]                   /* clear schedule.duo:17 */
     str r2, [r1, #44]                   /* memory */
     ldr r0, [r7, #24]                   /* memory */
-    ldr r2, [sp, #84]                   /* spill stored.duo:11 */
+    ldr r2, [sp, #96]                   /* spill stored.duo:11 */
     eors r2, r2, r0
-    str r7, [r1, #56]                   /* clear schedule.duo:14 */
+    str r7, [r1, #56]                   /* clear schedule.duo:17 */
     str r3, [r1, #56]                   /* memory */
     str r7, [r1, #48]                   /* clear */
     str r2, [r1, #48]                   /* memory */
@@ -1759,19 +1320,19 @@ duo_store.4:
     ldr r2, [sp, #36]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r2, r2, r0
-    str r7, [r1, #52]                   /* clear schedule.duo:14 */
+    str r7, [r1, #52]                   /* clear schedule.duo:17 */
     str r2, [r1, #52]                   /* memory */
-    ldr r7, [sp, #100]                  /* spill */
+    ldr r7, [sp, #80]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
     .size duo_store.4, . - duo_store.4
     duo_record duo_store.4, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 27690 modelled cycles, 680 stack bytes, 3456 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 20062 instructions run: 7060 logic, 5831 spill, 3244 clear, 2565 control, 1362 memory
+ * 15984 modelled cycles, 504 stack bytes, 2588 code bytes
+ * interrupts wait for at most 923 modelled cycles
+ * 12638 instructions run: 5314 logic, 2618 spill, 2238 control, 1874 clear, 594 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1780,11 +1341,11 @@ duo_store.4:
     .type duo_aes128_expand, %function
 duo_aes128_expand:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:16 */
-    sub sp, sp, #508                    /* control */
-    sub sp, sp, #140                    /* control */
+    sub sp, sp, #472                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #11                        /* control */
+    str r7, [sp, #0]                    /* clear */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes128_expand_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -1798,10 +1359,7 @@ duo_aes128_expand:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_expand_enter       /* control */
     mov r7, r7                          /* clear */
@@ -1813,9 +1371,9 @@ duo_aes128_expand:
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     movs r3, #4                         /* control */
-    add r7, sp, #308                    /* control */
+    add r7, sp, #132                    /* control */
 .Lduo_aes128_expand_1:
-    adds r4, r7, r7                     /* clear schedule.duo:34 */
+    adds r4, r7, r7                     /* clear schedule.duo:45 */
     ldr r4, [r1, #0]                    /* memory */
     str r4, [r7, #0]                    /* memory */
     subs r3, r3, #1                     /* control */
@@ -1828,10 +1386,16 @@ duo_aes128_expand:
     cmp r3, #0                          /* control */
     bne .Lduo_aes128_expand_1           /* control */
     mov r7, r7                          /* clear */
-    str r0, [sp, #288]                  /* spill */
-    str r2, [sp, #292]                  /* spill */
+    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r3, [r2, #4]                    /* memory */
+    ldr r4, [r2, #8]                    /* memory */
+    str r1, [sp, #100]                  /* spill */
+    str r3, [sp, #104]                  /* spill */
+    str r4, [sp, #108]                  /* spill */
+    str r2, [sp, #112]                  /* spill */
+    str r0, [sp, #116]                  /* spill */
     movs r7, #10                        /* control */
-    add r0, sp, #308                    /* control */
+    add r0, sp, #132                    /* control */
     movs r1, #:upper8_15:duo_table.0    /* control */
     lsls r1, r1, #8                     /* control */
     adds r1, #:upper0_7:duo_table.0     /* control */
@@ -1840,23 +1404,31 @@ duo_aes128_expand:
     lsls r1, r1, #8                     /* control */
     adds r1, #:lower0_7:duo_table.0     /* control */
 .Lduo_aes128_expand_2:
-    ldr r2, [sp, #0]                    /* clear schedule.duo:37 */
-    ldr r2, [r0, #24]                   /* memory */
+    ldr r2, [r0, #24]                   /* memory schedule.duo:49 */
     movs r3, #8                         /* control */
     rors r2, r2, r3
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r0, #28]                   /* memory */
     cmp r7, r7                          /* clear */
     rors r4, r4, r3
-    str r7, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    str r0, [sp, #304]                  /* spill */
+    str r7, [sp, #120]                  /* spill */
+    str r1, [sp, #124]                  /* spill */
+    str r0, [sp, #128]                  /* spill */
+    ldr r3, [sp, #100]                  /* spill */
+    str r3, [sp, #16]                   /* spill */
+    ldr r5, [sp, #104]                  /* spill */
+    str r5, [sp, #20]                   /* spill */
+    ldr r6, [sp, #108]                  /* spill */
+    str r6, [sp, #24]                   /* spill */
     mov r0, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    mov r1, r4                          /* spill */
-    bl duo_sub_word.2                   /* control */
+    mov r1, r3                          /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    bl duo_plain_sub_word.1             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill */
+    ldr r7, [sp, #124]                  /* spill */
     ldr r0, [r7, #0]                    /* memory */
     movs r2, #99                        /* control */
     lsls r2, r2, #8                     /* control */
@@ -1866,68 +1438,69 @@ duo_aes128_expand:
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #99                    /* control */
     eors r0, r0, r2                     /* control */
-    eors r5, r5, r0
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #304]                  /* spill */
+    eors r4, r4, r0
+    ldr r0, [sp, #128]                  /* spill schedule.duo:50 */
     mov r2, r0                          /* spill */
-.Lduo_aes128_expand_3:
-    ldr r3, [r0, #0]                    /* memory schedule.duo:25 */
-    eors r5, r5, r3
-    str r5, [r0, #32]                   /* memory schedule.duo:26 */
-    subs r7, r7, #1                     /* control */
-    ldr r4, [sp, #0]                    /* clear schedule.duo:25 */
-    ldr r4, [r0, #4]                    /* memory */
-    eors r1, r1, r4
-    str r7, [sp, #0]                    /* clear schedule.duo:26 */
-    str r1, [r0, #36]                   /* memory */
-    adds r0, r0, #8                     /* control schedule.duo:24 */
-    cmp r7, #0                          /* control */
-    bne .Lduo_aes128_expand_3           /* control */
+    adds r2, r2, #32                    /* control */
+    mov r3, r1                          /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r4                          /* spill */
+    bl duo_chain.2                      /* control */
     mov r7, r7                          /* clear */
-    adds r2, r2, #32                    /* control schedule.duo:35 */
-    ldr r7, [sp, #300]                  /* spill */
+    ldr r0, [sp, #128]                  /* spill schedule.duo:47 */
+    adds r0, r0, #32                    /* control */
+    ldr r7, [sp, #124]                  /* spill */
     adds r1, r7, #4                     /* control */
-    ldr r7, [sp, #296]                  /* spill */
+    ldr r7, [sp, #120]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
     subs r7, r7, #1                     /* control */
-    mov r0, r2                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_expand_2           /* control */
     mov r7, r7                          /* clear */
-    movs r7, #11                        /* control */
-    ldr r0, [sp, #288]                  /* spill */
-    ldr r1, [sp, #292]                  /* spill */
+    ldr r7, [sp, #112]                  /* spill */
+    adds r7, r7, #12                    /* control */
+    movs r0, #11                        /* control */
+    ldr r1, [sp, #116]                  /* spill */
     movs r2, #0                         /* control */
-    add r3, sp, #308                    /* control */
-.Lduo_aes128_expand_4:
-    str r7, [sp, #288]                  /* spill */
-    str r1, [sp, #292]                  /* spill */
-    str r3, [sp, #296]                  /* spill */
-    str r0, [sp, #300]                  /* spill */
-    str r2, [sp, #304]                  /* spill */
-    mov r4, r0                          /* spill */
-    mov r0, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    bl duo_store.4                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #304]                  /* spill schedule.duo:41 */
-    adds r2, r0, #1                     /* control */
-    ldr r3, [sp, #300]                  /* spill */
-    adds r3, r3, #64                    /* control */
-    ldr r1, [sp, #296]                  /* spill */
-    adds r1, r1, #32                    /* control */
-    ldr r7, [sp, #292]                  /* spill */
-    adds r7, r7, #32                    /* control */
-    ldr r0, [sp, #288]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r4, r7                          /* spill */
-    mov r7, r0                          /* spill */
+    add r3, sp, #132                    /* control */
+.Lduo_aes128_expand_3:
+    str r0, [sp, #100]                  /* spill */
+    str r7, [sp, #104]                  /* spill */
+    str r3, [sp, #108]                  /* spill */
+    str r1, [sp, #112]                  /* spill */
+    str r2, [sp, #116]                  /* spill */
     mov r0, r3                          /* spill */
     mov r3, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_aes128_expand_4           /* control */
+    mov r1, r2                          /* spill */
+    mov r2, r7                          /* spill */
+    bl duo_store.4                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r1, [sp, #116]                  /* spill schedule.duo:53 */
+    adds r2, r1, #1                     /* control */
+    ldr r3, [sp, #112]                  /* spill */
+    adds r3, r3, #64                    /* control */
+    ldr r0, [sp, #108]                  /* spill */
+    adds r0, r0, #32                    /* control */
+    ldr r7, [sp, #104]                  /* spill */
+    adds r7, r7, #32                    /* control */
+    ldr r1, [sp, #100]                  /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r4, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    cmp r0, #0                          /* control */
+    bne .Lduo_aes128_expand_3           /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:16 */
     str r7, [sp, #0]                    /* clear */
@@ -1940,7 +1513,8 @@ duo_aes128_expand:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    add r4, sp, #12                     /* control */
+    str r7, [sp, #12]                   /* clear */
+    add r4, sp, #16                     /* control */
     movs r7, #9                         /* control */
 .Lduo_aes128_expand_leave:
     str r7, [r4, #0]                    /* clear */
@@ -1956,28 +1530,22 @@ duo_aes128_expand:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    str r7, [r4, #60]                   /* clear */
-    str r7, [r4, #64]                   /* clear */
-    str r7, [r4, #68]                   /* clear */
-    adds r4, r4, #72                    /* control */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_expand_leave       /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #508                    /* control */
-    add sp, sp, #152                    /* control */
+    add sp, sp, #484                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
     mov r7, lr                          /* spill */
-    lsrs r5, r0, #1                     /* fixsliced.duo:20 */
+    lsrs r5, r0, #1                     /* fixsliced.duo:23 */
     eors r5, r5, r1
     movs r6, #85                        /* control */
     lsls r6, r6, #8                     /* control */
@@ -2093,7 +1661,7 @@ duo_transpose.6:
     .type duo_start.7, %function
 duo_start.7:
     mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory fixsliced.duo:35 */
+    ldr r4, [r0, #0]                    /* memory fixsliced.duo:38 */
     ldr r5, [r0, #16]                   /* memory */
     ldr r6, [r0, #4]                    /* memory */
     str r3, [sp, #40]                   /* spill */
@@ -2119,7 +1687,7 @@ duo_start.7:
     str r1, [sp, #56]                   /* spill */
     ldr r1, [sp, #20]                   /* spill */
     eors r1, r1, r2
-    str r5, [sp, #60]                   /* spill fixsliced.duo:107 */
+    str r5, [sp, #60]                   /* spill fixsliced.duo:105 */
     ldr r5, [sp, #44]                   /* spill */
     str r3, [sp, #64]                   /* spill */
     ldr r3, [r5, #0]                    /* memory */
@@ -2130,63 +1698,63 @@ duo_start.7:
     cmp r7, r7                          /* clear */
     eors r2, r2, r1
     ldr r1, [r7, #4]                    /* memory boundary.duo:5 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:107 */
+    str r7, [sp, #0]                    /* clear fixsliced.duo:105 */
     str r2, [r3, #4]                    /* memory */
     ldr r2, [sp, #16]                   /* spill boundary.duo:5 */
     eors r2, r2, r1
-    str r4, [sp, #68]                   /* spill fixsliced.duo:107 */
+    str r4, [sp, #68]                   /* spill fixsliced.duo:105 */
     ldr r4, [r5, #8]                    /* memory */
     eors r2, r2, r4
     str r2, [r3, #8]                    /* memory */
     ldr r2, [r7, #8]                    /* memory boundary.duo:5 */
-    adds r4, r7, r7                     /* clear fixsliced.duo:107 */
+    adds r4, r7, r7                     /* clear fixsliced.duo:105 */
     ldr r4, [r5, #12]                   /* memory */
     eors r1, r1, r4
     eors r6, r6, r2                     /* boundary.duo:5 */
-    ldr r4, [r5, #16]                   /* memory fixsliced.duo:107 */
+    ldr r4, [r5, #16]                   /* memory fixsliced.duo:105 */
     eors r6, r6, r4
     str r6, [r3, #16]                   /* memory */
     str r1, [r3, #12]                   /* memory */
     ldr r1, [r7, #12]                   /* memory boundary.duo:5 */
-    ldr r6, [r5, #20]                   /* memory fixsliced.duo:107 */
+    ldr r6, [r5, #20]                   /* memory fixsliced.duo:105 */
     eors r0, r0, r1                     /* boundary.duo:5 */
-    eors r2, r2, r6                     /* fixsliced.duo:107 */
+    eors r2, r2, r6                     /* fixsliced.duo:105 */
     str r2, [r3, #20]                   /* memory */
     ldr r2, [r5, #24]                   /* memory */
     eors r0, r0, r2
     str r0, [r3, #24]                   /* memory */
     ldr r0, [r7, #16]                   /* memory boundary.duo:5 */
-    ldr r4, [r5, #28]                   /* memory fixsliced.duo:107 */
+    ldr r4, [r5, #28]                   /* memory fixsliced.duo:105 */
     ldr r2, [sp, #68]                   /* spill boundary.duo:5 */
     eors r2, r2, r0
-    eors r1, r1, r4                     /* fixsliced.duo:107 */
+    eors r1, r1, r4                     /* fixsliced.duo:105 */
     ldr r4, [r5, #32]                   /* memory */
     eors r2, r2, r4
     str r2, [r3, #32]                   /* memory */
     str r1, [r3, #28]                   /* memory */
     ldr r1, [r7, #20]                   /* memory boundary.duo:5 */
-    ldr r2, [r5, #36]                   /* memory fixsliced.duo:107 */
+    ldr r2, [r5, #36]                   /* memory fixsliced.duo:105 */
     ldr r4, [sp, #64]                   /* spill boundary.duo:5 */
     eors r4, r4, r1
-    eors r0, r0, r2                     /* fixsliced.duo:107 */
+    eors r0, r0, r2                     /* fixsliced.duo:105 */
     str r0, [r3, #36]                   /* memory */
     ldr r0, [r5, #40]                   /* memory */
     eors r4, r4, r0
     str r4, [r3, #40]                   /* memory */
     ldr r0, [r7, #24]                   /* memory boundary.duo:5 */
-    ldr r2, [r5, #44]                   /* memory fixsliced.duo:107 */
+    ldr r2, [r5, #44]                   /* memory fixsliced.duo:105 */
     ldr r4, [sp, #60]                   /* spill boundary.duo:5 */
     eors r4, r4, r0
-    eors r1, r1, r2                     /* fixsliced.duo:107 */
+    eors r1, r1, r2                     /* fixsliced.duo:105 */
     ldr r2, [r5, #48]                   /* memory */
     eors r4, r4, r2
     str r4, [r3, #48]                   /* memory */
     str r1, [r3, #44]                   /* memory */
     ldr r1, [r7, #28]                   /* memory boundary.duo:5 */
-    ldr r4, [r5, #52]                   /* memory fixsliced.duo:107 */
+    ldr r4, [r5, #52]                   /* memory fixsliced.duo:105 */
     ldr r2, [sp, #56]                   /* spill boundary.duo:5 */
     eors r2, r2, r1
-    eors r0, r0, r4                     /* fixsliced.duo:107 */
+    eors r0, r0, r4                     /* fixsliced.duo:105 */
     str r0, [r3, #52]                   /* memory */
     ldr r0, [r5, #56]                   /* memory */
     eors r2, r2, r0
@@ -2205,72 +1773,979 @@ duo_start.7:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
+    .type duo_sub_bytes.8, %function
+duo_sub_bytes.8:
     mov r7, lr                          /* spill */
-    str r7, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    str r1, [sp, #216]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    ldr r1, [r0, #0]                    /* memory sbox.duo:18 */
+    ldr r2, [r0, #48]                   /* memory */
+    eors r1, r1, r2                     /* sbox.duo:19 */
+    ldr r3, [r0, #4]                    /* memory sbox.duo:18 */
+    ldr r4, [r0, #52]                   /* memory */
+    ldr r5, [r0, #24]                   /* memory */
+    ldr r6, [r0, #16]                   /* memory */
+    eors r5, r5, r6                     /* sbox.duo:19 */
+    eors r3, r3, r4
+    str r6, [sp, #16]                   /* spill sbox.duo:18 */
+    ldr r6, [r0, #28]                   /* memory */
+    str r4, [sp, #20]                   /* spill */
+    ldr r4, [r0, #20]                   /* memory */
+    eors r6, r6, r4                     /* sbox.duo:19 */
+    str r4, [sp, #24]                   /* spill */
+    mov r4, r1                          /* spill */
+    eors r4, r4, r5
+    str r2, [sp, #28]                   /* spill */
+    mov r2, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r6
+    str r3, [sp, #32]                   /* spill sbox.duo:18 */
+    ldr r3, [r0, #32]                   /* memory */
+    eors r5, r5, r3                     /* sbox.duo:20 */
+    str r7, [sp, #0]                    /* clear sbox.duo:18 */
+    str r1, [sp, #36]                   /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [r0, #36]                   /* memory */
+    cmp r7, r7                          /* clear sbox.duo:20 */
+    eors r6, r6, r1
+    str r1, [sp, #40]                   /* spill circuits.duo:6 */
+    mov r1, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    eors r3, r3, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r4
+    eors r3, r3, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r6
+    eors r3, r3, r1
+    ldr r1, [r0, #40]                   /* memory sbox.duo:18 */
+    cmp r7, r7                          /* clear sbox.duo:20 */
+    eors r1, r1, r5
+    str r2, [sp, #44]                   /* spill circuits.duo:6 */
+    ands r2, r2, r5
+    eors r3, r3, r2
+    ldr r2, [sp, #36]                   /* spill sbox.duo:21 */
+    eors r1, r1, r2
+    str r3, [sp, #48]                   /* spill sbox.duo:18 */
+    ldr r3, [r0, #44]                   /* memory */
+    eors r3, r3, r6                     /* sbox.duo:20 */
+    adds r2, r7, r7                     /* clear sbox.duo:21 */
+    ldr r2, [sp, #32]                   /* spill */
+    eors r3, r3, r2
+    ldr r2, [r0, #56]                   /* memory sbox.duo:18 */
+    str r7, [sp, #0]                    /* clear sbox.duo:21 */
+    str r1, [sp, #52]                   /* spill */
+    eors r1, r1, r2
+    str r2, [sp, #56]                   /* spill */
+    ldr r2, [sp, #28]                   /* spill */
+    eors r2, r2, r1
+    str r1, [sp, #28]                   /* spill sbox.duo:18 */
+    ldr r1, [r0, #60]                   /* memory */
+    str r3, [sp, #60]                   /* spill sbox.duo:21 */
+    eors r3, r3, r1
+    str r0, [sp, #64]                   /* spill */
+    ldr r0, [sp, #20]                   /* spill */
+    eors r0, r0, r3
+    str r5, [sp, #20]                   /* spill sbox.duo:22 */
+    eors r5, r5, r2
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #68]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r0
+    str r3, [sp, #72]                   /* spill */
+    ldr r3, [sp, #56]                   /* spill */
+    str r4, [sp, #76]                   /* spill */
+    eors r4, r4, r3
+    ldr r3, [sp, #44]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r1
+    str r1, [sp, #80]                   /* spill */
+    ldr r1, [sp, #16]                   /* spill */
+    str r2, [sp, #84]                   /* spill */
+    eors r2, r2, r1
+    str r2, [sp, #88]                   /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #24]                   /* spill */
+    str r0, [sp, #92]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r2
+    str r0, [sp, #96]                   /* spill sbox.duo:23 */
+    mov r0, r1                          /* spill */
+    eors r0, r0, r5
+    eors r1, r1, r4
+    str r6, [sp, #16]                   /* spill */
+    eors r6, r6, r2
+    eors r2, r2, r3
+    str r2, [sp, #24]                   /* spill circuits.duo:6 */
+    ldr r2, [sp, #56]                   /* spill */
+    str r5, [sp, #100]                  /* spill */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r2
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #80]                   /* spill */
+    str r3, [sp, #104]                  /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r5
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r6
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear sbox.duo:24 */
+    mov r3, r0                          /* spill */
+    eors r3, r3, r2
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r6
+    str r7, [sp, #108]                  /* spill sbox.duo:18 */
+    ldr r7, [sp, #64]                   /* spill */
+    ldr r2, [r7, #8]                    /* memory */
+    eors r3, r3, r2                     /* sbox.duo:24 */
+    eors r4, r4, r3                     /* sbox.duo:25 */
+    adds r2, r7, r7                     /* clear sbox.duo:18 */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r7, #12]                   /* memory */
+    eors r5, r5, r2                     /* sbox.duo:24 */
+    ldr r2, [sp, #104]                  /* spill sbox.duo:25 */
+    eors r2, r2, r5
+    str r1, [sp, #64]                   /* spill sbox.duo:24 */
+    ldr r1, [sp, #36]                   /* spill */
+    str r0, [sp, #104]                  /* spill */
+    eors r0, r0, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #32]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #112]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #28]                   /* spill circuits.duo:6 */
+    str r2, [sp, #116]                  /* spill */
+    mov r2, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    eors r2, r2, r4
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #120]                  /* spill */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r6
+    eors r2, r2, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #72]                   /* spill */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r4
+    eors r2, r2, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r4
+    eors r2, r2, r1
+    ldr r1, [sp, #100]                  /* spill sbox.duo:25 */
+    str r0, [sp, #124]                  /* spill */
+    eors r0, r0, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #16]                   /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #128]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #28]                   /* spill sbox.duo:26 */
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    eors r4, r4, r5
+    str r4, [sp, #132]                  /* spill circuits.duo:6 */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r0
+    eors r4, r4, r2
+    str r0, [sp, #136]                  /* spill */
+    ands r0, r0, r5
+    eors r4, r4, r0
+    adds r0, r7, r7                     /* clear */
+    mov r0, r6                          /* spill */
+    ands r0, r0, r5
+    eors r4, r4, r0
+    adds r0, r7, r7                     /* clear */
+    mov r0, r3                          /* spill */
+    ands r0, r0, r6
+    eors r4, r4, r0
+    ldr r0, [sp, #100]                  /* spill */
+    str r4, [sp, #140]                  /* spill */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r1
+    eors r2, r2, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #132]                  /* spill */
+    ands r0, r0, r4
+    eors r2, r2, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #16]                   /* spill */
+    ands r4, r4, r0
+    eors r2, r2, r4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r0
+    eors r2, r2, r4
+    ldr r4, [sp, #88]                   /* spill sbox.duo:27 */
+    str r1, [sp, #144]                  /* spill */
+    ldr r1, [sp, #136]                  /* spill */
+    eors r1, r1, r4
+    ldr r0, [sp, #96]                   /* spill */
+    str r6, [sp, #148]                  /* spill */
+    cmp r7, r7                          /* clear */
+    eors r6, r6, r0
+    str r2, [sp, #152]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #120]                  /* spill */
+    str r3, [sp, #156]                  /* spill */
+    eors r3, r3, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #116]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #160]                  /* spill */
+    eors r5, r5, r2
+    mov r2, r3                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r4
+    str r6, [sp, #164]                  /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #140]                  /* spill */
+    eors r2, r2, r6
+    str r3, [sp, #168]                  /* spill */
+    ands r3, r3, r0
+    eors r2, r2, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    eors r2, r2, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r5
+    eors r2, r2, r3
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #120]                  /* spill */
+    mov r0, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r3
+    ldr r4, [sp, #84]                   /* spill */
+    eors r0, r0, r4
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #172]                  /* spill */
+    ldr r5, [sp, #116]                  /* spill */
+    str r1, [sp, #176]                  /* spill */
+    ands r1, r1, r5
+    eors r0, r0, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #164]                  /* spill */
+    str r2, [sp, #180]                  /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r5
+    eors r0, r0, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r1
+    eors r0, r0, r2
+    ldr r2, [sp, #52]                   /* spill sbox.duo:28 */
+    eors r3, r3, r2
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #60]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r1
+    mov r1, r4                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    eors r6, r6, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r4
+    eors r6, r6, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #92]                   /* spill */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r1
+    eors r6, r6, r4
+    adds r4, r7, r7                     /* clear */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r1
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear sbox.duo:29 */
+    eors r6, r6, r0
+    adds r4, r7, r7                     /* clear sbox.duo:30 */
+    ldr r4, [sp, #180]                  /* spill */
+    eors r4, r4, r6
+    str r5, [sp, #140]                  /* spill sbox.duo:32 */
+    ldr r5, [sp, #64]                   /* spill */
+    eors r5, r5, r4
+    eors r6, r6, r2                     /* sbox.duo:29 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
+    str r3, [sp, #64]                   /* spill */
+    ldr r3, [sp, #36]                   /* spill */
+    str r5, [sp, #180]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r3
+    eors r0, r0, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #32]                   /* spill */
+    ands r2, r2, r5
+    eors r0, r0, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #60]                   /* spill */
+    ands r5, r5, r2
+    eors r0, r0, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r2
+    eors r0, r0, r5
+    eors r0, r0, r3                     /* sbox.duo:30 */
+    ldr r5, [sp, #152]                  /* spill */
+    eors r5, r5, r0
+    ldr r3, [sp, #48]                   /* spill sbox.duo:31 */
+    eors r0, r0, r3
+    eors r0, r0, r4
+    ldr r3, [sp, #116]                  /* spill sbox.duo:29 */
+    mov r4, r3                          /* spill */
+    eors r4, r4, r1
+    eors r2, r2, r4
+    str r0, [sp, #48]                   /* spill sbox.duo:30 */
+    ldr r0, [sp, #32]                   /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #40]                   /* spill sbox.duo:31 */
+    eors r0, r0, r1
+    eors r1, r1, r3                     /* sbox.duo:30 */
+    str r4, [sp, #40]                   /* spill */
+    eors r4, r4, r3
+    eors r0, r0, r4                     /* sbox.duo:31 */
+    ldr r3, [sp, #24]                   /* spill sbox.duo:32 */
+    eors r4, r4, r3
+    mov r3, r5                          /* spill sbox.duo:31 */
+    eors r3, r3, r6
+    str r1, [sp, #24]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
+    str r6, [sp, #152]                  /* spill */
+    ldr r6, [sp, #48]                   /* spill */
+    str r4, [sp, #184]                  /* spill */
+    mov r4, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r6
+    eors r4, r4, r2
+    ands r3, r3, r0
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r0
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r1
+    eors r4, r4, r3
+    mov r3, r4                          /* spill sbox.duo:32 */
+    eors r3, r3, r5
+    str r5, [sp, #188]                  /* spill circuits.duo:6 */
+    ldr r5, [sp, #180]                  /* spill */
+    str r2, [sp, #192]                  /* spill */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r3
+    eors r2, r2, r4
+    str r0, [sp, #196]                  /* spill */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #184]                  /* spill */
+    ands r3, r3, r0
+    mov r0, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r5
+    eors r2, r2, r0
+    eors r5, r5, r6                     /* sbox.duo:33 */
+    eors r4, r4, r5
+    adds r0, r7, r7                     /* clear circuits.duo:6 */
+    ldr r0, [sp, #184]                  /* spill */
+    str r1, [sp, #180]                  /* spill */
+    ands r1, r1, r0
+    eors r2, r2, r1
+    eors r3, r3, r2
+    ldr r1, [sp, #196]                  /* spill sbox.duo:33 */
+    eors r0, r0, r1
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #192]                  /* spill */
+    mov r1, r2                          /* spill */
+    eors r1, r1, r0
+    str r1, [sp, #184]                  /* spill circuits.duo:6 */
+    mov r1, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    eors r1, r1, r6
+    ands r5, r5, r2
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r2
+    eors r1, r1, r5
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r3
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear sbox.duo:34 */
+    mov r0, r4                          /* spill */
+    eors r0, r0, r1
+    eors r6, r6, r0                     /* sbox.duo:35 */
+    eors r0, r0, r3
+    eors r3, r3, r4
+    adds r5, r7, r7                     /* clear sbox.duo:34 */
+    ldr r5, [sp, #184]                  /* spill */
+    str r0, [sp, #48]                   /* spill */
+    ldr r0, [sp, #196]                  /* spill */
+    str r3, [sp, #200]                  /* spill */
+    mov r3, r5                          /* spill */
+    eors r3, r3, r0
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
+    str r6, [sp, #204]                  /* spill */
+    ldr r6, [sp, #152]                  /* spill */
+    mov r0, r6                          /* spill */
+    ands r0, r0, r4
+    str r1, [sp, #208]                  /* spill */
+    ldr r1, [sp, #188]                  /* spill */
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r6
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r5
+    eors r1, r1, r0
+    ands r4, r4, r2
+    eors r1, r1, r4
+    eors r5, r5, r2                     /* sbox.duo:35 */
+    ldr r0, [sp, #196]                  /* spill */
+    mov r4, r0                          /* spill */
+    eors r4, r4, r3
+    eors r3, r3, r2
+    ldr r2, [sp, #100]                  /* spill circuits.duo:6 */
+    str r5, [sp, #184]                  /* spill */
+    ldr r5, [sp, #208]                  /* spill */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r5
+    eors r6, r6, r3
+    ands r2, r2, r0
+    eors r6, r6, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #16]                   /* spill */
+    str r3, [sp, #100]                  /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    eors r6, r6, r3
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    eors r6, r6, r2
+    ldr r2, [sp, #204]                  /* spill */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r2
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #16]                   /* spill */
+    ldr r6, [sp, #152]                  /* spill */
+    eors r6, r6, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #24]                   /* spill */
+    ands r2, r2, r3
+    mov r0, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    eors r6, r6, r0
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    eors r6, r6, r4
+    eors r2, r2, r6
+    str r1, [sp, #8]                    /* spill */
+    str r2, [sp, #12]                   /* spill */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r1, [sp, #8]                    /* spill */
+    ldr r2, [sp, #12]                   /* spill */
+    ldr r3, [sp, #24]                   /* spill */
+    ldr r0, [sp, #200]                  /* spill sbox.duo:36 */
+    cmp r7, r7                          /* clear */
+    mov r4, r0                          /* spill */
+    eors r4, r4, r1
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #184]                  /* spill */
+    mov r0, r3                          /* spill */
+    eors r0, r0, r6
+    ldr r5, [sp, #168]                  /* spill circuits.duo:6 */
+    str r4, [sp, #152]                  /* spill */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r2
+    eors r4, r4, r0
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #188]                  /* spill */
+    ldr r0, [sp, #192]                  /* spill */
+    ands r5, r5, r0
+    eors r4, r4, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #172]                  /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r0
+    eors r4, r4, r3
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r2
+    eors r4, r4, r5
+    ldr r5, [sp, #88]                   /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r2
+    eors r3, r3, r6
+    ands r5, r5, r0
+    eors r3, r3, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #96]                   /* spill */
+    ands r0, r0, r5
+    eors r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r2
+    eors r3, r3, r5
+    eors r2, r2, r1                     /* sbox.duo:38 */
+    ldr r0, [sp, #104]                  /* spill circuits.duo:6 */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r1
+    eors r5, r5, r3
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #24]                   /* spill */
+    ands r0, r0, r6
+    eors r5, r5, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #112]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #88]                   /* spill */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r6
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    eors r5, r5, r0
+    ldr r0, [sp, #56]                   /* spill */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r1
+    str r5, [sp, #96]                   /* spill */
+    ldr r5, [sp, #180]                  /* spill */
+    eors r4, r4, r5
+    ands r0, r0, r6
+    eors r4, r4, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #80]                   /* spill */
+    ands r6, r6, r0
+    eors r4, r4, r6
+    ands r1, r1, r0
+    eors r4, r4, r1
+    ldr r0, [sp, #36]                   /* spill */
+    ldr r1, [sp, #152]                  /* spill */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r1
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #24]                   /* spill */
+    ldr r4, [sp, #72]                   /* spill */
+    eors r6, r6, r4
+    ldr r4, [sp, #188]                  /* spill */
+    ands r0, r0, r4
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #32]                   /* spill */
+    ands r4, r4, r0
+    eors r6, r6, r4
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    eors r6, r6, r0
+    ldr r0, [sp, #144]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #208]                  /* spill */
+    str r6, [sp, #32]                   /* spill */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r4
+    ldr r1, [sp, #116]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #196]                  /* spill */
+    ands r0, r0, r1
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #132]                  /* spill */
+    ands r1, r1, r0
+    eors r6, r6, r1
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r4
+    eors r4, r4, r2                     /* sbox.duo:39 */
+    eors r6, r6, r0                     /* circuits.duo:6 */
+    adds r0, r7, r7                     /* clear sbox.duo:39 */
+    ldr r0, [sp, #196]                  /* spill */
+    eors r0, r0, r5
+    ldr r1, [sp, #20]                   /* spill circuits.duo:6 */
+    str r0, [sp, #36]                   /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r1
+    eors r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    eors r3, r3, r1
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #68]                   /* spill */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r0
+    eors r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    eors r3, r3, r0
+    ldr r0, [sp, #76]                   /* spill */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r2
+    eors r1, r1, r6
+    ands r0, r0, r5
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #44]                   /* spill */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r5
+    eors r1, r1, r0
+    eors r2, r2, r1
+    ldr r0, [sp, #84]                   /* spill */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r0
+    eors r1, r1, r3
+    str r3, [sp, #20]                   /* spill */
+    ldr r3, [sp, #36]                   /* spill */
+    ands r0, r0, r3
+    str r6, [sp, #44]                   /* spill */
+    ldr r6, [sp, #92]                   /* spill */
+    mov r5, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r6
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r6
+    eors r1, r1, r5
+    eors r0, r0, r1
+    ldr r1, [sp, #24]                   /* spill sbox.duo:40 */
+    mov r5, r2                          /* spill */
+    eors r5, r5, r1
+    str r0, [sp, #56]                   /* spill sbox.duo:43 */
+    ldr r0, [sp, #88]                   /* spill */
+    eors r2, r2, r0
+    str r5, [sp, #68]                   /* spill sbox.duo:40 */
+    ldr r5, [sp, #180]                  /* spill */
+    ldr r0, [sp, #116]                  /* spill */
+    eors r0, r0, r5
+    str r2, [sp, #76]                   /* spill sbox.duo:48 */
+    ldr r2, [sp, #184]                  /* spill */
+    eors r0, r0, r2
+    eors r5, r5, r6                     /* sbox.duo:41 */
+    ldr r2, [sp, #188]                  /* spill sbox.duo:43 */
+    eors r5, r5, r2
+    str r0, [sp, #80]                   /* spill circuits.duo:6 */
+    ldr r0, [sp, #64]                   /* spill */
+    str r5, [sp, #84]                   /* spill */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r4
+    eors r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r3
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #140]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r3
+    eors r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r4
+    eors r6, r6, r0
+    ldr r0, [sp, #44]                   /* spill sbox.duo:41 */
+    eors r0, r0, r6
+    eors r3, r3, r2                     /* sbox.duo:42 */
+    eors r6, r6, r1                     /* sbox.duo:41 */
+    ldr r1, [sp, #152]                  /* spill sbox.duo:42 */
+    eors r4, r4, r1
+    ldr r5, [sp, #52]                   /* spill circuits.duo:6 */
+    str r3, [sp, #24]                   /* spill */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r1
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r2
+    eors r0, r0, r5
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #60]                   /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r3
+    eors r0, r0, r5
+    ands r1, r1, r3
+    eors r0, r0, r1
+    ldr r1, [sp, #76]                   /* spill sbox.duo:43 */
+    eors r1, r1, r0
+    ldr r3, [sp, #116]                  /* spill */
+    eors r2, r2, r3
+    ldr r5, [sp, #40]                   /* spill */
+    eors r2, r2, r5
+    eors r2, r2, r5                     /* sbox.duo:44 */
+    ldr r5, [sp, #120]                  /* spill circuits.duo:6 */
+    str r2, [sp, #36]                   /* spill */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r4
+    eors r6, r6, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #24]                   /* spill */
+    ands r5, r5, r2
+    eors r6, r6, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r2
+    eors r6, r6, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r4
+    eors r6, r6, r3
+    ldr r3, [sp, #88]                   /* spill sbox.duo:43 */
+    eors r6, r6, r3
+    ldr r3, [sp, #176]                  /* spill circuits.duo:6 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    str r6, [sp, #44]                   /* spill */
+    ldr r6, [sp, #148]                  /* spill */
+    eors r5, r5, r6
+    ands r3, r3, r2
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #164]                  /* spill */
+    ands r2, r2, r3
+    eors r5, r5, r2
+    ands r4, r4, r3
+    eors r5, r5, r4
+    ldr r3, [sp, #156]                  /* spill */
+    ldr r2, [sp, #48]                   /* spill */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r2
+    eors r0, r0, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #100]                  /* spill */
+    ands r3, r3, r4
+    eors r0, r0, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #160]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #24]                   /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    eors r0, r0, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r2
+    eors r0, r0, r3
+    eors r1, r1, r0                     /* sbox.duo:44 */
+    ldr r3, [sp, #136]                  /* spill circuits.duo:6 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r2
+    eors r5, r5, r1
+    ands r2, r2, r6
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r6
+    eors r5, r5, r2
+    ands r3, r3, r4
+    eors r5, r5, r3
+    adds r2, r7, r7                     /* clear sbox.duo:45 */
+    ldr r2, [sp, #16]                   /* spill */
+    eors r5, r5, r2
+    adds r3, r7, r7                     /* clear sbox.duo:46 */
+    ldr r3, [sp, #20]                   /* spill */
+    eors r5, r5, r3
+    str r1, [sp, #48]                   /* spill sbox.duo:47 */
+    ldr r1, [sp, #24]                   /* spill */
+    eors r3, r3, r1
+    eors r1, r1, r2                     /* sbox.duo:46 */
+    eors r1, r1, r0
+    ldr r2, [sp, #44]                   /* spill sbox.duo:45 */
+    eors r0, r0, r2
+    ldr r2, [sp, #40]                   /* spill */
+    str r0, [sp, #16]                   /* spill */
+    ldr r0, [sp, #84]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r2
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #20]                   /* spill */
+    ldr r0, [sp, #36]                   /* spill */
+    eors r0, r0, r4
+    str r5, [sp, #24]                   /* spill sbox.duo:46 */
+    ldr r5, [sp, #184]                  /* spill */
+    eors r0, r0, r5
+    eors r4, r4, r6
+    eors r2, r2, r4
+    eors r6, r6, r5                     /* sbox.duo:47 */
+    ldr r4, [sp, #0]                    /* clear circuits.duo:6 */
+    ldr r4, [sp, #200]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #40]                   /* spill */
+    ldr r0, [sp, #124]                  /* spill */
+    str r6, [sp, #52]                   /* spill */
+    mov r6, r4                          /* spill */
+    ands r6, r6, r0
+    eors r1, r1, r6
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r5
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #128]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r5
+    eors r1, r1, r6
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r4
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear sbox.duo:47 */
+    ldr r0, [sp, #96]                   /* spill */
+    eors r0, r0, r1
+    eors r0, r0, r3                     /* sbox.duo:48 */
+    mov r3, r2                          /* spill sbox.duo:47 */
+    eors r3, r3, r5
+    ldr r6, [sp, #52]                   /* spill sbox.duo:48 */
+    eors r3, r3, r6
+    ldr r6, [sp, #80]                   /* spill sbox.duo:49 */
+    eors r2, r2, r6
+    str r0, [sp, #52]                   /* spill sbox.duo:50 */
+    ldr r0, [sp, #72]                   /* spill */
+    eors r6, r6, r0
+    str r2, [sp, #60]                   /* spill */
+    ldr r2, [sp, #40]                   /* spill */
+    eors r2, r2, r6
+    str r2, [sp, #40]                   /* spill circuits.duo:6 */
+    ldr r2, [sp, #28]                   /* spill */
+    str r3, [sp, #64]                   /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r4
+    str r6, [sp, #76]                   /* spill */
+    ldr r6, [sp, #68]                   /* spill */
+    eors r6, r6, r3
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    eors r6, r6, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r5
+    eors r6, r6, r2
+    ands r4, r4, r0
+    eors r6, r6, r4
+    adds r2, r7, r7                     /* clear sbox.duo:48 */
+    ldr r2, [sp, #56]                   /* spill */
+    eors r6, r6, r2
+    eors r1, r1, r6                     /* sbox.duo:49 */
+    adds r3, r7, r7                     /* clear sbox.duo:50 */
+    ldr r3, [sp, #32]                   /* spill */
+    eors r6, r6, r3
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #24]                   /* spill */
+    eors r4, r4, r6
+    eors r2, r2, r3                     /* sbox.duo:49 */
+    ldr r3, [sp, #16]                   /* spill */
+    eors r3, r3, r2
+    eors r5, r5, r0
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #20]                   /* spill */
+    eors r0, r0, r5
+    ldr r7, [sp, #108]                  /* spill */
+    bx r7                               /* control */
     mov r7, r7                          /* clear */
-    movs r7, #63                        /* control fixsliced.duo:72 */
+    .size duo_sub_bytes.8, . - duo_sub_bytes.8
+    duo_record duo_sub_bytes.8, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_round.9, %function
+duo_round.9:
+    mov r7, lr                          /* spill */
+    str r7, [sp, #212]                  /* spill */
+    str r0, [sp, #216]                  /* spill */
+    str r1, [sp, #220]                  /* spill */
+    bl duo_sub_bytes.8                  /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #63                        /* control fixsliced.duo:70 */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #63                    /* control */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #63                    /* control */
     lsls r7, r7, #10                    /* control */
     adds r7, r7, #252                   /* control */
-    str r4, [sp, #220]                  /* spill */
-    mov r4, r5                          /* spill */
+    str r4, [sp, #224]                  /* spill */
+    mov r4, r6                          /* spill */
     ands r4, r4, r7
-    str r6, [sp, #224]                  /* spill */
-    movs r6, #3                         /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #3                     /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #3                     /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #3                     /* control */
+    str r5, [sp, #228]                  /* spill */
+    movs r5, #3                         /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #3                     /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #3                     /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #3                     /* control */
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #228]                  /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r6
-    str r0, [sp, #232]                  /* spill */
+    str r2, [sp, #232]                  /* spill */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r5
+    str r0, [sp, #236]                  /* spill */
     movs r0, #24                        /* control */
     rors r2, r2, r0
     eors r4, r4, r2
     movs r2, #10                        /* control */
     rors r4, r4, r2
-    eors r5, r5, r4                     /* fixsliced.duo:88 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r3, [sp, #236]                  /* spill */
-    ldr r3, [sp, #216]                  /* spill */
-    str r7, [sp, #240]                  /* clear */
-    str r5, [sp, #240]                  /* spill */
-    ldr r5, [r3, #0]                    /* memory */
-    eors r4, r4, r5
-    mov r5, r1                          /* spill fixsliced.duo:72 */
-    ands r5, r5, r7
+    eors r6, r6, r4                     /* fixsliced.duo:86 */
+    str r7, [sp, #0]                    /* clear fixsliced.duo:88 */
+    str r3, [sp, #240]                  /* spill */
+    ldr r3, [sp, #220]                  /* spill */
+    str r7, [sp, #244]                  /* clear */
     str r6, [sp, #244]                  /* spill */
-    ands r6, r6, r1
-    rors r6, r6, r0
-    eors r5, r5, r6
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:84 */
-    eors r4, r4, r1                     /* fixsliced.duo:90 */
-    ldr r6, [r3, #56]                   /* memory */
-    eors r5, r5, r6
-    ldr r6, [sp, #240]                  /* spill fixsliced.duo:72 */
+    ldr r6, [r3, #0]                    /* memory */
+    eors r4, r4, r6
+    mov r6, r1                          /* spill fixsliced.duo:70 */
+    ands r6, r6, r7
     str r5, [sp, #248]                  /* spill */
-    movs r5, #15                        /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #15                    /* control */
-    lsls r5, r5, #8                     /* control */
-    adds r5, r5, #15                    /* control */
-    lsls r5, r5, #12                    /* control */
-    adds r5, r5, #240                   /* control */
-    str r5, [sp, #252]                  /* spill */
-    ands r5, r5, r6
+    ands r5, r5, r1
+    rors r5, r5, r0
+    eors r6, r6, r5
+    rors r6, r6, r2
+    eors r1, r1, r6                     /* fixsliced.duo:82 */
+    eors r4, r4, r1                     /* fixsliced.duo:88 */
+    ldr r5, [r3, #56]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
+    str r6, [sp, #252]                  /* spill */
+    movs r6, #15                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #12                    /* control */
+    adds r6, r6, #240                   /* control */
+    str r6, [sp, #256]                  /* spill */
+    ands r6, r6, r5
     movs r3, #15                        /* control */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #15                    /* control */
@@ -2278,380 +2753,391 @@ duo_round.8:
     adds r3, r3, #15                    /* control */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #15                    /* control */
-    str r3, [sp, #256]                  /* spill */
-    ands r3, r3, r6
+    str r3, [sp, #260]                  /* spill */
+    ands r3, r3, r5
     rors r3, r3, r0
-    eors r5, r5, r3
+    eors r6, r6, r3
     movs r3, #20                        /* control */
-    rors r5, r5, r3
-    eors r4, r4, r5                     /* fixsliced.duo:90 */
-    ldr r5, [sp, #212]                  /* spill */
-    str r4, [r5, #0]                    /* memory */
-    eors r6, r6, r1                     /* fixsliced.duo:89 */
-    ldr r4, [sp, #76]                   /* spill fixsliced.duo:72 */
-    str r1, [sp, #240]                  /* spill */
+    rors r6, r6, r3
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    ldr r6, [sp, #216]                  /* spill */
+    str r4, [r6, #0]                    /* memory */
+    eors r5, r5, r1                     /* fixsliced.duo:87 */
+    ldr r4, [sp, #76]                   /* spill fixsliced.duo:70 */
+    str r1, [sp, #244]                  /* spill */
     mov r1, r4                          /* spill */
     ands r1, r1, r7
-    ldr r5, [sp, #244]                  /* spill */
-    str r7, [sp, #260]                  /* clear */
-    str r6, [sp, #260]                  /* spill */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r5
-    rors r6, r6, r0
-    eors r1, r1, r6
-    rors r1, r1, r2
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r3, [r6, #4]                    /* memory */
-    eors r1, r1, r3
-    ldr r3, [sp, #52]                   /* spill fixsliced.duo:72 */
-    mov r6, r3                          /* spill */
-    ands r6, r6, r7
-    ands r5, r5, r3
+    ldr r6, [sp, #248]                  /* spill */
+    str r7, [sp, #264]                  /* clear */
+    str r5, [sp, #264]                  /* spill */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r6
     rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    eors r3, r3, r6                     /* fixsliced.duo:84 */
-    eors r1, r1, r3                     /* fixsliced.duo:90 */
-    ldr r5, [sp, #216]                  /* spill */
-    ldr r2, [r5, #60]                   /* memory */
-    eors r6, r6, r2
-    ldr r2, [sp, #252]                  /* spill fixsliced.duo:72 */
-    str r6, [sp, #264]                  /* spill */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r2
-    ldr r2, [sp, #256]                  /* spill */
+    eors r1, r1, r5
+    rors r1, r1, r2
+    eors r4, r4, r1                     /* fixsliced.duo:86 */
+    ldr r5, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r3, [r5, #4]                    /* memory */
+    eors r1, r1, r3
+    ldr r3, [sp, #60]                   /* spill fixsliced.duo:70 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r7
+    ands r6, r6, r3
+    rors r6, r6, r0
+    eors r5, r5, r6
+    rors r5, r5, r2
+    eors r3, r3, r5                     /* fixsliced.duo:82 */
+    eors r1, r1, r3                     /* fixsliced.duo:88 */
+    ldr r6, [sp, #220]                  /* spill */
+    ldr r2, [r6, #60]                   /* memory */
+    eors r5, r5, r2
+    ldr r2, [sp, #256]                  /* spill fixsliced.duo:70 */
+    str r5, [sp, #268]                  /* spill */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r2
+    ldr r2, [sp, #260]                  /* spill */
     ands r2, r2, r4
     rors r2, r2, r0
-    eors r6, r6, r2
+    eors r5, r5, r2
     movs r2, #20                        /* control */
-    rors r6, r6, r2
-    eors r1, r1, r6                     /* fixsliced.duo:90 */
-    ldr r6, [sp, #212]                  /* spill */
-    str r1, [r6, #4]                    /* memory */
-    eors r4, r4, r3                     /* fixsliced.duo:89 */
-    ldr r1, [sp, #48]                   /* spill fixsliced.duo:72 */
-    str r3, [sp, #268]                  /* spill */
+    rors r5, r5, r2
+    eors r1, r1, r5                     /* fixsliced.duo:88 */
+    ldr r5, [sp, #216]                  /* spill */
+    str r1, [r5, #4]                    /* memory */
+    eors r4, r4, r3                     /* fixsliced.duo:87 */
+    ldr r1, [sp, #48]                   /* spill fixsliced.duo:70 */
+    str r3, [sp, #272]                  /* spill */
     mov r3, r1                          /* spill */
     ands r3, r3, r7
-    str r4, [sp, #272]                  /* spill */
-    ldr r4, [sp, #244]                  /* spill */
+    str r4, [sp, #276]                  /* spill */
+    ldr r4, [sp, #248]                  /* spill */
     ands r4, r4, r1
     rors r4, r4, r0
     eors r3, r3, r4
     movs r4, #10                        /* control */
     rors r3, r3, r4
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    ldr r4, [r5, #8]                    /* memory fixsliced.duo:90 */
+    eors r1, r1, r3                     /* fixsliced.duo:86 */
+    ldr r4, [r6, #8]                    /* memory fixsliced.duo:88 */
     eors r3, r3, r4
-    ldr r4, [sp, #260]                  /* spill */
+    ldr r4, [sp, #264]                  /* spill */
     eors r3, r3, r4
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
     ands r4, r4, r1
-    ldr r5, [sp, #256]                  /* spill */
-    str r1, [sp, #260]                  /* spill */
-    ands r1, r1, r5
+    ldr r6, [sp, #260]                  /* spill */
+    str r1, [sp, #264]                  /* spill */
+    ands r1, r1, r6
     rors r1, r1, r0
     eors r4, r4, r1
     rors r4, r4, r2
-    eors r3, r3, r4                     /* fixsliced.duo:90 */
-    str r3, [r6, #8]                    /* memory */
-    ldr r3, [sp, #36]                   /* spill fixsliced.duo:72 */
+    eors r3, r3, r4                     /* fixsliced.duo:88 */
+    str r3, [r5, #8]                    /* memory */
+    ldr r3, [sp, #36]                   /* spill fixsliced.duo:70 */
     mov r4, r3                          /* spill */
     ands r4, r4, r7
-    ldr r1, [sp, #244]                  /* spill */
+    ldr r1, [sp, #248]                  /* spill */
     cmp r7, r7                          /* clear */
     ands r1, r1, r3
     rors r1, r1, r0
     eors r4, r4, r1
     movs r1, #10                        /* control */
     rors r4, r4, r1
-    eors r3, r3, r4                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r6, [r1, #12]                   /* memory */
-    eors r4, r4, r6
-    ldr r6, [sp, #272]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r6, r6, r3
-    str r3, [sp, #272]                  /* spill */
-    ands r3, r3, r5
-    rors r3, r3, r0
-    eors r6, r6, r3
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
-    str r4, [r3, #12]                   /* memory */
-    ldr r4, [sp, #44]                   /* spill fixsliced.duo:72 */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r7
-    ldr r3, [sp, #244]                  /* spill */
-    ands r3, r3, r4
-    rors r3, r3, r0
-    eors r6, r6, r3
-    movs r3, #10                        /* control */
-    rors r6, r6, r3
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r3, [r1, #16]                   /* memory fixsliced.duo:90 */
-    eors r6, r6, r3
-    ldr r3, [sp, #260]                  /* spill */
-    eors r6, r6, r3
-    ldr r3, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r3, r3, r4
-    ands r5, r5, r4
-    rors r5, r5, r0
-    eors r3, r3, r5
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
-    str r6, [r3, #16]                   /* memory */
-    ldr r5, [sp, #240]                  /* spill fixsliced.duo:89 */
+    eors r3, r3, r4                     /* fixsliced.duo:86 */
+    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r5, [r1, #12]                   /* memory */
     eors r4, r4, r5
-    ldr r6, [sp, #84]                   /* spill fixsliced.duo:72 */
+    ldr r5, [sp, #276]                  /* spill */
+    eors r4, r4, r5
+    ldr r5, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r5, r5, r3
+    str r3, [sp, #276]                  /* spill */
+    ands r3, r3, r6
+    rors r3, r3, r0
+    eors r5, r5, r3
+    rors r5, r5, r2
+    eors r4, r4, r5                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
+    str r4, [r3, #12]                   /* memory */
+    ldr r4, [sp, #44]                   /* spill fixsliced.duo:70 */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r7
+    ldr r3, [sp, #248]                  /* spill */
+    ands r3, r3, r4
+    rors r3, r3, r0
+    eors r5, r5, r3
+    movs r3, #10                        /* control */
+    rors r5, r5, r3
+    eors r4, r4, r5                     /* fixsliced.duo:86 */
+    ldr r3, [r1, #16]                   /* memory fixsliced.duo:88 */
+    eors r5, r5, r3
+    ldr r3, [sp, #264]                  /* spill */
+    eors r5, r5, r3
+    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r3, r3, r4
+    ands r6, r6, r4
+    rors r6, r6, r0
+    eors r3, r3, r6
+    rors r3, r3, r2
+    eors r5, r5, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
+    str r5, [r3, #16]                   /* memory */
+    ldr r5, [sp, #244]                  /* spill fixsliced.duo:87 */
+    eors r4, r4, r5
+    adds r6, r7, r7                     /* clear fixsliced.duo:70 */
+    ldr r6, [sp, #84]                   /* spill */
     mov r5, r6                          /* spill */
     ands r5, r5, r7
-    str r4, [sp, #260]                  /* spill */
-    ldr r4, [sp, #244]                  /* spill */
+    str r4, [sp, #264]                  /* spill */
+    ldr r4, [sp, #248]                  /* spill */
     ands r4, r4, r6
     rors r4, r4, r0
     eors r5, r5, r4
     movs r4, #10                        /* control */
     rors r5, r5, r4
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r4, [r1, #20]                   /* memory fixsliced.duo:90 */
+    eors r6, r6, r5                     /* fixsliced.duo:86 */
+    ldr r4, [r1, #20]                   /* memory fixsliced.duo:88 */
     eors r5, r5, r4
-    ldr r4, [sp, #272]                  /* spill */
+    ldr r4, [sp, #276]                  /* spill */
     eors r5, r5, r4
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
     ands r4, r4, r6
-    ldr r1, [sp, #256]                  /* spill */
+    ldr r1, [sp, #260]                  /* spill */
     ands r1, r1, r6
     rors r1, r1, r0
     eors r4, r4, r1
     rors r4, r4, r2
-    eors r5, r5, r4                     /* fixsliced.duo:90 */
+    eors r5, r5, r4                     /* fixsliced.duo:88 */
     str r5, [r3, #20]                   /* memory */
-    ldr r1, [sp, #268]                  /* spill fixsliced.duo:89 */
+    ldr r1, [sp, #272]                  /* spill fixsliced.duo:87 */
     eors r6, r6, r1
-    ldr r4, [sp, #64]                   /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #52]                   /* spill fixsliced.duo:70 */
     mov r5, r4                          /* spill */
     ands r5, r5, r7
-    ldr r1, [sp, #244]                  /* spill */
+    ldr r1, [sp, #248]                  /* spill */
     ands r1, r1, r4
     rors r1, r1, r0
     eors r5, r5, r1
     movs r1, #10                        /* control */
     rors r5, r5, r1
-    eors r4, r4, r5                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill fixsliced.duo:90 */
-    str r6, [sp, #272]                  /* spill */
+    eors r4, r4, r5                     /* fixsliced.duo:86 */
+    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
+    str r6, [sp, #276]                  /* spill */
     ldr r6, [r1, #24]                   /* memory */
     eors r5, r5, r6
-    ldr r6, [sp, #260]                  /* spill */
+    ldr r6, [sp, #264]                  /* spill */
     eors r5, r5, r6
-    ldr r6, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r6, [sp, #256]                  /* spill fixsliced.duo:70 */
     ands r6, r6, r4
-    ldr r1, [sp, #256]                  /* spill */
+    ldr r1, [sp, #260]                  /* spill */
     ands r1, r1, r4
     rors r1, r1, r0
     eors r6, r6, r1
     rors r6, r6, r2
-    eors r5, r5, r6                     /* fixsliced.duo:90 */
+    eors r5, r5, r6                     /* fixsliced.duo:88 */
     str r5, [r3, #24]                   /* memory */
-    ldr r1, [sp, #240]                  /* spill fixsliced.duo:89 */
+    ldr r1, [sp, #244]                  /* spill fixsliced.duo:87 */
     eors r4, r4, r1
-    ldr r5, [sp, #60]                   /* spill fixsliced.duo:72 */
+    ldr r5, [sp, #64]                   /* spill fixsliced.duo:70 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
-    ldr r1, [sp, #244]                  /* spill */
+    ldr r1, [sp, #248]                  /* spill */
     ands r1, r1, r5
     rors r1, r1, r0
     eors r6, r6, r1
     movs r1, #10                        /* control */
     rors r6, r6, r1
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill fixsliced.duo:90 */
-    str r4, [sp, #260]                  /* spill */
+    eors r5, r5, r6                     /* fixsliced.duo:86 */
+    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
+    str r4, [sp, #264]                  /* spill */
     ldr r4, [r1, #28]                   /* memory */
     eors r6, r6, r4
-    ldr r4, [sp, #272]                  /* spill */
+    ldr r4, [sp, #276]                  /* spill */
     eors r6, r6, r4
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
     ands r4, r4, r5
-    ldr r1, [sp, #256]                  /* spill */
+    ldr r1, [sp, #260]                  /* spill */
     ands r1, r1, r5
     rors r1, r1, r0
     eors r4, r4, r1
     rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:90 */
+    eors r6, r6, r4                     /* fixsliced.duo:88 */
     str r6, [r3, #28]                   /* memory */
-    ldr r1, [sp, #268]                  /* spill fixsliced.duo:89 */
+    ldr r1, [sp, #272]                  /* spill fixsliced.duo:87 */
     eors r5, r5, r1
-    ldr r4, [sp, #236]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #240]                  /* spill fixsliced.duo:70 */
     mov r6, r4                          /* spill */
     ands r6, r6, r7
-    ldr r1, [sp, #244]                  /* spill */
+    ldr r1, [sp, #248]                  /* spill */
     ands r1, r1, r4
     rors r1, r1, r0
     eors r6, r6, r1
     movs r1, #10                        /* control */
     rors r6, r6, r1
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill fixsliced.duo:90 */
-    str r5, [sp, #236]                  /* spill */
+    eors r4, r4, r6                     /* fixsliced.duo:86 */
+    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
+    str r5, [sp, #240]                  /* spill */
     ldr r5, [r1, #32]                   /* memory */
     eors r6, r6, r5
-    ldr r5, [sp, #260]                  /* spill */
+    ldr r5, [sp, #264]                  /* spill */
     eors r6, r6, r5
-    ldr r5, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r5, [sp, #256]                  /* spill fixsliced.duo:70 */
     ands r5, r5, r4
-    ldr r1, [sp, #256]                  /* spill */
-    str r4, [sp, #260]                  /* spill */
+    ldr r1, [sp, #260]                  /* spill */
+    str r4, [sp, #264]                  /* spill */
     ands r4, r4, r1
     rors r4, r4, r0
     eors r5, r5, r4
     rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:90 */
+    eors r6, r6, r5                     /* fixsliced.duo:88 */
     str r6, [r3, #32]                   /* memory */
-    ldr r5, [sp, #232]                  /* spill fixsliced.duo:72 */
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r5, r7, r7                     /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r5, [sp, #236]                  /* spill fixsliced.duo:70 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
-    ldr r4, [sp, #244]                  /* spill */
+    ldr r4, [sp, #248]                  /* spill */
     cmp r7, r7                          /* clear */
     ands r4, r4, r5
     rors r4, r4, r0
     eors r6, r6, r4
     movs r4, #10                        /* control */
     rors r6, r6, r4
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:90 */
+    eors r5, r5, r6                     /* fixsliced.duo:86 */
+    ldr r4, [sp, #220]                  /* spill fixsliced.duo:88 */
     ldr r3, [r4, #36]                   /* memory */
     eors r6, r6, r3
-    ldr r3, [sp, #236]                  /* spill */
+    ldr r3, [sp, #240]                  /* spill */
     eors r6, r6, r3
-    ldr r3, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r3, r3, r5
+    str r5, [sp, #236]                  /* spill */
+    ands r5, r5, r1
+    rors r5, r5, r0
+    eors r3, r3, r5
+    rors r3, r3, r2
+    eors r6, r6, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
+    str r6, [r3, #36]                   /* memory */
+    ldr r5, [sp, #232]                  /* spill fixsliced.duo:70 */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r7
+    ldr r3, [sp, #248]                  /* spill */
+    ands r3, r3, r5
+    rors r3, r3, r0
+    eors r6, r6, r3
+    movs r3, #10                        /* control */
+    rors r6, r6, r3
+    eors r5, r5, r6                     /* fixsliced.duo:86 */
+    ldr r3, [r4, #40]                   /* memory fixsliced.duo:88 */
+    eors r6, r6, r3
+    ldr r3, [sp, #264]                  /* spill */
+    eors r6, r6, r3
+    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
     ands r3, r3, r5
     str r5, [sp, #232]                  /* spill */
     ands r5, r5, r1
     rors r5, r5, r0
     eors r3, r3, r5
     rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
-    str r6, [r3, #36]                   /* memory */
-    ldr r5, [sp, #228]                  /* spill fixsliced.duo:72 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r3, [sp, #244]                  /* spill */
-    ands r3, r3, r5
-    rors r3, r3, r0
-    eors r6, r6, r3
-    movs r3, #10                        /* control */
-    rors r6, r6, r3
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    ldr r3, [r4, #40]                   /* memory fixsliced.duo:90 */
-    eors r6, r6, r3
-    ldr r3, [sp, #260]                  /* spill */
-    eors r6, r6, r3
-    ldr r3, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r3, r3, r5
-    str r5, [sp, #228]                  /* spill */
-    ands r5, r5, r1
-    rors r5, r5, r0
-    eors r3, r3, r5
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
+    eors r6, r6, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
     str r6, [r3, #40]                   /* memory */
-    ldr r6, [sp, #224]                  /* spill fixsliced.duo:72 */
+    ldr r6, [sp, #228]                  /* spill fixsliced.duo:70 */
     mov r5, r7                          /* spill */
     ands r5, r5, r6
-    ldr r3, [sp, #244]                  /* spill */
+    ldr r3, [sp, #248]                  /* spill */
     ands r3, r3, r6
     rors r3, r3, r0
     eors r5, r5, r3
     movs r3, #10                        /* control */
     rors r5, r5, r3
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r3, [r4, #44]                   /* memory fixsliced.duo:90 */
+    eors r6, r6, r5                     /* fixsliced.duo:86 */
+    ldr r3, [r4, #44]                   /* memory fixsliced.duo:88 */
     eors r5, r5, r3
-    ldr r3, [sp, #232]                  /* spill */
+    ldr r3, [sp, #236]                  /* spill */
     eors r5, r5, r3
-    ldr r3, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
     ands r3, r3, r6
-    str r6, [sp, #224]                  /* spill */
+    str r6, [sp, #228]                  /* spill */
     ands r6, r6, r1
     rors r6, r6, r0
     eors r3, r3, r6
     rors r3, r3, r2
-    eors r5, r5, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
+    eors r5, r5, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
     str r5, [r3, #44]                   /* memory */
-    ldr r5, [sp, #220]                  /* spill fixsliced.duo:72 */
+    ldr r5, [sp, #224]                  /* spill fixsliced.duo:70 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
-    ldr r3, [sp, #244]                  /* spill */
+    ldr r3, [sp, #248]                  /* spill */
     ands r3, r3, r5
     rors r3, r3, r0
     eors r6, r6, r3
     movs r3, #10                        /* control */
     rors r6, r6, r3
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #248]                  /* spill fixsliced.duo:90 */
+    eors r5, r5, r6                     /* fixsliced.duo:86 */
+    ldr r3, [sp, #252]                  /* spill fixsliced.duo:88 */
     eors r3, r3, r5
-    str r3, [sp, #220]                  /* spill */
+    str r3, [sp, #224]                  /* spill */
     ldr r3, [r4, #48]                   /* memory */
     eors r6, r6, r3
-    ldr r3, [sp, #228]                  /* spill */
+    ldr r3, [sp, #232]                  /* spill */
     eors r6, r6, r3
     ldr r3, [r4, #52]                   /* memory */
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
     ands r4, r4, r5
     ands r5, r5, r1
     rors r5, r5, r0
     eors r4, r4, r5
     rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:90 */
-    ldr r4, [sp, #212]                  /* spill */
+    eors r6, r6, r4                     /* fixsliced.duo:88 */
+    ldr r4, [sp, #216]                  /* spill */
     str r6, [r4, #48]                   /* memory */
-    ldr r6, [sp, #40]                   /* spill fixsliced.duo:72 */
+    ldr r6, [sp, #40]                   /* spill fixsliced.duo:70 */
     mov r5, r7                          /* spill */
     ands r5, r5, r6
-    ldr r7, [sp, #244]                  /* spill */
+    ldr r7, [sp, #248]                  /* spill */
     mov r4, r6                          /* spill */
     ands r4, r4, r7
     rors r4, r4, r0
     eors r5, r5, r4
     movs r7, #10                        /* control */
     rors r5, r5, r7
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #264]                  /* spill fixsliced.duo:90 */
+    eors r6, r6, r5                     /* fixsliced.duo:86 */
+    ldr r4, [sp, #268]                  /* spill fixsliced.duo:88 */
     eors r4, r4, r6
     eors r5, r5, r3
-    ldr r3, [sp, #224]                  /* spill */
+    ldr r3, [sp, #228]                  /* spill */
     eors r5, r5, r3
-    ldr r7, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r7, [sp, #256]                  /* spill fixsliced.duo:70 */
     mov r3, r6                          /* spill */
     ands r3, r3, r7
     ands r6, r6, r1
     rors r6, r6, r0
     eors r3, r3, r6
     rors r3, r3, r2
-    eors r5, r5, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
+    eors r5, r5, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
     str r7, [sp, #0]                    /* clear */
     str r5, [r3, #52]                   /* memory */
-    ldr r5, [sp, #240]                  /* spill fixsliced.duo:72 */
+    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
     mov r6, r5                          /* spill */
     ands r6, r6, r7
     ands r5, r5, r1
     rors r5, r5, r0
     eors r6, r6, r5
     rors r6, r6, r2
-    ldr r5, [sp, #220]                  /* spill fixsliced.duo:90 */
+    ldr r5, [sp, #224]                  /* spill fixsliced.duo:88 */
     eors r5, r5, r6
     str r5, [r3, #56]                   /* memory */
-    ldr r5, [sp, #268]                  /* spill fixsliced.duo:72 */
+    ldr r5, [sp, #272]                  /* spill fixsliced.duo:70 */
     mov r6, r7                          /* spill */
     ands r6, r6, r5
     ands r5, r5, r1
@@ -2659,374 +3145,10 @@ duo_round.8:
     rors r5, r5, r0
     eors r6, r6, r5
     rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
     str r7, [sp, #0]                    /* clear */
     str r4, [r3, #60]                   /* memory */
-    ldr r7, [sp, #208]                  /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
-    .balign 4
-    .type duo_round.9, %function
-duo_round.9:
-    mov r7, lr                          /* spill */
-    str r7, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    str r1, [sp, #216]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #15                        /* control fixsliced.duo:72 */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #15                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #15                    /* control */
-    lsls r7, r7, #12                    /* control */
-    adds r7, r7, #240                   /* control */
-    str r4, [sp, #220]                  /* spill */
-    mov r4, r5                          /* spill */
-    ands r4, r4, r7
-    str r6, [sp, #224]                  /* spill */
-    movs r6, #15                        /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #15                    /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #15                    /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #15                    /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #228]                  /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r6
-    str r0, [sp, #232]                  /* spill */
-    movs r0, #24                        /* control */
-    rors r2, r2, r0
-    eors r4, r4, r2
-    movs r2, #12                        /* control */
-    rors r4, r4, r2
-    eors r5, r5, r4                     /* fixsliced.duo:88 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r3, [sp, #236]                  /* spill */
-    ldr r3, [sp, #216]                  /* spill */
-    ldr r2, [r3, #0]                    /* memory */
-    eors r4, r4, r2
-    mov r2, r1                          /* spill fixsliced.duo:72 */
-    ands r2, r2, r7
-    mov r3, r1                          /* spill */
-    ands r3, r3, r6
-    rors r3, r3, r0
-    eors r2, r2, r3
-    movs r3, #12                        /* control */
-    rors r2, r2, r3
-    eors r1, r1, r2                     /* fixsliced.duo:84 */
-    eors r4, r4, r1                     /* fixsliced.duo:90 */
-    str r2, [sp, #240]                  /* spill fixsliced.duo:70 */
-    movs r2, #16                        /* control */
-    mov r3, r5                          /* spill */
-    rors r3, r3, r2
-    eors r4, r4, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
-    str r4, [r3, #0]                    /* memory */
-    eors r5, r5, r1                     /* fixsliced.duo:89 */
-    ldr r4, [sp, #76]                   /* spill fixsliced.duo:72 */
-    str r1, [sp, #244]                  /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r7
-    str r5, [sp, #248]                  /* spill */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r6
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r0
-    eors r1, r1, r5
-    movs r5, #12                        /* control */
-    rors r1, r1, r5
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r2, [r3, #4]                    /* memory */
-    eors r1, r1, r2
-    ldr r2, [sp, #52]                   /* spill fixsliced.duo:72 */
-    mov r3, r2                          /* spill */
-    ands r3, r3, r7
-    str r6, [sp, #252]                  /* spill */
-    ands r6, r6, r2
-    rors r6, r6, r0
-    eors r3, r3, r6
-    rors r3, r3, r5
-    eors r2, r2, r3                     /* fixsliced.duo:84 */
-    eors r1, r1, r2                     /* fixsliced.duo:90 */
-    movs r6, #16                        /* control fixsliced.duo:70 */
-    str r3, [sp, #256]                  /* spill */
-    mov r3, r4                          /* spill */
-    rors r3, r3, r6
-    eors r1, r1, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
-    str r1, [r3, #4]                    /* memory */
-    eors r4, r4, r2                     /* fixsliced.duo:89 */
-    ldr r1, [sp, #48]                   /* spill fixsliced.duo:72 */
-    str r7, [sp, #260]                  /* clear */
-    str r2, [sp, #260]                  /* spill */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r7
-    str r4, [sp, #264]                  /* spill */
-    ldr r4, [sp, #252]                  /* spill */
-    ands r4, r4, r1
-    rors r4, r4, r0
-    eors r2, r2, r4
-    rors r2, r2, r5
-    eors r1, r1, r2                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r5, [r4, #8]                    /* memory */
-    eors r2, r2, r5
-    ldr r5, [sp, #248]                  /* spill */
-    eors r2, r2, r5
-    mov r5, r1                          /* spill fixsliced.duo:70 */
-    rors r5, r5, r6
-    eors r2, r2, r5                     /* fixsliced.duo:90 */
-    str r2, [r3, #8]                    /* memory */
-    ldr r2, [sp, #36]                   /* spill fixsliced.duo:72 */
-    mov r5, r2                          /* spill */
-    ands r5, r5, r7
-    str r1, [sp, #248]                  /* spill */
-    ldr r1, [sp, #252]                  /* spill */
-    ands r1, r1, r2
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r0
-    eors r5, r5, r1
-    movs r1, #12                        /* control */
-    rors r5, r5, r1
-    eors r2, r2, r5                     /* fixsliced.duo:88 */
-    ldr r1, [r4, #12]                   /* memory fixsliced.duo:90 */
-    eors r5, r5, r1
-    ldr r1, [sp, #264]                  /* spill */
-    eors r5, r5, r1
-    mov r1, r2                          /* spill fixsliced.duo:70 */
-    rors r1, r1, r6
-    eors r5, r5, r1                     /* fixsliced.duo:90 */
-    str r5, [r3, #12]                   /* memory */
-    ldr r1, [sp, #44]                   /* spill fixsliced.duo:72 */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r7
-    str r2, [sp, #264]                  /* spill */
-    ldr r2, [sp, #252]                  /* spill */
-    ands r2, r2, r1
-    rors r2, r2, r0
-    eors r5, r5, r2
-    movs r2, #12                        /* control */
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    ldr r2, [r4, #16]                   /* memory fixsliced.duo:90 */
-    eors r5, r5, r2
-    ldr r2, [sp, #248]                  /* spill */
-    eors r5, r5, r2
-    mov r2, r1                          /* spill fixsliced.duo:70 */
-    rors r2, r2, r6
-    eors r5, r5, r2                     /* fixsliced.duo:90 */
-    str r5, [r3, #16]                   /* memory */
-    ldr r2, [sp, #244]                  /* spill fixsliced.duo:89 */
-    eors r1, r1, r2
-    ldr r5, [sp, #84]                   /* spill fixsliced.duo:72 */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r7
-    str r1, [sp, #248]                  /* spill */
-    ldr r1, [sp, #252]                  /* spill */
-    ands r1, r1, r5
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r0
-    eors r2, r2, r1
-    movs r1, #12                        /* control */
-    rors r2, r2, r1
-    eors r5, r5, r2                     /* fixsliced.duo:88 */
-    ldr r1, [r4, #20]                   /* memory fixsliced.duo:90 */
-    eors r2, r2, r1
-    ldr r1, [sp, #264]                  /* spill */
-    eors r2, r2, r1
-    mov r1, r5                          /* spill fixsliced.duo:70 */
-    rors r1, r1, r6
-    eors r2, r2, r1                     /* fixsliced.duo:90 */
-    str r2, [r3, #20]                   /* memory */
-    ldr r1, [sp, #260]                  /* spill fixsliced.duo:89 */
-    eors r5, r5, r1
-    ldr r2, [sp, #64]                   /* spill fixsliced.duo:72 */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r7
-    str r5, [sp, #264]                  /* spill */
-    ldr r5, [sp, #252]                  /* spill */
-    ands r5, r5, r2
-    rors r5, r5, r0
-    eors r1, r1, r5
-    movs r5, #12                        /* control */
-    rors r1, r1, r5
-    eors r2, r2, r1                     /* fixsliced.duo:88 */
-    ldr r5, [r4, #24]                   /* memory fixsliced.duo:90 */
-    eors r1, r1, r5
-    ldr r5, [sp, #248]                  /* spill */
-    eors r1, r1, r5
-    mov r5, r2                          /* spill fixsliced.duo:70 */
-    rors r5, r5, r6
-    eors r1, r1, r5                     /* fixsliced.duo:90 */
-    str r1, [r3, #24]                   /* memory */
-    ldr r1, [sp, #244]                  /* spill fixsliced.duo:89 */
-    eors r2, r2, r1
-    rors r1, r1, r6                     /* fixsliced.duo:70 */
-    ldr r5, [sp, #60]                   /* spill fixsliced.duo:72 */
-    str r1, [sp, #244]                  /* spill */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r7
-    str r2, [sp, #248]                  /* spill */
-    ldr r2, [sp, #252]                  /* spill */
-    ands r2, r2, r5
-    rors r2, r2, r0
-    eors r1, r1, r2
-    movs r2, #12                        /* control */
-    rors r1, r1, r2
-    eors r5, r5, r1                     /* fixsliced.duo:88 */
-    ldr r2, [r4, #28]                   /* memory fixsliced.duo:90 */
-    eors r1, r1, r2
-    ldr r2, [sp, #264]                  /* spill */
-    eors r1, r1, r2
-    mov r2, r5                          /* spill fixsliced.duo:70 */
-    rors r2, r2, r6
-    eors r1, r1, r2                     /* fixsliced.duo:90 */
-    str r1, [r3, #28]                   /* memory */
-    ldr r1, [sp, #260]                  /* spill fixsliced.duo:89 */
-    eors r5, r5, r1
-    rors r1, r1, r6                     /* fixsliced.duo:70 */
-    ldr r2, [sp, #236]                  /* spill fixsliced.duo:72 */
-    str r1, [sp, #260]                  /* spill */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r7
-    str r5, [sp, #264]                  /* spill */
-    ldr r5, [sp, #252]                  /* spill */
-    ands r5, r5, r2
-    rors r5, r5, r0
-    eors r1, r1, r5
-    movs r5, #12                        /* control */
-    rors r1, r1, r5
-    eors r2, r2, r1                     /* fixsliced.duo:88 */
-    ldr r5, [r4, #32]                   /* memory fixsliced.duo:90 */
-    eors r1, r1, r5
-    ldr r5, [sp, #248]                  /* spill */
-    eors r1, r1, r5
-    mov r5, r2                          /* spill fixsliced.duo:70 */
-    rors r5, r5, r6
-    eors r1, r1, r5                     /* fixsliced.duo:90 */
-    str r1, [r3, #32]                   /* memory */
-    ldr r1, [sp, #232]                  /* spill fixsliced.duo:72 */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r7
-    str r2, [sp, #236]                  /* spill */
-    ldr r2, [sp, #252]                  /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    rors r2, r2, r0
-    eors r5, r5, r2
-    movs r2, #12                        /* control */
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    ldr r2, [r4, #36]                   /* memory fixsliced.duo:90 */
-    eors r5, r5, r2
-    ldr r2, [sp, #264]                  /* spill */
-    eors r5, r5, r2
-    mov r2, r1                          /* spill fixsliced.duo:70 */
-    rors r2, r2, r6
-    eors r5, r5, r2                     /* fixsliced.duo:90 */
-    str r5, [r3, #36]                   /* memory */
-    ldr r2, [sp, #228]                  /* spill fixsliced.duo:72 */
-    mov r5, r2                          /* spill */
-    ands r5, r5, r7
-    str r1, [sp, #232]                  /* spill */
-    ldr r1, [sp, #252]                  /* spill */
-    ands r1, r1, r2
-    rors r1, r1, r0
-    eors r5, r5, r1
-    movs r1, #12                        /* control */
-    rors r5, r5, r1
-    eors r2, r2, r5                     /* fixsliced.duo:88 */
-    ldr r1, [r4, #40]                   /* memory fixsliced.duo:90 */
-    eors r5, r5, r1
-    ldr r1, [sp, #236]                  /* spill */
-    eors r5, r5, r1
-    mov r1, r2                          /* spill fixsliced.duo:70 */
-    rors r1, r1, r6
-    eors r5, r5, r1                     /* fixsliced.duo:90 */
-    str r5, [r3, #40]                   /* memory */
-    ldr r1, [sp, #224]                  /* spill fixsliced.duo:72 */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r7
-    str r2, [sp, #228]                  /* spill */
-    ldr r2, [sp, #252]                  /* spill */
-    ands r2, r2, r1
-    cmp r7, r7                          /* clear */
-    rors r2, r2, r0
-    eors r5, r5, r2
-    movs r2, #12                        /* control */
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    ldr r2, [r4, #44]                   /* memory fixsliced.duo:90 */
-    eors r5, r5, r2
-    ldr r2, [sp, #232]                  /* spill */
-    eors r5, r5, r2
-    mov r2, r1                          /* spill fixsliced.duo:70 */
-    rors r2, r2, r6
-    eors r5, r5, r2                     /* fixsliced.duo:90 */
-    str r5, [r3, #44]                   /* memory */
-    ldr r2, [sp, #220]                  /* spill fixsliced.duo:72 */
-    mov r5, r2                          /* spill */
-    ands r5, r5, r7
-    str r1, [sp, #224]                  /* spill */
-    ldr r1, [sp, #252]                  /* spill */
-    ands r1, r1, r2
-    rors r1, r1, r0
-    eors r5, r5, r1
-    movs r1, #12                        /* control */
-    rors r5, r5, r1
-    eors r2, r2, r5                     /* fixsliced.duo:88 */
-    ldr r1, [r4, #48]                   /* memory fixsliced.duo:90 */
-    eors r5, r5, r1
-    ldr r1, [sp, #228]                  /* spill */
-    eors r5, r5, r1
-    mov r1, r2                          /* spill fixsliced.duo:70 */
-    rors r1, r1, r6
-    eors r5, r5, r1                     /* fixsliced.duo:90 */
-    str r5, [r3, #48]                   /* memory */
-    ldr r1, [sp, #40]                   /* spill fixsliced.duo:72 */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r7
-    ldr r7, [sp, #252]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r7
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r0
-    eors r5, r5, r3
-    movs r7, #12                        /* control */
-    rors r5, r5, r7
-    eors r1, r1, r5                     /* fixsliced.duo:88 */
-    ldr r0, [r4, #52]                   /* memory fixsliced.duo:90 */
-    eors r5, r5, r0
-    ldr r0, [sp, #224]                  /* spill */
-    eors r5, r5, r0
-    ldr r0, [r4, #56]                   /* memory */
-    ldr r3, [sp, #240]                  /* spill */
-    eors r3, r3, r0
-    eors r3, r3, r2
-    ldr r2, [r4, #60]                   /* memory */
-    ldr r0, [sp, #244]                  /* spill */
-    eors r3, r3, r0
-    ldr r0, [sp, #212]                  /* spill */
-    str r3, [r0, #56]                   /* memory */
-    mov r3, r1                          /* spill fixsliced.duo:70 */
-    rors r3, r3, r6
-    eors r5, r5, r3                     /* fixsliced.duo:90 */
-    str r5, [r0, #52]                   /* memory */
-    ldr r3, [sp, #256]                  /* spill */
-    eors r3, r3, r2
-    eors r3, r3, r1
-    ldr r1, [sp, #260]                  /* spill */
-    eors r3, r3, r1
-    str r3, [r0, #60]                   /* memory */
-    ldr r7, [sp, #208]                  /* spill */
+    ldr r7, [sp, #212]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
     .size duo_round.9, . - duo_round.9
@@ -3037,465 +3159,372 @@ duo_round.9:
     .type duo_round.10, %function
 duo_round.10:
     mov r7, lr                          /* spill */
-    str r7, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    str r1, [sp, #216]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    str r7, [sp, #212]                  /* spill */
+    str r0, [sp, #216]                  /* spill */
+    str r1, [sp, #220]                  /* spill */
+    bl duo_sub_bytes.8                  /* control */
     mov r7, r7                          /* clear */
-    movs r7, #3                         /* control fixsliced.duo:72 */
+    movs r7, #15                        /* control fixsliced.duo:70 */
     lsls r7, r7, #8                     /* control */
-    adds r7, r7, #3                     /* control */
+    adds r7, r7, #15                    /* control */
     lsls r7, r7, #8                     /* control */
-    adds r7, r7, #3                     /* control */
-    lsls r7, r7, #14                    /* control */
-    adds r7, r7, #192                   /* control */
-    str r4, [sp, #220]                  /* spill */
-    mov r4, r5                          /* spill */
+    adds r7, r7, #15                    /* control */
+    lsls r7, r7, #12                    /* control */
+    adds r7, r7, #240                   /* control */
+    str r4, [sp, #224]                  /* spill */
+    mov r4, r6                          /* spill */
     ands r4, r4, r7
-    str r6, [sp, #224]                  /* spill */
-    movs r6, #63                        /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #63                    /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #63                    /* control */
-    lsls r6, r6, #8                     /* control */
-    adds r6, r6, #63                    /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #228]                  /* spill */
-    mov r2, r5                          /* spill */
-    ands r2, r2, r6
-    str r0, [sp, #232]                  /* spill */
-    movs r0, #24                        /* control */
-    rors r2, r2, r0
-    eors r4, r4, r2
-    movs r2, #14                        /* control */
-    rors r4, r4, r2
-    eors r5, r5, r4                     /* fixsliced.duo:88 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:90 */
-    str r3, [sp, #236]                  /* spill */
-    ldr r3, [sp, #216]                  /* spill */
-    str r5, [sp, #240]                  /* spill */
-    ldr r5, [r3, #0]                    /* memory */
-    eors r4, r4, r5
-    mov r5, r1                          /* spill fixsliced.duo:72 */
-    ands r5, r5, r7
-    str r6, [sp, #244]                  /* spill */
-    ands r6, r6, r1
-    rors r6, r6, r0
-    eors r5, r5, r6
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:84 */
-    eors r4, r4, r1                     /* fixsliced.duo:90 */
-    ldr r6, [r3, #56]                   /* memory */
-    eors r5, r5, r6
-    ldr r6, [sp, #240]                  /* spill fixsliced.duo:72 */
-    str r5, [sp, #248]                  /* spill */
+    str r5, [sp, #228]                  /* spill */
     movs r5, #15                        /* control */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #15                    /* control */
     lsls r5, r5, #8                     /* control */
     adds r5, r5, #15                    /* control */
-    lsls r5, r5, #12                    /* control */
-    adds r5, r5, #240                   /* control */
-    str r5, [sp, #252]                  /* spill */
-    ands r5, r5, r6
-    movs r3, #15                        /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, r3, #15                    /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, r3, #15                    /* control */
-    lsls r3, r3, #8                     /* control */
-    adds r3, r3, #15                    /* control */
-    str r3, [sp, #256]                  /* spill */
-    ands r3, r3, r6
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #232]                  /* spill */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r5
+    str r0, [sp, #236]                  /* spill */
+    movs r0, #24                        /* control */
+    rors r2, r2, r0
+    eors r4, r4, r2
+    movs r2, #12                        /* control */
+    rors r4, r4, r2
+    eors r6, r6, r4                     /* fixsliced.duo:86 */
+    str r7, [sp, #0]                    /* clear fixsliced.duo:88 */
+    str r3, [sp, #240]                  /* spill */
+    ldr r3, [sp, #220]                  /* spill */
+    ldr r2, [r3, #0]                    /* memory */
+    eors r4, r4, r2
+    mov r2, r1                          /* spill fixsliced.duo:70 */
+    ands r2, r2, r7
+    mov r3, r1                          /* spill */
+    ands r3, r3, r5
     rors r3, r3, r0
-    eors r5, r5, r3
-    movs r3, #20                        /* control */
-    rors r5, r5, r3
-    eors r4, r4, r5                     /* fixsliced.duo:90 */
-    ldr r5, [sp, #212]                  /* spill */
-    str r4, [r5, #0]                    /* memory */
-    eors r6, r6, r1                     /* fixsliced.duo:89 */
-    ldr r4, [sp, #76]                   /* spill fixsliced.duo:72 */
-    str r1, [sp, #240]                  /* spill */
+    eors r2, r2, r3
+    movs r3, #12                        /* control */
+    rors r2, r2, r3
+    eors r1, r1, r2                     /* fixsliced.duo:82 */
+    eors r4, r4, r1                     /* fixsliced.duo:88 */
+    str r2, [sp, #244]                  /* spill fixsliced.duo:68 */
+    movs r2, #16                        /* control */
+    mov r3, r6                          /* spill */
+    rors r3, r3, r2
+    eors r4, r4, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
+    str r4, [r3, #0]                    /* memory */
+    eors r6, r6, r1                     /* fixsliced.duo:87 */
+    ldr r4, [sp, #76]                   /* spill fixsliced.duo:70 */
+    str r1, [sp, #248]                  /* spill */
     mov r1, r4                          /* spill */
     ands r1, r1, r7
-    ldr r5, [sp, #244]                  /* spill */
-    str r7, [sp, #260]                  /* clear */
-    str r6, [sp, #260]                  /* spill */
+    str r6, [sp, #252]                  /* spill */
     mov r6, r4                          /* spill */
     ands r6, r6, r5
     cmp r7, r7                          /* clear */
     rors r6, r6, r0
     eors r1, r1, r6
-    rors r1, r1, r2
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r3, [r6, #4]                    /* memory */
-    eors r1, r1, r3
-    ldr r3, [sp, #52]                   /* spill fixsliced.duo:72 */
-    mov r6, r3                          /* spill */
-    ands r6, r6, r7
-    ands r5, r5, r3
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    eors r3, r3, r6                     /* fixsliced.duo:84 */
-    eors r1, r1, r3                     /* fixsliced.duo:90 */
-    ldr r5, [sp, #216]                  /* spill */
-    ldr r2, [r5, #60]                   /* memory */
-    eors r6, r6, r2
-    ldr r2, [sp, #252]                  /* spill fixsliced.duo:72 */
-    str r6, [sp, #264]                  /* spill */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r2
-    ldr r2, [sp, #256]                  /* spill */
-    ands r2, r2, r4
-    rors r2, r2, r0
-    eors r6, r6, r2
-    movs r2, #20                        /* control */
-    rors r6, r6, r2
-    eors r1, r1, r6                     /* fixsliced.duo:90 */
-    ldr r6, [sp, #212]                  /* spill */
-    str r1, [r6, #4]                    /* memory */
-    eors r4, r4, r3                     /* fixsliced.duo:89 */
-    ldr r1, [sp, #48]                   /* spill fixsliced.duo:72 */
-    str r3, [sp, #268]                  /* spill */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r7
-    str r4, [sp, #272]                  /* spill */
-    ldr r4, [sp, #244]                  /* spill */
-    ands r4, r4, r1
-    rors r4, r4, r0
-    eors r3, r3, r4
-    movs r4, #14                        /* control */
-    rors r3, r3, r4
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    ldr r4, [r5, #8]                    /* memory fixsliced.duo:90 */
-    eors r3, r3, r4
-    ldr r4, [sp, #260]                  /* spill */
-    eors r3, r3, r4
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r4, r4, r1
-    ldr r5, [sp, #256]                  /* spill */
-    str r1, [sp, #260]                  /* spill */
-    ands r1, r1, r5
-    rors r1, r1, r0
-    eors r4, r4, r1
-    rors r4, r4, r2
-    eors r3, r3, r4                     /* fixsliced.duo:90 */
-    str r3, [r6, #8]                    /* memory */
-    ldr r1, [sp, #216]                  /* spill */
-    ldr r3, [r1, #12]                   /* memory */
-    ldr r4, [sp, #36]                   /* spill fixsliced.duo:72 */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r7
-    ldr r6, [sp, #244]                  /* spill */
-    ands r6, r6, r4
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r0
-    eors r1, r1, r6
-    movs r6, #14                        /* control */
+    movs r6, #12                        /* control */
     rors r1, r1, r6
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    eors r1, r1, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #272]                  /* spill */
-    eors r1, r1, r3
-    ldr r3, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r3, r3, r4
-    str r4, [sp, #272]                  /* spill */
-    ands r4, r4, r5
-    rors r4, r4, r0
-    eors r3, r3, r4
-    rors r3, r3, r2
-    eors r1, r1, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
-    str r1, [r3, #12]                   /* memory */
-    ldr r1, [sp, #44]                   /* spill fixsliced.duo:72 */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r7
-    ldr r3, [sp, #244]                  /* spill */
-    ands r3, r3, r1
-    rors r3, r3, r0
-    eors r4, r4, r3
-    rors r4, r4, r6
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r6, [r3, #16]                   /* memory */
-    eors r4, r4, r6
-    ldr r6, [sp, #260]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r6, r6, r1
-    ands r5, r5, r1
+    eors r4, r4, r1                     /* fixsliced.duo:86 */
+    ldr r3, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r2, [r3, #4]                    /* memory */
+    eors r1, r1, r2
+    ldr r2, [sp, #60]                   /* spill fixsliced.duo:70 */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r7
+    str r5, [sp, #256]                  /* spill */
+    ands r5, r5, r2
     rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    ldr r5, [sp, #212]                  /* spill */
-    str r4, [r5, #16]                   /* memory */
-    ldr r4, [sp, #240]                  /* spill fixsliced.duo:89 */
-    eors r1, r1, r4
-    ldr r6, [sp, #84]                   /* spill fixsliced.duo:72 */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r7
-    str r1, [sp, #260]                  /* spill */
-    ldr r1, [sp, #244]                  /* spill */
-    ands r1, r1, r6
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r0
-    eors r4, r4, r1
-    movs r1, #14                        /* control */
-    rors r4, r4, r1
-    eors r6, r6, r4                     /* fixsliced.duo:88 */
-    ldr r1, [r3, #20]                   /* memory fixsliced.duo:90 */
-    eors r4, r4, r1
-    ldr r1, [sp, #272]                  /* spill */
-    eors r4, r4, r1
-    ldr r1, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r1, r1, r6
-    ldr r3, [sp, #256]                  /* spill */
-    ands r3, r3, r6
-    rors r3, r3, r0
-    eors r1, r1, r3
-    rors r1, r1, r2
-    eors r4, r4, r1                     /* fixsliced.duo:90 */
-    str r4, [r5, #20]                   /* memory */
-    ldr r1, [sp, #268]                  /* spill fixsliced.duo:89 */
-    eors r6, r6, r1
-    ldr r3, [sp, #64]                   /* spill fixsliced.duo:72 */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
-    ldr r1, [sp, #244]                  /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r0
-    eors r4, r4, r1
-    movs r1, #14                        /* control */
-    rors r4, r4, r1
-    eors r3, r3, r4                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #216]                  /* spill fixsliced.duo:90 */
-    str r6, [sp, #272]                  /* spill */
-    ldr r6, [r1, #24]                   /* memory */
-    eors r4, r4, r6
-    ldr r6, [sp, #260]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r6, r6, r3
-    ldr r1, [sp, #256]                  /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r0
-    eors r6, r6, r1
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    str r4, [r5, #24]                   /* memory */
-    ldr r1, [sp, #240]                  /* spill fixsliced.duo:89 */
-    eors r3, r3, r1
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r6, [r4, #28]                   /* memory */
-    ldr r1, [sp, #60]                   /* spill fixsliced.duo:72 */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r7
+    eors r3, r3, r5
+    rors r3, r3, r6
+    eors r2, r2, r3                     /* fixsliced.duo:82 */
+    eors r1, r1, r2                     /* fixsliced.duo:88 */
+    movs r5, #16                        /* control fixsliced.duo:68 */
     str r3, [sp, #260]                  /* spill */
-    ldr r3, [sp, #244]                  /* spill */
-    ands r3, r3, r1
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r0
-    eors r4, r4, r3
-    movs r3, #14                        /* control */
-    rors r4, r4, r3
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    ldr r6, [sp, #272]                  /* spill */
-    eors r4, r4, r6
-    ldr r6, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r6, r6, r1
-    ldr r3, [sp, #256]                  /* spill */
-    ands r3, r3, r1
-    rors r3, r3, r0
-    eors r6, r6, r3
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    str r4, [r5, #28]                   /* memory */
-    ldr r3, [sp, #268]                  /* spill fixsliced.duo:89 */
-    eors r1, r1, r3
-    ldr r4, [sp, #236]                  /* spill fixsliced.duo:72 */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r7
-    ldr r3, [sp, #244]                  /* spill */
-    ands r3, r3, r4
-    rors r3, r3, r0
-    eors r6, r6, r3
-    movs r3, #14                        /* control */
-    rors r6, r6, r3
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #216]                  /* spill fixsliced.duo:90 */
-    str r1, [sp, #236]                  /* spill */
-    ldr r1, [r3, #32]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #260]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r1, r1, r4
-    ldr r3, [sp, #256]                  /* spill */
-    str r4, [sp, #260]                  /* spill */
-    ands r4, r4, r3
+    mov r3, r4                          /* spill */
+    rors r3, r3, r5
+    eors r1, r1, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
+    str r1, [r3, #4]                    /* memory */
+    eors r4, r4, r2                     /* fixsliced.duo:87 */
+    ldr r1, [sp, #48]                   /* spill fixsliced.duo:70 */
+    str r7, [sp, #264]                  /* clear */
+    str r2, [sp, #264]                  /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r7
+    str r4, [sp, #268]                  /* spill */
+    ldr r4, [sp, #256]                  /* spill */
+    ands r4, r4, r1
     rors r4, r4, r0
-    eors r1, r1, r4
-    rors r1, r1, r2
-    eors r6, r6, r1                     /* fixsliced.duo:90 */
-    str r6, [r5, #32]                   /* memory */
-    ldr r1, [sp, #216]                  /* spill */
-    ldr r4, [r1, #36]                   /* memory */
-    ldr r6, [sp, #232]                  /* spill fixsliced.duo:72 */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r7
-    ldr r5, [sp, #244]                  /* spill */
-    ands r5, r5, r6
+    eors r2, r2, r4
+    rors r2, r2, r6
+    eors r1, r1, r2                     /* fixsliced.duo:86 */
+    ldr r4, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r6, [r4, #8]                    /* memory */
+    eors r2, r2, r6
+    ldr r6, [sp, #252]                  /* spill */
+    eors r2, r2, r6
+    mov r6, r1                          /* spill fixsliced.duo:68 */
+    rors r6, r6, r5
+    eors r2, r2, r6                     /* fixsliced.duo:88 */
+    str r2, [r3, #8]                    /* memory */
+    ldr r2, [sp, #36]                   /* spill fixsliced.duo:70 */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r7
+    str r1, [sp, #252]                  /* spill */
+    ldr r1, [sp, #256]                  /* spill */
+    ands r1, r1, r2
     cmp r7, r7                          /* clear */
-    rors r5, r5, r0
-    eors r1, r1, r5
-    movs r5, #14                        /* control */
+    rors r1, r1, r0
+    eors r6, r6, r1
+    movs r1, #12                        /* control */
+    rors r6, r6, r1
+    eors r2, r2, r6                     /* fixsliced.duo:86 */
+    ldr r1, [r4, #12]                   /* memory fixsliced.duo:88 */
+    eors r6, r6, r1
+    ldr r1, [sp, #268]                  /* spill */
+    eors r6, r6, r1
+    mov r1, r2                          /* spill fixsliced.duo:68 */
     rors r1, r1, r5
     eors r6, r6, r1                     /* fixsliced.duo:88 */
-    eors r1, r1, r4                     /* fixsliced.duo:90 */
-    ldr r4, [sp, #236]                  /* spill */
-    eors r1, r1, r4
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r4, r4, r6
-    str r6, [sp, #232]                  /* spill */
-    ands r6, r6, r3
-    rors r6, r6, r0
-    eors r4, r4, r6
-    rors r4, r4, r2
-    eors r1, r1, r4                     /* fixsliced.duo:90 */
-    ldr r4, [sp, #212]                  /* spill */
-    str r1, [r4, #36]                   /* memory */
-    ldr r1, [sp, #228]                  /* spill fixsliced.duo:72 */
+    str r6, [r3, #12]                   /* memory */
+    ldr r1, [sp, #44]                   /* spill fixsliced.duo:70 */
     mov r6, r1                          /* spill */
     ands r6, r6, r7
-    ldr r4, [sp, #244]                  /* spill */
-    ands r4, r4, r1
-    rors r4, r4, r0
-    eors r6, r6, r4
-    rors r6, r6, r5
-    eors r1, r1, r6                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r5, [r4, #40]                   /* memory */
-    eors r6, r6, r5
-    ldr r5, [sp, #260]                  /* spill */
-    eors r6, r6, r5
-    ldr r5, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r5, r5, r1
-    str r1, [sp, #228]                  /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r0
-    eors r5, r5, r1
-    rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:90 */
-    ldr r1, [sp, #212]                  /* spill */
-    str r6, [r1, #40]                   /* memory */
-    ldr r5, [sp, #224]                  /* spill fixsliced.duo:72 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r1, [sp, #244]                  /* spill */
-    ands r1, r1, r5
+    str r2, [sp, #268]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    ands r2, r2, r1
+    rors r2, r2, r0
+    eors r6, r6, r2
+    movs r2, #12                        /* control */
+    rors r6, r6, r2
+    eors r1, r1, r6                     /* fixsliced.duo:86 */
+    ldr r2, [r4, #16]                   /* memory fixsliced.duo:88 */
+    eors r6, r6, r2
+    ldr r2, [sp, #252]                  /* spill */
+    eors r6, r6, r2
+    mov r2, r1                          /* spill fixsliced.duo:68 */
+    rors r2, r2, r5
+    eors r6, r6, r2                     /* fixsliced.duo:88 */
+    str r6, [r3, #16]                   /* memory */
+    ldr r2, [sp, #248]                  /* spill fixsliced.duo:87 */
+    eors r1, r1, r2
+    ldr r6, [sp, #84]                   /* spill fixsliced.duo:70 */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r7
+    str r1, [sp, #252]                  /* spill */
+    ldr r1, [sp, #256]                  /* spill */
+    ands r1, r1, r6
     cmp r7, r7                          /* clear */
     rors r1, r1, r0
+    eors r2, r2, r1
+    movs r1, #12                        /* control */
+    rors r2, r2, r1
+    eors r6, r6, r2                     /* fixsliced.duo:86 */
+    ldr r1, [r4, #20]                   /* memory fixsliced.duo:88 */
+    eors r2, r2, r1
+    ldr r1, [sp, #268]                  /* spill */
+    eors r2, r2, r1
+    mov r1, r6                          /* spill fixsliced.duo:68 */
+    rors r1, r1, r5
+    eors r2, r2, r1                     /* fixsliced.duo:88 */
+    str r2, [r3, #20]                   /* memory */
+    ldr r1, [sp, #264]                  /* spill fixsliced.duo:87 */
     eors r6, r6, r1
-    movs r1, #14                        /* control */
+    ldr r2, [sp, #52]                   /* spill fixsliced.duo:70 */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    str r6, [sp, #268]                  /* spill */
+    ldr r6, [sp, #256]                  /* spill */
+    ands r6, r6, r2
+    rors r6, r6, r0
+    eors r1, r1, r6
+    movs r6, #12                        /* control */
+    rors r1, r1, r6
+    eors r2, r2, r1                     /* fixsliced.duo:86 */
+    ldr r6, [r4, #24]                   /* memory fixsliced.duo:88 */
+    eors r1, r1, r6
+    ldr r6, [sp, #252]                  /* spill */
+    eors r1, r1, r6
+    mov r6, r2                          /* spill fixsliced.duo:68 */
+    rors r6, r6, r5
+    eors r1, r1, r6                     /* fixsliced.duo:88 */
+    str r1, [r3, #24]                   /* memory */
+    ldr r1, [sp, #248]                  /* spill fixsliced.duo:87 */
+    eors r2, r2, r1
+    rors r1, r1, r5                     /* fixsliced.duo:68 */
+    ldr r6, [sp, #64]                   /* spill fixsliced.duo:70 */
+    str r1, [sp, #248]                  /* spill */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r7
+    str r2, [sp, #252]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    ands r2, r2, r6
+    rors r2, r2, r0
+    eors r1, r1, r2
+    movs r2, #12                        /* control */
+    rors r1, r1, r2
+    eors r6, r6, r1                     /* fixsliced.duo:86 */
+    ldr r2, [r4, #28]                   /* memory fixsliced.duo:88 */
+    eors r1, r1, r2
+    ldr r2, [sp, #268]                  /* spill */
+    eors r1, r1, r2
+    mov r2, r6                          /* spill fixsliced.duo:68 */
+    rors r2, r2, r5
+    eors r1, r1, r2                     /* fixsliced.duo:88 */
+    str r1, [r3, #28]                   /* memory */
+    ldr r1, [sp, #264]                  /* spill fixsliced.duo:87 */
+    eors r6, r6, r1
+    rors r1, r1, r5                     /* fixsliced.duo:68 */
+    ldr r2, [sp, #240]                  /* spill fixsliced.duo:70 */
+    str r1, [sp, #264]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r7
+    str r6, [sp, #268]                  /* spill */
+    ldr r6, [sp, #256]                  /* spill */
+    ands r6, r6, r2
+    rors r6, r6, r0
+    eors r1, r1, r6
+    movs r6, #12                        /* control */
+    rors r1, r1, r6
+    eors r2, r2, r1                     /* fixsliced.duo:86 */
+    ldr r6, [r4, #32]                   /* memory fixsliced.duo:88 */
+    eors r1, r1, r6
+    ldr r6, [sp, #252]                  /* spill */
+    eors r1, r1, r6
+    mov r6, r2                          /* spill fixsliced.duo:68 */
+    rors r6, r6, r5
+    eors r1, r1, r6                     /* fixsliced.duo:88 */
+    str r1, [r3, #32]                   /* memory */
+    ldr r1, [sp, #236]                  /* spill fixsliced.duo:70 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    str r2, [sp, #240]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r0
+    eors r6, r6, r2
+    movs r2, #12                        /* control */
+    rors r6, r6, r2
+    eors r1, r1, r6                     /* fixsliced.duo:86 */
+    ldr r2, [r4, #36]                   /* memory fixsliced.duo:88 */
+    eors r6, r6, r2
+    ldr r2, [sp, #268]                  /* spill */
+    eors r6, r6, r2
+    mov r2, r1                          /* spill fixsliced.duo:68 */
+    rors r2, r2, r5
+    eors r6, r6, r2                     /* fixsliced.duo:88 */
+    str r6, [r3, #36]                   /* memory */
+    ldr r2, [sp, #232]                  /* spill fixsliced.duo:70 */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r7
+    str r1, [sp, #236]                  /* spill */
+    ldr r1, [sp, #256]                  /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r0
+    eors r6, r6, r1
+    movs r1, #12                        /* control */
     rors r6, r6, r1
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    ldr r1, [r4, #44]                   /* memory fixsliced.duo:90 */
+    eors r2, r2, r6                     /* fixsliced.duo:86 */
+    ldr r1, [r4, #40]                   /* memory fixsliced.duo:88 */
+    eors r6, r6, r1
+    ldr r1, [sp, #240]                  /* spill */
+    eors r6, r6, r1
+    mov r1, r2                          /* spill fixsliced.duo:68 */
+    rors r1, r1, r5
+    eors r6, r6, r1                     /* fixsliced.duo:88 */
+    str r6, [r3, #40]                   /* memory */
+    ldr r1, [sp, #228]                  /* spill fixsliced.duo:70 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    str r2, [sp, #232]                  /* spill */
+    ldr r2, [sp, #256]                  /* spill */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r0
+    eors r6, r6, r2
+    movs r2, #12                        /* control */
+    rors r6, r6, r2
+    eors r1, r1, r6                     /* fixsliced.duo:86 */
+    ldr r2, [r4, #44]                   /* memory fixsliced.duo:88 */
+    eors r6, r6, r2
+    ldr r2, [sp, #236]                  /* spill */
+    eors r6, r6, r2
+    mov r2, r1                          /* spill fixsliced.duo:68 */
+    rors r2, r2, r5
+    eors r6, r6, r2                     /* fixsliced.duo:88 */
+    str r6, [r3, #44]                   /* memory */
+    ldr r2, [sp, #224]                  /* spill fixsliced.duo:70 */
+    mov r6, r2                          /* spill */
+    ands r6, r6, r7
+    str r1, [sp, #228]                  /* spill */
+    ldr r1, [sp, #256]                  /* spill */
+    ands r1, r1, r2
+    rors r1, r1, r0
+    eors r6, r6, r1
+    movs r1, #12                        /* control */
+    rors r6, r6, r1
+    eors r2, r2, r6                     /* fixsliced.duo:86 */
+    ldr r1, [r4, #48]                   /* memory fixsliced.duo:88 */
     eors r6, r6, r1
     ldr r1, [sp, #232]                  /* spill */
     eors r6, r6, r1
-    ldr r1, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r1, r1, r5
-    str r5, [sp, #224]                  /* spill */
-    ands r5, r5, r3
-    rors r5, r5, r0
-    eors r1, r1, r5
-    rors r1, r1, r2
-    eors r6, r6, r1                     /* fixsliced.duo:90 */
-    ldr r1, [sp, #212]                  /* spill */
-    str r6, [r1, #44]                   /* memory */
-    ldr r5, [sp, #220]                  /* spill fixsliced.duo:72 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ldr r1, [sp, #244]                  /* spill */
-    ands r1, r1, r5
-    rors r1, r1, r0
-    eors r6, r6, r1
-    movs r1, #14                        /* control */
-    rors r6, r6, r1
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    ldr r1, [sp, #248]                  /* spill fixsliced.duo:90 */
-    eors r1, r1, r5
-    str r1, [sp, #220]                  /* spill */
-    ldr r1, [r4, #48]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #228]                  /* spill */
-    eors r6, r6, r1
-    ldr r1, [r4, #52]                   /* memory */
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:72 */
-    ands r4, r4, r5
-    ands r5, r5, r3
-    rors r5, r5, r0
-    eors r4, r4, r5
-    rors r4, r4, r2
-    eors r6, r6, r4                     /* fixsliced.duo:90 */
-    ldr r4, [sp, #212]                  /* spill */
-    str r6, [r4, #48]                   /* memory */
-    ldr r6, [sp, #40]                   /* spill fixsliced.duo:72 */
-    mov r5, r7                          /* spill */
-    ands r5, r5, r6
-    ldr r7, [sp, #244]                  /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r7
-    cmp r7, r7                          /* clear */
-    rors r4, r4, r0
-    eors r5, r5, r4
-    movs r7, #14                        /* control */
-    rors r5, r5, r7
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r4, [sp, #264]                  /* spill fixsliced.duo:90 */
-    eors r4, r4, r6
-    eors r5, r5, r1
-    ldr r1, [sp, #224]                  /* spill */
-    eors r5, r5, r1
-    ldr r7, [sp, #252]                  /* spill fixsliced.duo:72 */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r7
-    ands r6, r6, r3
-    rors r6, r6, r0
-    eors r1, r1, r6
-    rors r1, r1, r2
-    eors r5, r5, r1                     /* fixsliced.duo:90 */
-    ldr r1, [sp, #212]                  /* spill */
+    mov r1, r2                          /* spill fixsliced.duo:68 */
+    rors r1, r1, r5
+    eors r6, r6, r1                     /* fixsliced.duo:88 */
+    str r6, [r3, #48]                   /* memory */
+    str r2, [sp, #8]                    /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    str r5, [r1, #52]                   /* memory */
-    ldr r5, [sp, #240]                  /* spill fixsliced.duo:72 */
-    mov r6, r5                          /* spill */
-    ands r6, r6, r7
-    ands r5, r5, r3
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    ldr r5, [sp, #220]                  /* spill fixsliced.duo:90 */
-    eors r5, r5, r6
-    str r5, [r1, #56]                   /* memory */
-    ldr r5, [sp, #268]                  /* spill fixsliced.duo:72 */
-    mov r6, r7                          /* spill */
-    ands r6, r6, r5
-    ands r5, r5, r3
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r0
-    eors r6, r6, r5
-    rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
-    str r4, [r1, #60]                   /* memory */
-    ldr r7, [sp, #208]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    ldr r1, [sp, #40]                   /* spill fixsliced.duo:70 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    ldr r7, [sp, #256]                  /* spill */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r7
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r0
+    eors r6, r6, r3
+    movs r7, #12                        /* control */
+    rors r6, r6, r7
+    eors r1, r1, r6                     /* fixsliced.duo:86 */
+    ldr r0, [r4, #52]                   /* memory fixsliced.duo:88 */
+    eors r6, r6, r0
+    ldr r0, [sp, #228]                  /* spill */
+    eors r6, r6, r0
+    ldr r0, [r4, #56]                   /* memory */
+    ldr r3, [sp, #244]                  /* spill */
+    eors r3, r3, r0
+    eors r3, r3, r2
+    ldr r2, [r4, #60]                   /* memory */
+    ldr r0, [sp, #248]                  /* spill */
+    eors r3, r3, r0
+    ldr r0, [sp, #216]                  /* spill */
+    str r3, [r0, #56]                   /* memory */
+    mov r3, r1                          /* spill fixsliced.duo:68 */
+    rors r3, r3, r5
+    eors r6, r6, r3                     /* fixsliced.duo:88 */
+    str r6, [r0, #52]                   /* memory */
+    ldr r3, [sp, #260]                  /* spill */
+    eors r3, r3, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #264]                  /* spill */
+    eors r3, r3, r1
+    str r3, [r0, #60]                   /* memory */
+    ldr r7, [sp, #212]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
     .size duo_round.10, . - duo_round.10
@@ -3506,238 +3535,475 @@ duo_round.10:
     .type duo_round.11, %function
 duo_round.11:
     mov r7, lr                          /* spill */
-    str r7, [sp, #208]                  /* spill */
-    str r0, [sp, #212]                  /* spill */
-    str r1, [sp, #216]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
+    str r7, [sp, #212]                  /* spill */
+    str r0, [sp, #216]                  /* spill */
+    str r1, [sp, #220]                  /* spill */
+    bl duo_sub_bytes.8                  /* control */
     mov r7, r7                          /* clear */
-    movs r7, #8                         /* control fixsliced.duo:70 */
-    str r4, [sp, #220]                  /* spill */
-    mov r4, r5                          /* spill */
-    rors r4, r4, r7
-    eors r5, r5, r4                     /* fixsliced.duo:88 */
-    str r6, [sp, #224]                  /* spill fixsliced.duo:90 */
-    ldr r6, [sp, #216]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #228]                  /* spill */
-    ldr r2, [r6, #0]                    /* memory */
-    eors r4, r4, r2
-    mov r2, r1                          /* spill fixsliced.duo:70 */
-    rors r2, r2, r7
-    eors r1, r1, r2                     /* fixsliced.duo:84 */
-    eors r4, r4, r1                     /* fixsliced.duo:90 */
-    str r2, [sp, #232]                  /* spill fixsliced.duo:70 */
-    movs r2, #16                        /* control */
-    str r0, [sp, #236]                  /* spill */
-    mov r0, r5                          /* spill */
-    rors r0, r0, r2
-    eors r4, r4, r0                     /* fixsliced.duo:90 */
-    ldr r0, [sp, #212]                  /* spill */
-    str r4, [r0, #0]                    /* memory */
-    eors r5, r5, r1                     /* fixsliced.duo:89 */
-    ldr r4, [r6, #4]                    /* memory fixsliced.duo:90 */
-    str r3, [sp, #240]                  /* spill fixsliced.duo:70 */
-    ldr r3, [sp, #76]                   /* spill */
-    str r1, [sp, #244]                  /* spill */
-    mov r1, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r7
-    eors r3, r3, r1                     /* fixsliced.duo:88 */
-    eors r1, r1, r4                     /* fixsliced.duo:90 */
-    ldr r4, [sp, #52]                   /* spill fixsliced.duo:70 */
-    mov r6, r4                          /* spill */
-    rors r6, r6, r7
-    eors r4, r4, r6                     /* fixsliced.duo:84 */
-    eors r1, r1, r4                     /* fixsliced.duo:90 */
-    str r6, [sp, #248]                  /* spill fixsliced.duo:70 */
-    mov r6, r3                          /* spill */
-    rors r6, r6, r2
-    eors r1, r1, r6                     /* fixsliced.duo:90 */
-    str r1, [r0, #4]                    /* memory */
-    eors r3, r3, r4                     /* fixsliced.duo:89 */
-    ldr r1, [sp, #216]                  /* spill fixsliced.duo:90 */
-    ldr r6, [r1, #8]                    /* memory */
-    str r4, [sp, #252]                  /* spill fixsliced.duo:70 */
-    ldr r4, [sp, #48]                   /* spill */
-    mov r1, r4                          /* spill */
-    rors r1, r1, r7
-    eors r4, r4, r1                     /* fixsliced.duo:88 */
-    eors r1, r1, r6                     /* fixsliced.duo:90 */
-    eors r1, r1, r5
-    mov r5, r4                          /* spill fixsliced.duo:70 */
-    rors r5, r5, r2
-    eors r1, r1, r5                     /* fixsliced.duo:90 */
-    str r1, [r0, #8]                    /* memory */
-    ldr r1, [sp, #44]                   /* spill fixsliced.duo:70 */
-    mov r5, r1                          /* spill */
-    rors r5, r5, r7
-    ldr r6, [sp, #36]                   /* spill */
-    mov r1, r6                          /* spill */
-    rors r1, r1, r7
-    eors r6, r6, r1                     /* fixsliced.duo:88 */
-    ldr r7, [sp, #216]                  /* spill fixsliced.duo:90 */
-    str r4, [sp, #256]                  /* spill */
-    ldr r4, [r7, #12]                   /* memory */
-    eors r1, r1, r4
-    eors r1, r1, r3
-    ldr r3, [sp, #44]                   /* spill fixsliced.duo:88 */
-    eors r3, r3, r5
-    ldr r4, [r7, #16]                   /* memory fixsliced.duo:90 */
-    eors r5, r5, r4
-    ldr r4, [sp, #256]                  /* spill */
-    eors r5, r5, r4
-    adds r4, r7, r7                     /* clear fixsliced.duo:70 */
+    movs r7, #3                         /* control fixsliced.duo:70 */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #3                     /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #3                     /* control */
+    lsls r7, r7, #14                    /* control */
+    adds r7, r7, #192                   /* control */
+    str r4, [sp, #224]                  /* spill */
     mov r4, r6                          /* spill */
+    ands r4, r4, r7
+    str r5, [sp, #228]                  /* spill */
+    movs r5, #63                        /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #63                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #63                    /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #63                    /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #232]                  /* spill */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r5
+    str r0, [sp, #236]                  /* spill */
+    movs r0, #24                        /* control */
+    rors r2, r2, r0
+    eors r4, r4, r2
+    movs r2, #14                        /* control */
     rors r4, r4, r2
-    eors r1, r1, r4                     /* fixsliced.duo:90 */
-    str r1, [r0, #12]                   /* memory */
-    mov r1, r3                          /* spill fixsliced.duo:70 */
-    rors r1, r1, r2
-    eors r5, r5, r1                     /* fixsliced.duo:90 */
-    str r5, [r0, #16]                   /* memory */
-    ldr r1, [sp, #244]                  /* spill fixsliced.duo:89 */
-    eors r3, r3, r1
-    ldr r4, [r7, #20]                   /* memory fixsliced.duo:90 */
-    ldr r5, [r7, #24]                   /* memory */
-    ldr r1, [sp, #84]                   /* spill fixsliced.duo:70 */
-    movs r7, #8                         /* control */
-    str r3, [sp, #256]                  /* spill */
-    mov r3, r1                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r3, r3, r7
-    eors r1, r1, r3                     /* fixsliced.duo:88 */
-    eors r3, r3, r4                     /* fixsliced.duo:90 */
-    eors r3, r3, r6
-    mov r4, r1                          /* spill fixsliced.duo:70 */
-    rors r4, r4, r2
-    eors r3, r3, r4                     /* fixsliced.duo:90 */
-    str r3, [r0, #20]                   /* memory */
-    ldr r3, [sp, #252]                  /* spill fixsliced.duo:89 */
-    eors r1, r1, r3
-    ldr r4, [sp, #64]                   /* spill fixsliced.duo:70 */
-    mov r6, r4                          /* spill */
-    rors r6, r6, r7
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    eors r6, r6, r5                     /* fixsliced.duo:90 */
-    ldr r5, [sp, #256]                  /* spill */
-    eors r6, r6, r5
-    mov r5, r4                          /* spill fixsliced.duo:70 */
-    rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:90 */
-    str r6, [r0, #24]                   /* memory */
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:89 */
-    eors r4, r4, r5
-    rors r5, r5, r2                     /* fixsliced.duo:70 */
-    ldr r6, [sp, #60]                   /* spill */
-    str r5, [sp, #244]                  /* spill */
-    mov r5, r6                          /* spill */
-    rors r5, r5, r7
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r7, [sp, #216]                  /* spill fixsliced.duo:90 */
-    str r4, [sp, #256]                  /* spill */
-    ldr r4, [r7, #28]                   /* memory */
-    eors r5, r5, r4
-    eors r5, r5, r1
-    mov r1, r6                          /* spill fixsliced.duo:70 */
-    rors r1, r1, r2
-    eors r5, r5, r1                     /* fixsliced.duo:90 */
-    str r5, [r0, #28]                   /* memory */
-    eors r6, r6, r3                     /* fixsliced.duo:89 */
-    rors r3, r3, r2                     /* fixsliced.duo:70 */
-    ldr r1, [r7, #32]                   /* memory fixsliced.duo:90 */
-    ldr r4, [sp, #240]                  /* spill fixsliced.duo:70 */
-    movs r5, #8                         /* control */
-    str r3, [sp, #252]                  /* spill */
-    mov r3, r4                          /* spill */
-    rors r3, r3, r5
-    eors r4, r4, r3                     /* fixsliced.duo:88 */
-    eors r3, r3, r1                     /* fixsliced.duo:90 */
-    ldr r1, [sp, #256]                  /* spill */
-    eors r3, r3, r1
-    mov r1, r4                          /* spill fixsliced.duo:70 */
-    rors r1, r1, r2
-    eors r3, r3, r1                     /* fixsliced.duo:90 */
-    str r3, [r0, #32]                   /* memory */
-    ldr r1, [r7, #36]                   /* memory */
-    ldr r3, [r7, #40]                   /* memory */
-    str r4, [sp, #240]                  /* spill fixsliced.duo:70 */
-    ldr r4, [sp, #236]                  /* spill */
-    mov r0, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r0, r0, r5
-    eors r4, r4, r0                     /* fixsliced.duo:88 */
-    eors r0, r0, r1                     /* fixsliced.duo:90 */
-    eors r0, r0, r6
-    mov r1, r4                          /* spill fixsliced.duo:70 */
-    rors r1, r1, r2
-    eors r0, r0, r1                     /* fixsliced.duo:90 */
-    ldr r1, [sp, #212]                  /* spill */
-    str r0, [r1, #36]                   /* memory */
-    ldr r0, [sp, #228]                  /* spill fixsliced.duo:70 */
-    mov r6, r0                          /* spill */
-    rors r6, r6, r5
-    eors r0, r0, r6                     /* fixsliced.duo:88 */
-    eors r6, r6, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #240]                  /* spill */
-    eors r6, r6, r3
-    mov r3, r0                          /* spill fixsliced.duo:70 */
-    rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:90 */
-    str r6, [r1, #40]                   /* memory */
-    ldr r3, [r7, #44]                   /* memory */
-    ldr r6, [r7, #48]                   /* memory */
-    str r0, [sp, #228]                  /* spill fixsliced.duo:70 */
-    ldr r0, [sp, #224]                  /* spill */
-    mov r1, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r1, r1, r5
-    eors r0, r0, r1                     /* fixsliced.duo:88 */
-    eors r1, r1, r3                     /* fixsliced.duo:90 */
-    eors r1, r1, r4
-    mov r3, r0                          /* spill fixsliced.duo:70 */
-    rors r3, r3, r2
-    eors r1, r1, r3                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #212]                  /* spill */
-    str r1, [r3, #44]                   /* memory */
-    ldr r1, [sp, #220]                  /* spill fixsliced.duo:70 */
-    mov r4, r1                          /* spill */
-    rors r4, r4, r5
-    eors r1, r1, r4                     /* fixsliced.duo:88 */
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    ldr r6, [sp, #228]                  /* spill */
+    eors r6, r6, r4                     /* fixsliced.duo:86 */
+    str r7, [sp, #0]                    /* clear fixsliced.duo:88 */
+    str r3, [sp, #240]                  /* spill */
+    ldr r3, [sp, #220]                  /* spill */
+    str r6, [sp, #244]                  /* spill */
+    ldr r6, [r3, #0]                    /* memory */
     eors r4, r4, r6
     mov r6, r1                          /* spill fixsliced.duo:70 */
+    ands r6, r6, r7
+    str r5, [sp, #248]                  /* spill */
+    ands r5, r5, r1
+    rors r5, r5, r0
+    eors r6, r6, r5
     rors r6, r6, r2
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    str r4, [r3, #48]                   /* memory */
-    ldr r4, [r7, #56]                   /* memory */
-    ldr r6, [sp, #232]                  /* spill */
-    eors r6, r6, r4
-    ldr r4, [r7, #52]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [sp, #244]                  /* spill */
-    eors r6, r6, r1
-    str r6, [r3, #56]                   /* memory */
-    ldr r1, [r7, #60]                   /* memory */
-    ldr r6, [sp, #40]                   /* spill fixsliced.duo:70 */
-    str r1, [sp, #216]                  /* spill */
-    mov r1, r6                          /* spill */
+    eors r1, r1, r6                     /* fixsliced.duo:82 */
+    eors r4, r4, r1                     /* fixsliced.duo:88 */
+    ldr r5, [r3, #56]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
+    str r6, [sp, #252]                  /* spill */
+    movs r6, #15                        /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #15                    /* control */
+    lsls r6, r6, #12                    /* control */
+    adds r6, r6, #240                   /* control */
+    str r6, [sp, #256]                  /* spill */
+    ands r6, r6, r5
+    movs r3, #15                        /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #15                    /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #15                    /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #15                    /* control */
+    str r3, [sp, #260]                  /* spill */
+    ands r3, r3, r5
+    rors r3, r3, r0
+    eors r6, r6, r3
+    movs r3, #20                        /* control */
+    rors r6, r6, r3
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    ldr r6, [sp, #216]                  /* spill */
+    str r4, [r6, #0]                    /* memory */
+    eors r5, r5, r1                     /* fixsliced.duo:87 */
+    ldr r4, [sp, #76]                   /* spill fixsliced.duo:70 */
+    str r1, [sp, #244]                  /* spill */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r7
+    ldr r6, [sp, #248]                  /* spill */
+    str r7, [sp, #264]                  /* clear */
+    str r5, [sp, #264]                  /* spill */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r6
     cmp r7, r7                          /* clear */
+    rors r5, r5, r0
+    eors r1, r1, r5
+    rors r1, r1, r2
+    eors r4, r4, r1                     /* fixsliced.duo:86 */
+    ldr r5, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r3, [r5, #4]                    /* memory */
+    eors r1, r1, r3
+    ldr r3, [sp, #60]                   /* spill fixsliced.duo:70 */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r7
+    ands r6, r6, r3
+    rors r6, r6, r0
+    eors r5, r5, r6
+    rors r5, r5, r2
+    eors r3, r3, r5                     /* fixsliced.duo:82 */
+    eors r1, r1, r3                     /* fixsliced.duo:88 */
+    ldr r6, [sp, #220]                  /* spill */
+    ldr r2, [r6, #60]                   /* memory */
+    eors r5, r5, r2
+    ldr r2, [sp, #256]                  /* spill fixsliced.duo:70 */
+    str r5, [sp, #268]                  /* spill */
+    mov r5, r4                          /* spill */
+    ands r5, r5, r2
+    ldr r2, [sp, #260]                  /* spill */
+    ands r2, r2, r4
+    rors r2, r2, r0
+    eors r5, r5, r2
+    movs r2, #20                        /* control */
+    rors r5, r5, r2
+    eors r1, r1, r5                     /* fixsliced.duo:88 */
+    ldr r5, [sp, #216]                  /* spill */
+    str r1, [r5, #4]                    /* memory */
+    eors r4, r4, r3                     /* fixsliced.duo:87 */
+    ldr r1, [sp, #48]                   /* spill fixsliced.duo:70 */
+    str r3, [sp, #272]                  /* spill */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r7
+    str r4, [sp, #276]                  /* spill */
+    ldr r4, [sp, #248]                  /* spill */
+    ands r4, r4, r1
+    rors r4, r4, r0
+    eors r3, r3, r4
+    movs r4, #14                        /* control */
+    rors r3, r3, r4
+    eors r1, r1, r3                     /* fixsliced.duo:86 */
+    ldr r4, [r6, #8]                    /* memory fixsliced.duo:88 */
+    eors r3, r3, r4
+    ldr r4, [sp, #264]                  /* spill */
+    eors r3, r3, r4
+    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r4, r4, r1
+    ldr r6, [sp, #260]                  /* spill */
+    str r1, [sp, #264]                  /* spill */
+    ands r1, r1, r6
+    rors r1, r1, r0
+    eors r4, r4, r1
+    rors r4, r4, r2
+    eors r3, r3, r4                     /* fixsliced.duo:88 */
+    str r3, [r5, #8]                    /* memory */
+    ldr r1, [sp, #220]                  /* spill */
+    ldr r3, [r1, #12]                   /* memory */
+    ldr r4, [sp, #36]                   /* spill fixsliced.duo:70 */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r7
+    ldr r5, [sp, #248]                  /* spill */
+    ands r5, r5, r4
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r0
+    eors r1, r1, r5
+    movs r5, #14                        /* control */
     rors r1, r1, r5
+    eors r4, r4, r1                     /* fixsliced.duo:86 */
+    eors r1, r1, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #276]                  /* spill */
+    eors r1, r1, r3
+    ldr r3, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r3, r3, r4
+    str r4, [sp, #276]                  /* spill */
+    ands r4, r4, r6
+    rors r4, r4, r0
+    eors r3, r3, r4
+    rors r3, r3, r2
+    eors r1, r1, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
+    str r1, [r3, #12]                   /* memory */
+    ldr r1, [sp, #44]                   /* spill fixsliced.duo:70 */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r7
+    ldr r3, [sp, #248]                  /* spill */
+    ands r3, r3, r1
+    rors r3, r3, r0
+    eors r4, r4, r3
+    rors r4, r4, r5
+    eors r1, r1, r4                     /* fixsliced.duo:86 */
+    ldr r3, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r5, [r3, #16]                   /* memory */
+    eors r4, r4, r5
+    ldr r5, [sp, #264]                  /* spill */
+    eors r4, r4, r5
+    ldr r5, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r5, r5, r1
+    ands r6, r6, r1
+    rors r6, r6, r0
+    eors r5, r5, r6
+    rors r5, r5, r2
+    eors r4, r4, r5                     /* fixsliced.duo:88 */
+    ldr r5, [sp, #216]                  /* spill */
+    str r4, [r5, #16]                   /* memory */
+    ldr r4, [sp, #244]                  /* spill fixsliced.duo:87 */
+    eors r1, r1, r4
+    adds r6, r7, r7                     /* clear fixsliced.duo:70 */
+    ldr r6, [sp, #84]                   /* spill */
+    mov r4, r6                          /* spill */
+    ands r4, r4, r7
+    str r1, [sp, #264]                  /* spill */
+    ldr r1, [sp, #248]                  /* spill */
+    ands r1, r1, r6
+    rors r1, r1, r0
+    eors r4, r4, r1
+    movs r1, #14                        /* control */
+    rors r4, r4, r1
+    eors r6, r6, r4                     /* fixsliced.duo:86 */
+    ldr r1, [r3, #20]                   /* memory fixsliced.duo:88 */
+    eors r4, r4, r1
+    ldr r1, [sp, #276]                  /* spill */
+    eors r4, r4, r1
+    ldr r1, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r1, r1, r6
+    ldr r3, [sp, #260]                  /* spill */
+    ands r3, r3, r6
+    rors r3, r3, r0
+    eors r1, r1, r3
+    rors r1, r1, r2
+    eors r4, r4, r1                     /* fixsliced.duo:88 */
+    str r4, [r5, #20]                   /* memory */
+    ldr r1, [sp, #272]                  /* spill fixsliced.duo:87 */
+    eors r6, r6, r1
+    ldr r3, [sp, #52]                   /* spill fixsliced.duo:70 */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    ldr r1, [sp, #248]                  /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r0
+    eors r4, r4, r1
+    movs r1, #14                        /* control */
+    rors r4, r4, r1
+    eors r3, r3, r4                     /* fixsliced.duo:86 */
+    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
+    str r6, [sp, #276]                  /* spill */
+    ldr r6, [r1, #24]                   /* memory */
+    eors r4, r4, r6
+    ldr r6, [sp, #264]                  /* spill */
+    eors r4, r4, r6
+    ldr r6, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r6, r6, r3
+    ldr r1, [sp, #260]                  /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r0
+    eors r6, r6, r1
+    rors r6, r6, r2
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    str r4, [r5, #24]                   /* memory */
+    ldr r1, [sp, #244]                  /* spill fixsliced.duo:87 */
+    eors r3, r3, r1
+    ldr r4, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r6, [r4, #28]                   /* memory */
+    ldr r1, [sp, #64]                   /* spill fixsliced.duo:70 */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r7
+    str r3, [sp, #264]                  /* spill */
+    ldr r3, [sp, #248]                  /* spill */
+    ands r3, r3, r1
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r0
+    eors r4, r4, r3
+    movs r3, #14                        /* control */
+    rors r4, r4, r3
+    eors r1, r1, r4                     /* fixsliced.duo:86 */
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    ldr r6, [sp, #276]                  /* spill */
+    eors r4, r4, r6
+    ldr r6, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r6, r6, r1
+    ldr r3, [sp, #260]                  /* spill */
+    ands r3, r3, r1
+    rors r3, r3, r0
+    eors r6, r6, r3
+    rors r6, r6, r2
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    str r4, [r5, #28]                   /* memory */
+    ldr r3, [sp, #272]                  /* spill fixsliced.duo:87 */
+    eors r1, r1, r3
+    ldr r4, [sp, #240]                  /* spill fixsliced.duo:70 */
+    mov r6, r4                          /* spill */
+    ands r6, r6, r7
+    ldr r3, [sp, #248]                  /* spill */
+    ands r3, r3, r4
+    rors r3, r3, r0
+    eors r6, r6, r3
+    movs r3, #14                        /* control */
+    rors r6, r6, r3
+    eors r4, r4, r6                     /* fixsliced.duo:86 */
+    ldr r3, [sp, #220]                  /* spill fixsliced.duo:88 */
+    str r1, [sp, #240]                  /* spill */
+    ldr r1, [r3, #32]                   /* memory */
+    eors r6, r6, r1
+    ldr r1, [sp, #264]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r1, r1, r4
+    ldr r3, [sp, #260]                  /* spill */
+    str r4, [sp, #264]                  /* spill */
+    ands r4, r4, r3
+    rors r4, r4, r0
+    eors r1, r1, r4
+    rors r1, r1, r2
     eors r6, r6, r1                     /* fixsliced.duo:88 */
-    eors r1, r1, r4                     /* fixsliced.duo:90 */
-    eors r1, r1, r0
-    ldr r0, [sp, #248]                  /* spill */
+    str r6, [r5, #32]                   /* memory */
+    ldr r1, [sp, #220]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r4, [r1, #36]                   /* memory */
+    ldr r6, [sp, #236]                  /* spill fixsliced.duo:70 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r7
+    ldr r5, [sp, #248]                  /* spill */
+    ands r5, r5, r6
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r0
+    eors r1, r1, r5
+    movs r5, #14                        /* control */
+    rors r1, r1, r5
+    eors r6, r6, r1                     /* fixsliced.duo:86 */
+    eors r1, r1, r4                     /* fixsliced.duo:88 */
+    ldr r4, [sp, #240]                  /* spill */
+    eors r1, r1, r4
+    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r4, r4, r6
+    str r6, [sp, #236]                  /* spill */
+    ands r6, r6, r3
+    rors r6, r6, r0
+    eors r4, r4, r6
+    rors r4, r4, r2
+    eors r1, r1, r4                     /* fixsliced.duo:88 */
     ldr r4, [sp, #216]                  /* spill */
-    eors r0, r0, r4
-    eors r0, r0, r6
-    rors r6, r6, r2                     /* fixsliced.duo:70 */
-    eors r1, r1, r6                     /* fixsliced.duo:90 */
-    str r1, [r3, #52]                   /* memory */
-    ldr r1, [sp, #252]                  /* spill */
-    eors r0, r0, r1
-    str r0, [r3, #60]                   /* memory */
-    ldr r7, [sp, #208]                  /* spill */
+    str r1, [r4, #36]                   /* memory */
+    ldr r1, [sp, #232]                  /* spill fixsliced.duo:70 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    ldr r4, [sp, #248]                  /* spill */
+    ands r4, r4, r1
+    rors r4, r4, r0
+    eors r6, r6, r4
+    rors r6, r6, r5
+    eors r1, r1, r6                     /* fixsliced.duo:86 */
+    ldr r4, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r5, [r4, #40]                   /* memory */
+    eors r6, r6, r5
+    ldr r5, [sp, #264]                  /* spill */
+    eors r6, r6, r5
+    ldr r5, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r5, r5, r1
+    str r1, [sp, #232]                  /* spill */
+    ands r1, r1, r3
+    rors r1, r1, r0
+    eors r5, r5, r1
+    rors r5, r5, r2
+    eors r6, r6, r5                     /* fixsliced.duo:88 */
+    ldr r1, [sp, #216]                  /* spill */
+    str r6, [r1, #40]                   /* memory */
+    ldr r5, [sp, #228]                  /* spill fixsliced.duo:70 */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r7
+    ldr r1, [sp, #248]                  /* spill */
+    ands r1, r1, r5
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r0
+    eors r6, r6, r1
+    movs r1, #14                        /* control */
+    rors r6, r6, r1
+    eors r5, r5, r6                     /* fixsliced.duo:86 */
+    ldr r1, [r4, #44]                   /* memory fixsliced.duo:88 */
+    eors r6, r6, r1
+    ldr r1, [sp, #236]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r1, r1, r5
+    str r5, [sp, #228]                  /* spill */
+    ands r5, r5, r3
+    rors r5, r5, r0
+    eors r1, r1, r5
+    rors r1, r1, r2
+    eors r6, r6, r1                     /* fixsliced.duo:88 */
+    ldr r1, [sp, #216]                  /* spill */
+    str r6, [r1, #44]                   /* memory */
+    ldr r5, [sp, #224]                  /* spill fixsliced.duo:70 */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r7
+    ldr r1, [sp, #248]                  /* spill */
+    ands r1, r1, r5
+    rors r1, r1, r0
+    eors r6, r6, r1
+    movs r1, #14                        /* control */
+    rors r6, r6, r1
+    eors r5, r5, r6                     /* fixsliced.duo:86 */
+    ldr r1, [sp, #252]                  /* spill fixsliced.duo:88 */
+    eors r1, r1, r5
+    str r1, [sp, #224]                  /* spill */
+    ldr r1, [r4, #48]                   /* memory */
+    eors r6, r6, r1
+    ldr r1, [sp, #232]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [r4, #52]                   /* memory */
+    ldr r4, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ands r4, r4, r5
+    ands r5, r5, r3
+    rors r5, r5, r0
+    eors r4, r4, r5
+    rors r4, r4, r2
+    eors r6, r6, r4                     /* fixsliced.duo:88 */
+    ldr r4, [sp, #216]                  /* spill */
+    str r6, [r4, #48]                   /* memory */
+    ldr r6, [sp, #40]                   /* spill fixsliced.duo:70 */
+    mov r5, r7                          /* spill */
+    ands r5, r5, r6
+    ldr r7, [sp, #248]                  /* spill */
+    mov r4, r6                          /* spill */
+    ands r4, r4, r7
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r0
+    eors r5, r5, r4
+    movs r7, #14                        /* control */
+    rors r5, r5, r7
+    eors r6, r6, r5                     /* fixsliced.duo:86 */
+    ldr r4, [sp, #268]                  /* spill fixsliced.duo:88 */
+    eors r4, r4, r6
+    eors r5, r5, r1
+    ldr r1, [sp, #228]                  /* spill */
+    eors r5, r5, r1
+    ldr r7, [sp, #256]                  /* spill fixsliced.duo:70 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r7
+    ands r6, r6, r3
+    rors r6, r6, r0
+    eors r1, r1, r6
+    rors r1, r1, r2
+    eors r5, r5, r1                     /* fixsliced.duo:88 */
+    ldr r1, [sp, #216]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [r1, #52]                   /* memory */
+    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
+    mov r6, r5                          /* spill */
+    ands r6, r6, r7
+    ands r5, r5, r3
+    rors r5, r5, r0
+    eors r6, r6, r5
+    rors r6, r6, r2
+    ldr r5, [sp, #224]                  /* spill fixsliced.duo:88 */
+    eors r5, r5, r6
+    str r5, [r1, #56]                   /* memory */
+    ldr r5, [sp, #272]                  /* spill fixsliced.duo:70 */
+    mov r6, r7                          /* spill */
+    ands r6, r6, r5
+    ands r5, r5, r3
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r0
+    eors r6, r6, r5
+    rors r6, r6, r2
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [r1, #60]                   /* memory */
+    ldr r7, [sp, #212]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
     .size duo_round.11, . - duo_round.11
@@ -3745,53 +4011,306 @@ duo_round.11:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_finish.12, %function
-duo_finish.12:
+    .type duo_round.12, %function
+duo_round.12:
     mov r7, lr                          /* spill */
-    str r7, [sp, #208]                  /* spill */
-    str r2, [sp, #212]                  /* spill */
-    str r1, [sp, #216]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #216]                  /* spill fixsliced.duo:111 */
+    str r7, [sp, #212]                  /* spill */
+    str r0, [sp, #216]                  /* spill */
     str r1, [sp, #220]                  /* spill */
-    ldr r1, [r7, #0]                    /* memory */
-    eors r5, r5, r1
-    ldr r1, [r7, #8]                    /* memory */
+    bl duo_sub_bytes.8                  /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #8                         /* control fixsliced.duo:68 */
     str r4, [sp, #224]                  /* spill */
-    ldr r4, [r7, #4]                    /* memory */
-    str r6, [sp, #228]                  /* spill */
-    ldr r6, [sp, #76]                   /* spill */
+    mov r4, r6                          /* spill */
+    rors r4, r4, r7
+    eors r6, r6, r4                     /* fixsliced.duo:86 */
+    str r5, [sp, #228]                  /* spill fixsliced.duo:88 */
+    ldr r5, [sp, #220]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #232]                  /* spill */
+    ldr r2, [r5, #0]                    /* memory */
+    eors r4, r4, r2
+    mov r2, r1                          /* spill fixsliced.duo:68 */
+    rors r2, r2, r7
+    eors r1, r1, r2                     /* fixsliced.duo:82 */
+    eors r4, r4, r1                     /* fixsliced.duo:88 */
+    str r2, [sp, #236]                  /* spill fixsliced.duo:68 */
+    movs r2, #16                        /* control */
+    str r0, [sp, #240]                  /* spill */
+    mov r0, r6                          /* spill */
+    rors r0, r0, r2
+    eors r4, r4, r0                     /* fixsliced.duo:88 */
+    ldr r0, [sp, #216]                  /* spill */
+    str r4, [r0, #0]                    /* memory */
+    eors r6, r6, r1                     /* fixsliced.duo:87 */
+    ldr r4, [r5, #4]                    /* memory fixsliced.duo:88 */
+    str r3, [sp, #244]                  /* spill fixsliced.duo:68 */
+    ldr r3, [sp, #76]                   /* spill */
+    str r1, [sp, #248]                  /* spill */
+    mov r1, r3                          /* spill */
     cmp r7, r7                          /* clear */
+    rors r1, r1, r7
+    eors r3, r3, r1                     /* fixsliced.duo:86 */
+    eors r1, r1, r4                     /* fixsliced.duo:88 */
+    ldr r4, [sp, #60]                   /* spill fixsliced.duo:68 */
+    mov r5, r4                          /* spill */
+    rors r5, r5, r7
+    eors r4, r4, r5                     /* fixsliced.duo:82 */
+    eors r1, r1, r4                     /* fixsliced.duo:88 */
+    str r5, [sp, #252]                  /* spill fixsliced.duo:68 */
+    mov r5, r3                          /* spill */
+    rors r5, r5, r2
+    eors r1, r1, r5                     /* fixsliced.duo:88 */
+    str r1, [r0, #4]                    /* memory */
+    eors r3, r3, r4                     /* fixsliced.duo:87 */
+    ldr r1, [sp, #220]                  /* spill fixsliced.duo:88 */
+    ldr r5, [r1, #8]                    /* memory */
+    str r4, [sp, #256]                  /* spill fixsliced.duo:68 */
+    ldr r4, [sp, #48]                   /* spill */
+    mov r1, r4                          /* spill */
+    rors r1, r1, r7
+    eors r4, r4, r1                     /* fixsliced.duo:86 */
+    eors r1, r1, r5                     /* fixsliced.duo:88 */
+    eors r1, r1, r6
+    mov r5, r4                          /* spill fixsliced.duo:68 */
+    rors r5, r5, r2
+    eors r1, r1, r5                     /* fixsliced.duo:88 */
+    str r1, [r0, #8]                    /* memory */
+    ldr r1, [sp, #44]                   /* spill fixsliced.duo:68 */
+    mov r5, r1                          /* spill */
+    rors r5, r5, r7
+    ldr r6, [sp, #36]                   /* spill */
+    mov r1, r6                          /* spill */
+    rors r1, r1, r7
+    eors r6, r6, r1                     /* fixsliced.duo:86 */
+    ldr r7, [sp, #220]                  /* spill fixsliced.duo:88 */
+    str r4, [sp, #260]                  /* spill */
+    ldr r4, [r7, #12]                   /* memory */
+    eors r1, r1, r4
+    eors r1, r1, r3
+    ldr r3, [sp, #44]                   /* spill fixsliced.duo:86 */
+    eors r3, r3, r5
+    ldr r4, [r7, #16]                   /* memory fixsliced.duo:88 */
+    eors r5, r5, r4
+    ldr r4, [sp, #260]                  /* spill */
+    eors r5, r5, r4
+    adds r4, r7, r7                     /* clear fixsliced.duo:68 */
+    mov r4, r6                          /* spill */
+    rors r4, r4, r2
+    eors r1, r1, r4                     /* fixsliced.duo:88 */
+    str r1, [r0, #12]                   /* memory */
+    mov r1, r3                          /* spill fixsliced.duo:68 */
+    rors r1, r1, r2
+    eors r5, r5, r1                     /* fixsliced.duo:88 */
+    str r5, [r0, #16]                   /* memory */
+    ldr r1, [sp, #248]                  /* spill fixsliced.duo:87 */
+    eors r3, r3, r1
+    ldr r4, [r7, #20]                   /* memory fixsliced.duo:88 */
+    ldr r5, [r7, #24]                   /* memory */
+    ldr r1, [sp, #84]                   /* spill fixsliced.duo:68 */
+    movs r7, #8                         /* control */
+    str r3, [sp, #260]                  /* spill */
+    mov r3, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
+    eors r1, r1, r3                     /* fixsliced.duo:86 */
+    eors r3, r3, r4                     /* fixsliced.duo:88 */
+    eors r3, r3, r6
+    mov r4, r1                          /* spill fixsliced.duo:68 */
+    rors r4, r4, r2
+    eors r3, r3, r4                     /* fixsliced.duo:88 */
+    str r3, [r0, #20]                   /* memory */
+    ldr r3, [sp, #256]                  /* spill fixsliced.duo:87 */
+    eors r1, r1, r3
+    ldr r4, [sp, #52]                   /* spill fixsliced.duo:68 */
+    mov r6, r4                          /* spill */
+    rors r6, r6, r7
+    eors r4, r4, r6                     /* fixsliced.duo:86 */
+    eors r6, r6, r5                     /* fixsliced.duo:88 */
+    ldr r5, [sp, #260]                  /* spill */
+    eors r6, r6, r5
+    mov r5, r4                          /* spill fixsliced.duo:68 */
+    rors r5, r5, r2
+    eors r6, r6, r5                     /* fixsliced.duo:88 */
+    str r6, [r0, #24]                   /* memory */
+    ldr r5, [sp, #248]                  /* spill fixsliced.duo:87 */
+    eors r4, r4, r5
+    rors r5, r5, r2                     /* fixsliced.duo:68 */
+    ldr r6, [sp, #64]                   /* spill */
+    str r5, [sp, #248]                  /* spill */
+    mov r5, r6                          /* spill */
+    rors r5, r5, r7
+    eors r6, r6, r5                     /* fixsliced.duo:86 */
+    ldr r7, [sp, #220]                  /* spill fixsliced.duo:88 */
+    str r4, [sp, #260]                  /* spill */
+    ldr r4, [r7, #28]                   /* memory */
+    eors r5, r5, r4
+    eors r5, r5, r1
+    mov r1, r6                          /* spill fixsliced.duo:68 */
+    rors r1, r1, r2
+    eors r5, r5, r1                     /* fixsliced.duo:88 */
+    str r5, [r0, #28]                   /* memory */
+    eors r6, r6, r3                     /* fixsliced.duo:87 */
+    rors r3, r3, r2                     /* fixsliced.duo:68 */
+    ldr r1, [r7, #32]                   /* memory fixsliced.duo:88 */
+    ldr r4, [sp, #244]                  /* spill fixsliced.duo:68 */
+    movs r5, #8                         /* control */
+    str r3, [sp, #256]                  /* spill */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r5
+    eors r4, r4, r3                     /* fixsliced.duo:86 */
+    eors r3, r3, r1                     /* fixsliced.duo:88 */
+    ldr r1, [sp, #260]                  /* spill */
+    eors r3, r3, r1
+    mov r1, r4                          /* spill fixsliced.duo:68 */
+    rors r1, r1, r2
+    eors r3, r3, r1                     /* fixsliced.duo:88 */
+    str r3, [r0, #32]                   /* memory */
+    ldr r1, [r7, #36]                   /* memory */
+    ldr r3, [r7, #40]                   /* memory */
+    str r4, [sp, #244]                  /* spill fixsliced.duo:68 */
+    ldr r4, [sp, #240]                  /* spill */
+    mov r0, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r5
+    eors r4, r4, r0                     /* fixsliced.duo:86 */
+    eors r0, r0, r1                     /* fixsliced.duo:88 */
+    eors r0, r0, r6
+    mov r1, r4                          /* spill fixsliced.duo:68 */
+    rors r1, r1, r2
+    eors r0, r0, r1                     /* fixsliced.duo:88 */
+    ldr r1, [sp, #216]                  /* spill */
+    str r0, [r1, #36]                   /* memory */
+    ldr r0, [sp, #232]                  /* spill fixsliced.duo:68 */
+    mov r6, r0                          /* spill */
+    rors r6, r6, r5
+    eors r0, r0, r6                     /* fixsliced.duo:86 */
+    eors r6, r6, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #244]                  /* spill */
+    eors r6, r6, r3
+    mov r3, r0                          /* spill fixsliced.duo:68 */
+    rors r3, r3, r2
+    eors r6, r6, r3                     /* fixsliced.duo:88 */
+    str r6, [r1, #40]                   /* memory */
+    ldr r3, [r7, #44]                   /* memory */
+    ldr r6, [r7, #48]                   /* memory */
+    str r0, [sp, #232]                  /* spill fixsliced.duo:68 */
+    ldr r0, [sp, #228]                  /* spill */
+    mov r1, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r5
+    eors r0, r0, r1                     /* fixsliced.duo:86 */
+    eors r1, r1, r3                     /* fixsliced.duo:88 */
+    eors r1, r1, r4
+    mov r3, r0                          /* spill fixsliced.duo:68 */
+    rors r3, r3, r2
+    eors r1, r1, r3                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #216]                  /* spill */
+    str r1, [r3, #44]                   /* memory */
+    ldr r1, [sp, #224]                  /* spill fixsliced.duo:68 */
+    mov r4, r1                          /* spill */
+    rors r4, r4, r5
+    eors r1, r1, r4                     /* fixsliced.duo:86 */
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    ldr r6, [sp, #232]                  /* spill */
+    eors r4, r4, r6
+    mov r6, r1                          /* spill fixsliced.duo:68 */
+    rors r6, r6, r2
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    str r4, [r3, #48]                   /* memory */
+    ldr r4, [r7, #56]                   /* memory */
+    ldr r6, [sp, #236]                  /* spill */
     eors r6, r6, r4
+    ldr r4, [r7, #52]                   /* memory */
+    eors r6, r6, r1
+    ldr r1, [sp, #248]                  /* spill */
+    eors r6, r6, r1
+    str r6, [r3, #56]                   /* memory */
+    ldr r1, [r7, #60]                   /* memory */
+    ldr r6, [sp, #40]                   /* spill fixsliced.duo:68 */
+    str r1, [sp, #220]                  /* spill */
+    mov r1, r6                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r5
+    eors r6, r6, r1                     /* fixsliced.duo:86 */
+    eors r1, r1, r4                     /* fixsliced.duo:88 */
+    eors r1, r1, r0
+    ldr r0, [sp, #252]                  /* spill */
+    ldr r4, [sp, #220]                  /* spill */
+    eors r0, r0, r4
+    eors r0, r0, r6
+    rors r6, r6, r2                     /* fixsliced.duo:68 */
+    eors r1, r1, r6                     /* fixsliced.duo:88 */
+    str r1, [r3, #52]                   /* memory */
+    ldr r1, [sp, #256]                  /* spill */
+    eors r0, r0, r1
+    str r0, [r3, #60]                   /* memory */
+    ldr r7, [sp, #212]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r1, r7, r7                     /* clear */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_round.12, . - duo_round.12
+    duo_record duo_round.12, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .balign 4
+    .type duo_finish.13, %function
+duo_finish.13:
+    mov r7, lr                          /* spill */
+    str r7, [sp, #212]                  /* spill */
+    str r2, [sp, #216]                  /* spill */
+    str r1, [sp, #220]                  /* spill */
+    bl duo_sub_bytes.8                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #220]                  /* spill fixsliced.duo:109 */
+    str r1, [sp, #224]                  /* spill */
+    ldr r1, [r7, #0]                    /* memory */
+    eors r6, r6, r1
+    ldr r1, [r7, #8]                    /* memory */
+    str r4, [sp, #228]                  /* spill */
+    ldr r4, [r7, #4]                    /* memory */
+    str r5, [sp, #232]                  /* spill */
+    ldr r5, [sp, #76]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r5, r5, r4
     ldr r4, [sp, #48]                   /* spill */
     eors r4, r4, r1
     ldr r1, [r7, #16]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.0:
-    eors r5, r5, r6
-    ldr r6, [r7, #12]                   /* memory fixsliced.duo:111 */
-    str r5, [sp, #232]                  /* spill */
-    ldr r5, [sp, #36]                   /* spill */
-    eors r5, r5, r6
-    ldr r6, [sp, #44]                   /* spill */
-    eors r6, r6, r1
+    eors r6, r6, r5
+    ldr r5, [r7, #12]                   /* memory fixsliced.duo:109 */
+    str r6, [sp, #236]                  /* spill */
+    ldr r6, [sp, #36]                   /* spill */
+    eors r6, r6, r5
+    ldr r5, [sp, #44]                   /* spill */
+    eors r5, r5, r1
     ldr r1, [r7, #24]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.1:
-    eors r4, r4, r5
-    ldr r5, [r7, #20]                   /* memory fixsliced.duo:111 */
-    str r4, [sp, #236]                  /* spill */
+    eors r4, r4, r6
+    ldr r6, [r7, #20]                   /* memory fixsliced.duo:109 */
+    str r4, [sp, #240]                  /* spill */
     ldr r4, [sp, #84]                   /* spill */
-    eors r4, r4, r5
-    ldr r5, [sp, #64]                   /* spill */
-    eors r5, r5, r1
+    eors r4, r4, r6
+    ldr r6, [sp, #52]                   /* spill */
+    eors r6, r6, r1
     adds r1, r7, r7                     /* clear */
     ldr r1, [r7, #28]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.2:
-    eors r6, r6, r4
-    ldr r4, [sp, #60]                   /* spill fixsliced.duo:111 */
+    eors r5, r5, r4
+    ldr r4, [sp, #64]                   /* spill fixsliced.duo:109 */
     eors r4, r4, r1
     ldr r1, [r7, #32]                   /* memory */
     eors r3, r3, r1
@@ -3802,46 +4321,46 @@ duo_reveal.2:
     ldr r1, [r7, #52]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.3:
-    eors r5, r5, r4
-    ldr r4, [sp, #40]                   /* spill fixsliced.duo:111 */
+    eors r6, r6, r4
+    ldr r4, [sp, #40]                   /* spill fixsliced.duo:109 */
     eors r4, r4, r1
     ldr r1, [r7, #44]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.4:
     eors r3, r3, r0
-    ldr r0, [sp, #228]                  /* spill fixsliced.duo:111 */
+    ldr r0, [sp, #232]                  /* spill fixsliced.duo:109 */
     eors r0, r0, r1
     ldr r1, [r7, #56]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.5:
     eors r2, r2, r0
-    ldr r0, [r7, #48]                   /* memory fixsliced.duo:111 */
+    ldr r0, [r7, #48]                   /* memory fixsliced.duo:109 */
     str r2, [sp, #16]                   /* spill */
-    ldr r2, [sp, #224]                  /* spill */
+    ldr r2, [sp, #228]                  /* spill */
     eors r2, r2, r0
-    ldr r0, [sp, #220]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
     eors r0, r0, r1
     adds r1, r7, r7                     /* clear */
     ldr r1, [r7, #60]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.6:
     eors r2, r2, r4
-    ldr r4, [sp, #52]                   /* spill fixsliced.duo:111 */
+    ldr r4, [sp, #60]                   /* spill fixsliced.duo:109 */
     eors r4, r4, r1
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.7:
     eors r0, r0, r4
     str r2, [sp, #20]                   /* spill */
     str r0, [sp, #24]                   /* spill */
-    ldr r0, [sp, #232]                  /* spill */
-    ldr r1, [sp, #236]                  /* spill */
-    mov r2, r6                          /* spill */
+    ldr r0, [sp, #236]                  /* spill */
+    ldr r1, [sp, #240]                  /* spill */
+    mov r2, r5                          /* spill */
     mov r4, r3                          /* spill */
-    mov r3, r5                          /* spill */
+    mov r3, r6                          /* spill */
     bl duo_transpose.6                  /* control */
     mov r7, r7                          /* clear */
-    ldr r2, [sp, #20]                   /* spill fixsliced.duo:27 */
-    str r0, [sp, #216]                  /* spill */
+    ldr r2, [sp, #20]                   /* spill fixsliced.duo:30 */
+    str r0, [sp, #220]                  /* spill */
     mov r0, r2                          /* spill */
     eors r0, r0, r4
     movs r7, #255                       /* control */
@@ -3849,63 +4368,59 @@ duo_reveal.7:
     adds r7, r7, #255                   /* control */
     lsls r7, r7, #8                     /* control */
     ands r0, r0, r7
-    eors r2, r2, r0                     /* fixsliced.duo:28 */
-    str r1, [sp, #220]                  /* spill fixsliced.duo:111 */
-    ldr r1, [sp, #212]                  /* spill */
+    eors r2, r2, r0                     /* fixsliced.duo:31 */
+    str r1, [sp, #224]                  /* spill fixsliced.duo:109 */
+    ldr r1, [sp, #216]                  /* spill */
     str r2, [r1, #0]                    /* memory */
-    eors r4, r4, r0                     /* fixsliced.duo:29 */
-    str r4, [r1, #8]                    /* memory fixsliced.duo:111 */
-    ldr r0, [sp, #16]                   /* spill fixsliced.duo:27 */
+    eors r4, r4, r0                     /* fixsliced.duo:32 */
+    str r4, [r1, #8]                    /* memory fixsliced.duo:109 */
+    ldr r0, [sp, #16]                   /* spill fixsliced.duo:30 */
     mov r2, r0                          /* spill */
     eors r2, r2, r3
     ands r2, r2, r7
-    eors r0, r0, r2                     /* fixsliced.duo:28 */
-    str r0, [r1, #16]                   /* memory fixsliced.duo:111 */
-    eors r3, r3, r2                     /* fixsliced.duo:29 */
-    str r3, [r1, #24]                   /* memory fixsliced.duo:111 */
-    mov r0, r6                          /* spill fixsliced.duo:27 */
+    eors r0, r0, r2                     /* fixsliced.duo:31 */
+    str r0, [r1, #16]                   /* memory fixsliced.duo:109 */
+    eors r3, r3, r2                     /* fixsliced.duo:32 */
+    str r3, [r1, #24]                   /* memory fixsliced.duo:109 */
+    mov r0, r6                          /* spill fixsliced.duo:30 */
     eors r0, r0, r5
     ands r0, r0, r7
-    eors r6, r6, r0                     /* fixsliced.duo:28 */
-    str r6, [r1, #4]                    /* memory fixsliced.duo:111 */
-    eors r5, r5, r0                     /* fixsliced.duo:29 */
-    str r5, [r1, #12]                   /* memory fixsliced.duo:111 */
-    ldr r0, [sp, #216]                  /* spill fixsliced.duo:27 */
-    ldr r2, [sp, #220]                  /* spill */
+    eors r6, r6, r0                     /* fixsliced.duo:31 */
+    str r6, [r1, #4]                    /* memory fixsliced.duo:109 */
+    eors r5, r5, r0                     /* fixsliced.duo:32 */
+    str r5, [r1, #12]                   /* memory fixsliced.duo:109 */
+    ldr r0, [sp, #220]                  /* spill fixsliced.duo:30 */
+    ldr r2, [sp, #224]                  /* spill */
     mov r3, r0                          /* spill */
     eors r3, r3, r2
     ands r3, r3, r7
-    eors r0, r0, r3                     /* fixsliced.duo:28 */
-    str r0, [r1, #20]                   /* memory fixsliced.duo:111 */
-    eors r2, r2, r3                     /* fixsliced.duo:29 */
-    str r2, [r1, #28]                   /* memory fixsliced.duo:111 */
-    ldr r7, [sp, #208]                  /* spill */
+    eors r0, r0, r3                     /* fixsliced.duo:31 */
+    str r0, [r1, #20]                   /* memory fixsliced.duo:109 */
+    eors r2, r2, r3                     /* fixsliced.duo:32 */
+    str r2, [r1, #28]                   /* memory fixsliced.duo:109 */
+    ldr r7, [sp, #212]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.12, . - duo_finish.12
-    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_finish.13, . - duo_finish.13
+    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18275 modelled cycles, 376 stack bytes, 5840 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 13423 instructions run: 5684 logic, 4569 spill, 2115 clear, 535 control, 520 memory
+ * 18191 modelled cycles, 380 stack bytes, 5932 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 13363 instructions run: 5684 logic, 4563 spill, 2064 clear, 532 control, 520 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:20 */
-    sub sp, sp, #340                    /* control */
+    sub sp, sp, #344                    /* control */
     movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #6                         /* control */
 .Lduo_aes128_encrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -3919,7 +4434,10 @@ duo_aes128_encrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_encrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -3929,68 +4447,79 @@ duo_aes128_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #276]                  /* spill */
-    str r2, [sp, #280]                  /* spill */
+    str r0, [sp, #280]                  /* spill */
+    str r2, [sp, #284]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add r3, sp, #292                    /* control */
+    add r3, sp, #296                    /* control */
     bl duo_start.7                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    ldr r0, [sp, #280]                  /* spill */
+    ldr r0, [sp, #284]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_aes128_encrypt_batch_1:
-    mov r1, r0                          /* spill fixsliced.duo:119 */
+    mov r1, r0                          /* spill fixsliced.duo:117 */
     adds r1, r1, #64                    /* control */
-    str r7, [sp, #284]                  /* spill */
-    str r0, [sp, #288]                  /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #128                   /* control */
-    add r0, sp, #292                    /* control */
+    str r7, [sp, #288]                  /* spill */
+    str r0, [sp, #292]                  /* spill */
+    add r0, sp, #296                    /* control */
     bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
     mov r1, r7                          /* spill */
-    adds r1, r1, #192                   /* control */
-    add r0, sp, #292                    /* control */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #296                    /* control */
     bl duo_round.10                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.11                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #292]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.12                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill fixsliced.duo:118 */
+    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #284]                  /* spill */
+    ldr r7, [sp, #288]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_encrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:121 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
     movs r0, #9                         /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:122 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
     movs r0, #5                         /* control */
     lsls r0, r0, #7                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #276]                  /* spill */
-    add r0, sp, #292                    /* control */
+    ldr r2, [sp, #280]                  /* spill */
+    add r0, sp, #296                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.12                    /* control */
+    bl duo_finish.13                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:20 */
     str r7, [sp, #0]                    /* clear */
@@ -4005,7 +4534,8 @@ duo_aes128_encrypt_batch:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
     movs r7, #7                         /* control */
 .Lduo_aes128_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
@@ -4024,18 +4554,18 @@ duo_aes128_encrypt_batch:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #356                    /* control */
+    add sp, sp, #360                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_start.14, %function
-duo_start.14:
+    .type duo_start.15, %function
+duo_start.15:
     mov r7, lr                          /* spill */
-    ldr r3, [r0, #0]                    /* memory fixsliced.duo:35 */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:38 */
     ldr r4, [r0, #32]                   /* memory */
     ldr r5, [r0, #4]                    /* memory */
     ldr r6, [r0, #36]                   /* memory */
@@ -4085,7 +4615,7 @@ duo_start.14:
     ldr r3, [sp, #96]                   /* spill */
     bl duo_transpose.3                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #80]                   /* spill fixsliced.duo:107 */
+    ldr r7, [sp, #80]                   /* spill fixsliced.duo:105 */
     ldr r3, [r7, #0]                    /* memory */
     ldr r5, [sp, #24]                   /* spill */
     eors r5, r5, r3
@@ -4155,105 +4685,119 @@ duo_start.14:
     ldr r7, [sp, #100]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_start.14, . - duo_start.14
-    duo_record duo_start.14, "routine"
+    .size duo_start.15, . - duo_start.15
+    duo_record duo_start.15, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_finish.15, %function
-duo_finish.15:
+    .type duo_finish.16, %function
+duo_finish.16:
     mov r7, lr                          /* spill */
-    str r7, [sp, #208]                  /* spill */
-    str r2, [sp, #212]                  /* spill */
-    str r1, [sp, #216]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #216]                  /* spill fixsliced.duo:111 */
+    str r7, [sp, #212]                  /* spill */
+    str r2, [sp, #216]                  /* spill */
     str r1, [sp, #220]                  /* spill */
+    bl duo_sub_bytes.8                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #220]                  /* spill fixsliced.duo:109 */
+    str r1, [sp, #224]                  /* spill */
     ldr r1, [r7, #0]                    /* memory */
-    eors r5, r5, r1
+    eors r6, r6, r1
     ldr r1, [r7, #8]                    /* memory */
-    str r5, [sp, #224]                  /* spill */
-    ldr r5, [r7, #4]                    /* memory */
-    str r4, [sp, #228]                  /* spill */
+    str r6, [sp, #228]                  /* spill */
+    ldr r6, [r7, #4]                    /* memory */
+    str r4, [sp, #232]                  /* spill */
     ldr r4, [sp, #76]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [sp, #48]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [r7, #12]                   /* memory */
-    str r1, [sp, #232]                  /* spill */
+    eors r4, r4, r6
+    ldr r6, [sp, #48]                   /* spill */
+    eors r1, r1, r6
+    ldr r6, [r7, #12]                   /* memory */
+    str r1, [sp, #236]                  /* spill */
     ldr r1, [sp, #36]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r5, [r7, #16]                   /* memory */
+    eors r1, r1, r6
+    ldr r6, [r7, #16]                   /* memory */
     str r7, [sp, #0]                    /* clear */
     str r1, [sp, #32]                   /* spill */
     ldr r1, [sp, #44]                   /* spill */
-    eors r1, r1, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [r7, #20]                   /* memory */
-    str r1, [sp, #236]                  /* spill */
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [r7, #20]                   /* memory */
+    str r1, [sp, #240]                  /* spill */
     ldr r1, [sp, #84]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [r7, #24]                   /* memory */
+    eors r1, r1, r6
+    ldr r6, [r7, #24]                   /* memory */
     str r7, [sp, #0]                    /* clear */
     str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #64]                   /* spill */
-    eors r1, r1, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [r7, #28]                   /* memory */
-    str r1, [sp, #240]                  /* spill */
-    ldr r1, [sp, #60]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [r7, #32]                   /* memory */
-    eors r3, r3, r5
-    ldr r5, [r7, #40]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
+    ldr r1, [sp, #52]                   /* spill */
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [r7, #28]                   /* memory */
     str r1, [sp, #244]                  /* spill */
+    ldr r1, [sp, #64]                   /* spill */
+    eors r1, r1, r6
+    ldr r6, [r7, #32]                   /* memory */
+    eors r3, r3, r6
+    ldr r6, [r7, #40]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #248]                  /* spill */
     ldr r1, [r7, #36]                   /* memory */
-    eors r2, r2, r5
+    eors r2, r2, r6
     eors r0, r0, r1
     ldr r1, [r7, #44]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [r7, #48]                   /* memory */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #228]                  /* spill */
     eors r5, r5, r1
+    ldr r1, [r7, #48]                   /* memory */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #232]                  /* spill */
+    eors r6, r6, r1
     ldr r1, [r7, #56]                   /* memory */
     str r0, [sp, #44]                   /* spill */
     ldr r0, [r7, #52]                   /* memory */
     str r2, [sp, #16]                   /* spill */
     ldr r2, [r7, #60]                   /* memory */
-    str r3, [sp, #216]                  /* spill */
+    str r3, [sp, #220]                  /* spill */
     ldr r3, [sp, #40]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r3, r3, r0
-    ldr r0, [sp, #220]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
     eors r0, r0, r1
     ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #52]                   /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r1, r1, r2
     str r4, [sp, #28]                   /* spill */
-    str r6, [sp, #48]                   /* spill */
-    str r5, [sp, #20]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    str r6, [sp, #20]                   /* spill */
     str r0, [sp, #24]                   /* spill */
     str r3, [sp, #52]                   /* spill */
     str r1, [sp, #56]                   /* spill */
-    ldr r2, [sp, #244]                  /* spill */
+    ldr r2, [sp, #248]                  /* spill */
     str r2, [sp, #40]                   /* spill */
-    ldr r0, [sp, #224]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
     adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #232]                  /* spill */
-    ldr r2, [sp, #236]                  /* spill */
-    ldr r3, [sp, #240]                  /* spill */
-    ldr r4, [sp, #216]                  /* spill */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #228]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #236]                  /* spill */
+    ldr r2, [sp, #240]                  /* spill */
+    ldr r3, [sp, #244]                  /* spill */
+    ldr r4, [sp, #220]                  /* spill */
     bl duo_transpose.3                  /* control */
     mov r7, r7                          /* clear */
-    ldr r3, [sp, #24]                   /* spill fixsliced.duo:27 */
+    ldr r3, [sp, #24]                   /* spill fixsliced.duo:30 */
     ldr r5, [sp, #72]                   /* spill */
-    str r0, [sp, #216]                  /* spill */
+    str r0, [sp, #220]                  /* spill */
     mov r0, r3                          /* spill */
     eors r0, r0, r5
     movs r7, #255                       /* control */
@@ -4261,100 +4805,96 @@ duo_finish.15:
     adds r7, r7, #255                   /* control */
     lsls r7, r7, #8                     /* control */
     ands r0, r0, r7
-    eors r3, r3, r0                     /* fixsliced.duo:28 */
-    str r1, [sp, #220]                  /* spill fixsliced.duo:111 */
-    ldr r1, [sp, #212]                  /* spill */
+    eors r3, r3, r0                     /* fixsliced.duo:31 */
+    str r1, [sp, #224]                  /* spill fixsliced.duo:109 */
+    ldr r1, [sp, #216]                  /* spill */
     str r3, [r1, #0]                    /* memory */
-    eors r5, r5, r0                     /* fixsliced.duo:29 */
-    str r5, [r1, #16]                   /* memory fixsliced.duo:111 */
-    ldr r0, [sp, #16]                   /* spill fixsliced.duo:27 */
+    eors r5, r5, r0                     /* fixsliced.duo:32 */
+    str r5, [r1, #16]                   /* memory fixsliced.duo:109 */
+    ldr r0, [sp, #16]                   /* spill fixsliced.duo:30 */
     ldr r3, [sp, #32]                   /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r3
     ands r5, r5, r7
-    eors r0, r0, r5                     /* fixsliced.duo:28 */
-    str r0, [r1, #32]                   /* memory fixsliced.duo:111 */
-    eors r3, r3, r5                     /* fixsliced.duo:29 */
-    str r3, [r1, #48]                   /* memory fixsliced.duo:111 */
-    ldr r0, [sp, #52]                   /* spill fixsliced.duo:27 */
+    eors r0, r0, r5                     /* fixsliced.duo:31 */
+    str r0, [r1, #32]                   /* memory fixsliced.duo:109 */
+    eors r3, r3, r5                     /* fixsliced.duo:32 */
+    str r3, [r1, #48]                   /* memory fixsliced.duo:109 */
+    ldr r0, [sp, #52]                   /* spill fixsliced.duo:30 */
     ldr r3, [sp, #48]                   /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r3
     ands r5, r5, r7
-    eors r0, r0, r5                     /* fixsliced.duo:28 */
-    str r0, [r1, #4]                    /* memory fixsliced.duo:111 */
-    eors r3, r3, r5                     /* fixsliced.duo:29 */
-    str r3, [r1, #20]                   /* memory fixsliced.duo:111 */
-    ldr r0, [sp, #44]                   /* spill fixsliced.duo:27 */
+    eors r0, r0, r5                     /* fixsliced.duo:31 */
+    str r0, [r1, #4]                    /* memory fixsliced.duo:109 */
+    eors r3, r3, r5                     /* fixsliced.duo:32 */
+    str r3, [r1, #20]                   /* memory fixsliced.duo:109 */
+    ldr r0, [sp, #44]                   /* spill fixsliced.duo:30 */
     ldr r3, [sp, #40]                   /* spill */
     mov r5, r0                          /* spill */
     eors r5, r5, r3
     ands r5, r5, r7
-    eors r0, r0, r5                     /* fixsliced.duo:28 */
-    str r0, [r1, #36]                   /* memory fixsliced.duo:111 */
-    eors r3, r3, r5                     /* fixsliced.duo:29 */
-    str r3, [r1, #52]                   /* memory fixsliced.duo:111 */
-    ldr r0, [sp, #20]                   /* spill fixsliced.duo:27 */
+    eors r0, r0, r5                     /* fixsliced.duo:31 */
+    str r0, [r1, #36]                   /* memory fixsliced.duo:109 */
+    eors r3, r3, r5                     /* fixsliced.duo:32 */
+    str r3, [r1, #52]                   /* memory fixsliced.duo:109 */
+    ldr r0, [sp, #20]                   /* spill fixsliced.duo:30 */
     mov r3, r0                          /* spill */
     eors r3, r3, r4
     ands r3, r3, r7
-    eors r0, r0, r3                     /* fixsliced.duo:28 */
-    str r0, [r1, #8]                    /* memory fixsliced.duo:111 */
-    eors r4, r4, r3                     /* fixsliced.duo:29 */
-    str r4, [r1, #24]                   /* memory fixsliced.duo:111 */
-    mov r0, r6                          /* spill fixsliced.duo:27 */
+    eors r0, r0, r3                     /* fixsliced.duo:31 */
+    str r0, [r1, #8]                    /* memory fixsliced.duo:109 */
+    eors r4, r4, r3                     /* fixsliced.duo:32 */
+    str r4, [r1, #24]                   /* memory fixsliced.duo:109 */
+    mov r0, r6                          /* spill fixsliced.duo:30 */
     eors r0, r0, r2
     ands r0, r0, r7
-    eors r6, r6, r0                     /* fixsliced.duo:28 */
-    str r6, [r1, #40]                   /* memory fixsliced.duo:111 */
-    eors r2, r2, r0                     /* fixsliced.duo:29 */
-    str r2, [r1, #56]                   /* memory fixsliced.duo:111 */
-    ldr r0, [sp, #0]                    /* clear fixsliced.duo:27 */
+    eors r6, r6, r0                     /* fixsliced.duo:31 */
+    str r6, [r1, #40]                   /* memory fixsliced.duo:109 */
+    eors r2, r2, r0                     /* fixsliced.duo:32 */
+    str r2, [r1, #56]                   /* memory fixsliced.duo:109 */
+    ldr r0, [sp, #0]                    /* clear fixsliced.duo:30 */
     ldr r0, [sp, #56]                   /* spill */
     ldr r2, [sp, #36]                   /* spill */
     mov r3, r0                          /* spill */
     eors r3, r3, r2
     ands r3, r3, r7
-    eors r0, r0, r3                     /* fixsliced.duo:28 */
-    str r0, [r1, #12]                   /* memory fixsliced.duo:111 */
-    eors r2, r2, r3                     /* fixsliced.duo:29 */
-    str r2, [r1, #28]                   /* memory fixsliced.duo:111 */
-    ldr r0, [sp, #216]                  /* spill fixsliced.duo:27 */
-    ldr r2, [sp, #220]                  /* spill */
+    eors r0, r0, r3                     /* fixsliced.duo:31 */
+    str r0, [r1, #12]                   /* memory fixsliced.duo:109 */
+    eors r2, r2, r3                     /* fixsliced.duo:32 */
+    str r2, [r1, #28]                   /* memory fixsliced.duo:109 */
+    ldr r0, [sp, #220]                  /* spill fixsliced.duo:30 */
+    ldr r2, [sp, #224]                  /* spill */
     mov r3, r0                          /* spill */
     eors r3, r3, r2
     ands r3, r3, r7
-    eors r0, r0, r3                     /* fixsliced.duo:28 */
-    str r0, [r1, #44]                   /* memory fixsliced.duo:111 */
-    eors r2, r2, r3                     /* fixsliced.duo:29 */
-    str r2, [r1, #60]                   /* memory fixsliced.duo:111 */
-    ldr r7, [sp, #208]                  /* spill */
+    eors r0, r0, r3                     /* fixsliced.duo:31 */
+    str r0, [r1, #44]                   /* memory fixsliced.duo:109 */
+    eors r2, r2, r3                     /* fixsliced.duo:32 */
+    str r2, [r1, #60]                   /* memory fixsliced.duo:109 */
+    ldr r7, [sp, #212]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.15, . - duo_finish.15
-    duo_record duo_finish.15, "routine"
+    .size duo_finish.16, . - duo_finish.16
+    duo_record duo_finish.16, "routine"
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18691 modelled cycles, 376 stack bytes, 6178 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 13707 instructions run: 5828 logic, 4676 spill, 2140 clear, 535 control, 528 memory
+ * 18630 modelled cycles, 380 stack bytes, 6304 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 13662 instructions run: 5828 logic, 4670 spill, 2101 clear, 535 control, 528 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:25 */
-    sub sp, sp, #344                    /* control */
+    sub sp, sp, #348                    /* control */
     movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #6                         /* control */
 .Lduo_aes128_encrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -4368,7 +4908,10 @@ duo_aes128_encrypt_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_encrypt_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -4379,66 +4922,78 @@ duo_aes128_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #276]                  /* spill */
-    str r1, [sp, #280]                  /* spill */
-    add r2, sp, #292                    /* control */
-    bl duo_start.14                     /* control */
+    str r0, [sp, #280]                  /* spill */
+    str r1, [sp, #284]                  /* spill */
+    add r2, sp, #296                    /* control */
+    bl duo_start.15                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    ldr r0, [sp, #280]                  /* spill */
+    ldr r0, [sp, #284]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_aes128_encrypt_shares_1:
-    mov r1, r0                          /* spill fixsliced.duo:119 */
+    mov r1, r0                          /* spill fixsliced.duo:117 */
     adds r1, r1, #64                    /* control */
-    str r7, [sp, #284]                  /* spill */
-    str r0, [sp, #288]                  /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #128                   /* control */
-    add r0, sp, #292                    /* control */
+    str r7, [sp, #288]                  /* spill */
+    str r0, [sp, #292]                  /* spill */
+    add r0, sp, #296                    /* control */
     bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
     mov r1, r7                          /* spill */
-    adds r1, r1, #192                   /* control */
-    add r0, sp, #292                    /* control */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #296                    /* control */
     bl duo_round.10                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.11                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #292]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.12                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill fixsliced.duo:118 */
+    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #284]                  /* spill */
+    ldr r7, [sp, #288]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_encrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:121 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
     movs r0, #9                         /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:122 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
     movs r0, #5                         /* control */
     lsls r0, r0, #7                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #276]                  /* spill */
-    add r0, sp, #292                    /* control */
+    ldr r2, [sp, #280]                  /* spill */
+    add r0, sp, #296                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.15                    /* control */
+    bl duo_finish.16                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:25 */
     str r7, [sp, #0]                    /* clear */
@@ -4453,7 +5008,8 @@ duo_aes128_encrypt_shares:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
     movs r7, #7                         /* control */
 .Lduo_aes128_encrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
@@ -4472,20 +5028,20 @@ duo_aes128_encrypt_shares:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes128_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #356                    /* control */
+    add sp, sp, #360                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
-    .type duo_start.17, %function
-duo_start.17:
+    .type duo_start.18, %function
+duo_start.18:
     mov r7, lr                          /* spill */
-    ldr r4, [r0, #0]                    /* memory fixsliced.duo:35 */
+    ldr r4, [r0, #0]                    /* memory fixsliced.duo:38 */
     ldr r5, [r0, #8]                    /* memory */
-    mov r6, r4                          /* spill fixsliced.duo:27 */
+    mov r6, r4                          /* spill fixsliced.duo:30 */
     eors r6, r6, r5
     str r7, [sp, #40]                   /* spill */
     movs r7, #255                       /* control */
@@ -4493,34 +5049,34 @@ duo_start.17:
     adds r7, r7, #255                   /* control */
     lsls r7, r7, #8                     /* control */
     ands r6, r6, r7
-    eors r4, r4, r6                     /* fixsliced.duo:28 */
-    eors r5, r5, r6                     /* fixsliced.duo:29 */
-    ldr r6, [r0, #16]                   /* memory fixsliced.duo:35 */
+    eors r4, r4, r6                     /* fixsliced.duo:31 */
+    eors r5, r5, r6                     /* fixsliced.duo:32 */
+    ldr r6, [r0, #16]                   /* memory fixsliced.duo:38 */
     str r3, [sp, #44]                   /* spill */
     ldr r3, [r0, #24]                   /* memory */
-    str r2, [sp, #48]                   /* spill fixsliced.duo:27 */
+    str r2, [sp, #48]                   /* spill fixsliced.duo:30 */
     mov r2, r6                          /* spill */
     eors r2, r2, r3
     ands r2, r2, r7
-    eors r6, r6, r2                     /* fixsliced.duo:28 */
-    eors r3, r3, r2                     /* fixsliced.duo:29 */
-    ldr r2, [r0, #4]                    /* memory fixsliced.duo:35 */
+    eors r6, r6, r2                     /* fixsliced.duo:31 */
+    eors r3, r3, r2                     /* fixsliced.duo:32 */
+    ldr r2, [r0, #4]                    /* memory fixsliced.duo:38 */
     str r1, [sp, #52]                   /* spill */
     ldr r1, [r0, #12]                   /* memory */
-    str r3, [sp, #16]                   /* spill fixsliced.duo:27 */
+    str r3, [sp, #16]                   /* spill fixsliced.duo:30 */
     mov r3, r2                          /* spill */
     eors r3, r3, r1
     ands r3, r3, r7
-    eors r2, r2, r3                     /* fixsliced.duo:28 */
-    eors r1, r1, r3                     /* fixsliced.duo:29 */
-    ldr r3, [r0, #20]                   /* memory fixsliced.duo:35 */
+    eors r2, r2, r3                     /* fixsliced.duo:31 */
+    eors r1, r1, r3                     /* fixsliced.duo:32 */
+    ldr r3, [r0, #20]                   /* memory fixsliced.duo:38 */
     str r1, [sp, #20]                   /* spill */
     ldr r1, [r0, #28]                   /* memory */
-    mov r0, r3                          /* spill fixsliced.duo:27 */
+    mov r0, r3                          /* spill fixsliced.duo:30 */
     eors r0, r0, r1
     ands r0, r0, r7
-    eors r3, r3, r0                     /* fixsliced.duo:28 */
-    eors r1, r1, r0                     /* fixsliced.duo:29 */
+    eors r3, r3, r0                     /* fixsliced.duo:31 */
+    eors r1, r1, r0                     /* fixsliced.duo:32 */
     str r1, [sp, #24]                   /* spill */
     mov r0, r4                          /* spill */
     mov r1, r6                          /* spill */
@@ -4532,7 +5088,7 @@ duo_start.17:
     str r1, [sp, #56]                   /* spill */
     ldr r1, [sp, #20]                   /* spill */
     eors r1, r1, r2
-    str r5, [sp, #60]                   /* spill fixsliced.duo:107 */
+    str r5, [sp, #60]                   /* spill fixsliced.duo:105 */
     ldr r5, [sp, #48]                   /* spill */
     str r3, [sp, #64]                   /* spill */
     ldr r3, [r5, #0]                    /* memory */
@@ -4543,63 +5099,63 @@ duo_start.17:
     cmp r7, r7                          /* clear */
     eors r2, r2, r1
     ldr r1, [r7, #4]                    /* memory boundary.duo:5 */
-    str r7, [sp, #0]                    /* clear fixsliced.duo:107 */
+    str r7, [sp, #0]                    /* clear fixsliced.duo:105 */
     str r2, [r3, #4]                    /* memory */
     ldr r2, [sp, #16]                   /* spill boundary.duo:5 */
     eors r2, r2, r1
-    str r4, [sp, #68]                   /* spill fixsliced.duo:107 */
+    str r4, [sp, #68]                   /* spill fixsliced.duo:105 */
     ldr r4, [r5, #8]                    /* memory */
     eors r2, r2, r4
     str r2, [r3, #8]                    /* memory */
     ldr r2, [r7, #8]                    /* memory boundary.duo:5 */
-    adds r4, r7, r7                     /* clear fixsliced.duo:107 */
+    adds r4, r7, r7                     /* clear fixsliced.duo:105 */
     ldr r4, [r5, #12]                   /* memory */
     eors r1, r1, r4
     eors r6, r6, r2                     /* boundary.duo:5 */
-    ldr r4, [r5, #16]                   /* memory fixsliced.duo:107 */
+    ldr r4, [r5, #16]                   /* memory fixsliced.duo:105 */
     eors r6, r6, r4
     str r6, [r3, #16]                   /* memory */
     str r1, [r3, #12]                   /* memory */
     ldr r1, [r7, #12]                   /* memory boundary.duo:5 */
-    ldr r6, [r5, #20]                   /* memory fixsliced.duo:107 */
+    ldr r6, [r5, #20]                   /* memory fixsliced.duo:105 */
     eors r0, r0, r1                     /* boundary.duo:5 */
-    eors r2, r2, r6                     /* fixsliced.duo:107 */
+    eors r2, r2, r6                     /* fixsliced.duo:105 */
     str r2, [r3, #20]                   /* memory */
     ldr r2, [r5, #24]                   /* memory */
     eors r0, r0, r2
     str r0, [r3, #24]                   /* memory */
     ldr r0, [r7, #16]                   /* memory boundary.duo:5 */
-    ldr r4, [r5, #28]                   /* memory fixsliced.duo:107 */
+    ldr r4, [r5, #28]                   /* memory fixsliced.duo:105 */
     ldr r2, [sp, #68]                   /* spill boundary.duo:5 */
     eors r2, r2, r0
-    eors r1, r1, r4                     /* fixsliced.duo:107 */
+    eors r1, r1, r4                     /* fixsliced.duo:105 */
     ldr r4, [r5, #32]                   /* memory */
     eors r2, r2, r4
     str r2, [r3, #32]                   /* memory */
     str r1, [r3, #28]                   /* memory */
     ldr r1, [r7, #20]                   /* memory boundary.duo:5 */
-    ldr r2, [r5, #36]                   /* memory fixsliced.duo:107 */
+    ldr r2, [r5, #36]                   /* memory fixsliced.duo:105 */
     ldr r4, [sp, #64]                   /* spill boundary.duo:5 */
     eors r4, r4, r1
-    eors r0, r0, r2                     /* fixsliced.duo:107 */
+    eors r0, r0, r2                     /* fixsliced.duo:105 */
     str r0, [r3, #36]                   /* memory */
     ldr r0, [r5, #40]                   /* memory */
     eors r4, r4, r0
     str r4, [r3, #40]                   /* memory */
     ldr r0, [r7, #24]                   /* memory boundary.duo:5 */
-    ldr r2, [r5, #44]                   /* memory fixsliced.duo:107 */
+    ldr r2, [r5, #44]                   /* memory fixsliced.duo:105 */
     ldr r4, [sp, #60]                   /* spill boundary.duo:5 */
     eors r4, r4, r0
-    eors r1, r1, r2                     /* fixsliced.duo:107 */
+    eors r1, r1, r2                     /* fixsliced.duo:105 */
     ldr r2, [r5, #48]                   /* memory */
     eors r4, r4, r2
     str r4, [r3, #48]                   /* memory */
     str r1, [r3, #44]                   /* memory */
     ldr r1, [r7, #28]                   /* memory boundary.duo:5 */
-    ldr r4, [r5, #52]                   /* memory fixsliced.duo:107 */
+    ldr r4, [r5, #52]                   /* memory fixsliced.duo:105 */
     ldr r2, [sp, #56]                   /* spill boundary.duo:5 */
     eors r2, r2, r1
-    eors r0, r0, r4                     /* fixsliced.duo:107 */
+    eors r0, r0, r4                     /* fixsliced.duo:105 */
     str r0, [r3, #52]                   /* memory */
     ldr r0, [r5, #56]                   /* memory */
     eors r2, r2, r0
@@ -4613,13 +5169,13 @@ duo_start.17:
     ldr r7, [sp, #40]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_start.17, . - duo_start.17
-    duo_record duo_start.17, "routine"
+    .size duo_start.18, . - duo_start.18
+    duo_record duo_start.18, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_inverse_sub_bytes.18, %function
-duo_inverse_sub_bytes.18:
+    .type duo_inverse_sub_bytes.19, %function
+duo_inverse_sub_bytes.19:
     mov r7, lr                          /* spill */
     adds r6, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
@@ -4643,7 +5199,7 @@ duo_inverse_sub_bytes.18:
     ldr r5, [r0, #16]                   /* memory sbox.duo:56 */
     eors r5, r5, r4                     /* sbox.duo:58 */
     ldr r6, [r0, #44]                   /* memory sbox.duo:56 */
-    str r1, [sp, #16]                   /* spill circuits.duo:8 */
+    str r1, [sp, #16]                   /* spill circuits.duo:6 */
     mov r1, r5                          /* spill */
     ands r1, r1, r2
     eors r1, r1, r3
@@ -4657,19 +5213,19 @@ duo_inverse_sub_bytes.18:
     eors r3, r3, r4                     /* sbox.duo:58 */
     ldr r4, [r0, #52]                   /* memory sbox.duo:56 */
     eors r4, r4, r6                     /* sbox.duo:57 */
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
     str r3, [sp, #32]                   /* spill */
     mov r3, r5                          /* spill */
     ands r3, r3, r6
     eors r1, r1, r3
     ldr r3, [r0, #20]                   /* memory sbox.duo:56 */
     eors r3, r3, r4                     /* sbox.duo:58 */
-    str r6, [sp, #36]                   /* spill circuits.duo:8 */
+    str r6, [sp, #36]                   /* spill circuits.duo:6 */
     ands r6, r6, r3
     eors r1, r1, r6
     ldr r6, [r0, #24]                   /* memory sbox.duo:56 */
     eors r5, r5, r6                     /* sbox.duo:59 */
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
     str r2, [sp, #40]                   /* spill */
     ands r2, r2, r3
     eors r1, r1, r2
@@ -4680,7 +5236,7 @@ duo_inverse_sub_bytes.18:
     str r1, [sp, #48]                   /* spill */
     ldr r1, [sp, #20]                   /* spill */
     eors r1, r1, r6
-    str r5, [sp, #20]                   /* spill circuits.duo:8 */
+    str r5, [sp, #20]                   /* spill circuits.duo:6 */
     mov r5, r1                          /* spill */
     ands r5, r5, r6
     eors r5, r5, r2
@@ -4692,7 +5248,7 @@ duo_inverse_sub_bytes.18:
     str r2, [sp, #56]                   /* spill */
     eors r2, r2, r3
     eors r4, r4, r2
-    mov r3, r1                          /* spill circuits.duo:8 */
+    mov r3, r1                          /* spill circuits.duo:6 */
     cmp r7, r7                          /* clear */
     ands r3, r3, r2
     eors r5, r5, r3
@@ -4701,7 +5257,7 @@ duo_inverse_sub_bytes.18:
     ands r3, r3, r2
     eors r5, r5, r3
     ldr r3, [r0, #32]                   /* memory sbox.duo:56 */
-    str r4, [sp, #60]                   /* spill circuits.duo:8 */
+    str r4, [sp, #60]                   /* spill circuits.duo:6 */
     ands r4, r4, r6
     eors r5, r5, r4
     ldr r4, [sp, #20]                   /* spill sbox.duo:60 */
@@ -4711,14 +5267,14 @@ duo_inverse_sub_bytes.18:
     ldr r5, [sp, #16]                   /* spill */
     str r6, [sp, #68]                   /* spill */
     eors r6, r6, r5
-    mov r4, r3                          /* spill circuits.duo:8 */
+    mov r4, r3                          /* spill circuits.duo:6 */
     ands r4, r4, r6
     eors r4, r4, r1
     adds r5, r7, r7                     /* clear sbox.duo:61 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #24]                   /* spill */
     eors r5, r5, r2
-    str r3, [sp, #72]                   /* spill circuits.duo:8 */
+    str r3, [sp, #72]                   /* spill circuits.duo:6 */
     ands r3, r3, r5
     eors r4, r4, r3
     ldr r3, [r0, #36]                   /* memory sbox.duo:56 */
@@ -4726,7 +5282,7 @@ duo_inverse_sub_bytes.18:
     ldr r0, [sp, #52]                   /* spill */
     eors r3, r3, r0
     eors r3, r3, r2
-    str r2, [sp, #80]                   /* spill circuits.duo:8 */
+    str r2, [sp, #80]                   /* spill circuits.duo:6 */
     mov r2, r3                          /* spill */
     ands r2, r2, r5
     eors r4, r4, r2
@@ -4737,7 +5293,7 @@ duo_inverse_sub_bytes.18:
     adds r2, r7, r7                     /* clear sbox.duo:61 */
     ldr r2, [sp, #72]                   /* spill */
     eors r2, r2, r1
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
     str r4, [sp, #84]                   /* spill */
     ldr r4, [sp, #16]                   /* spill */
     mov r0, r4                          /* spill */
@@ -4748,7 +5304,7 @@ duo_inverse_sub_bytes.18:
     ldr r1, [sp, #60]                   /* spill */
     str r3, [sp, #92]                   /* spill */
     eors r3, r3, r1
-    mov r1, r4                          /* spill circuits.duo:8 */
+    mov r1, r4                          /* spill circuits.duo:6 */
     ands r1, r1, r3
     str r5, [sp, #96]                   /* spill */
     ldr r5, [sp, #24]                   /* spill */
@@ -4763,7 +5319,7 @@ duo_inverse_sub_bytes.18:
     eors r4, r4, r5
     str r6, [sp, #108]                  /* spill sbox.duo:62 */
     eors r6, r6, r2
-    eors r0, r0, r6                     /* circuits.duo:8 */
+    eors r0, r0, r6                     /* circuits.duo:6 */
     eors r0, r0, r1
     eors r3, r3, r0
     ldr r0, [sp, #104]                  /* spill */
@@ -4775,7 +5331,7 @@ duo_inverse_sub_bytes.18:
     eors r2, r2, r1                     /* sbox.duo:63 */
     ldr r6, [sp, #0]                    /* clear sbox.duo:56 */
     ldr r6, [r0, #4]                    /* memory */
-    mov r0, r4                          /* spill circuits.duo:8 */
+    mov r0, r4                          /* spill circuits.duo:6 */
     ands r0, r0, r1
     str r3, [sp, #76]                   /* spill */
     ldr r3, [sp, #60]                   /* spill */
@@ -4787,14 +5343,14 @@ duo_inverse_sub_bytes.18:
     eors r6, r6, r2
     eors r5, r5, r6                     /* sbox.duo:63 */
     eors r2, r2, r3                     /* sbox.duo:66 */
-    str r2, [sp, #100]                  /* spill circuits.duo:8 */
+    str r2, [sp, #100]                  /* spill circuits.duo:6 */
     mov r2, r4                          /* spill */
     ands r2, r2, r6
     eors r0, r0, r2
     ldr r2, [sp, #24]                   /* spill sbox.duo:64 */
     ldr r3, [sp, #52]                   /* spill */
     eors r2, r2, r3
-    str r6, [sp, #112]                  /* spill circuits.duo:8 */
+    str r6, [sp, #112]                  /* spill circuits.duo:6 */
     ands r6, r6, r2
     eors r0, r0, r6
     adds r6, r7, r7                     /* clear */
@@ -4822,7 +5378,7 @@ duo_inverse_sub_bytes.18:
     eors r5, r5, r6
     ldr r6, [sp, #88]                   /* spill */
     eors r6, r6, r5
-    eors r1, r1, r6                     /* circuits.duo:8 */
+    eors r1, r1, r6                     /* circuits.duo:6 */
     eors r1, r1, r4
     eors r3, r3, r1
     eors r3, r3, r2
@@ -4830,7 +5386,7 @@ duo_inverse_sub_bytes.18:
     ldr r2, [sp, #128]                  /* spill */
     mov r4, r1                          /* spill */
     eors r4, r4, r2
-    ldr r1, [sp, #28]                   /* spill circuits.duo:8 */
+    ldr r1, [sp, #28]                   /* spill circuits.duo:6 */
     mov r2, r6                          /* spill */
     ands r2, r2, r1
     eors r2, r2, r0
@@ -4844,7 +5400,7 @@ duo_inverse_sub_bytes.18:
     ldr r3, [sp, #60]                   /* spill sbox.duo:63 */
     str r4, [sp, #140]                  /* spill */
     eors r4, r4, r3
-    mov r3, r4                          /* spill circuits.duo:8 */
+    mov r3, r4                          /* spill circuits.duo:6 */
     ands r3, r3, r5
     eors r2, r2, r3
     adds r3, r7, r7                     /* clear */
@@ -4857,20 +5413,20 @@ duo_inverse_sub_bytes.18:
     str r7, [sp, #0]                    /* clear */
     str r6, [sp, #144]                  /* spill */
     eors r6, r6, r3
-    mov r3, r1                          /* spill circuits.duo:8 */
+    mov r3, r1                          /* spill circuits.duo:6 */
     ands r3, r3, r6
     eors r0, r0, r3
     ldr r3, [sp, #0]                    /* clear sbox.duo:65 */
     ldr r3, [sp, #112]                  /* spill */
     eors r3, r3, r4
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
     str r4, [sp, #148]                  /* spill */
     mov r4, r1                          /* spill */
     ands r4, r4, r3
     eors r0, r0, r4
     ldr r4, [sp, #116]                  /* spill sbox.duo:65 */
     eors r4, r4, r5
-    str r3, [sp, #152]                  /* spill circuits.duo:8 */
+    str r3, [sp, #152]                  /* spill circuits.duo:6 */
     ands r3, r3, r4
     eors r0, r0, r3
     adds r3, r7, r7                     /* clear */
@@ -4897,7 +5453,7 @@ duo_inverse_sub_bytes.18:
     eors r3, r3, r1
     ldr r0, [sp, #120]                  /* spill sbox.duo:68 */
     eors r3, r3, r0
-    mov r0, r6                          /* spill circuits.duo:8 */
+    mov r0, r6                          /* spill circuits.duo:6 */
     ands r0, r0, r2
     str r1, [sp, #48]                   /* spill sbox.duo:66 */
     ldr r1, [sp, #148]                  /* spill */
@@ -4914,7 +5470,7 @@ duo_inverse_sub_bytes.18:
     str r4, [sp, #156]                  /* spill sbox.duo:68 */
     ldr r4, [sp, #112]                  /* spill */
     eors r1, r1, r4
-    eors r0, r0, r1                     /* circuits.duo:8 */
+    eors r0, r0, r1                     /* circuits.duo:6 */
     mov r4, r6                          /* spill */
     ands r4, r4, r3
     eors r0, r0, r4
@@ -4928,12 +5484,12 @@ duo_inverse_sub_bytes.18:
     eors r4, r4, r2                     /* sbox.duo:69 */
     ldr r2, [sp, #56]                   /* spill sbox.duo:70 */
     eors r4, r4, r2
-    mov r5, r6                          /* spill circuits.duo:8 */
+    mov r5, r6                          /* spill circuits.duo:6 */
     ands r5, r5, r3
     eors r0, r0, r5
     cmp r7, r7                          /* clear sbox.duo:70 */
     eors r3, r3, r1
-    adds r5, r7, r7                     /* clear circuits.duo:8 */
+    adds r5, r7, r7                     /* clear circuits.duo:6 */
     ldr r5, [sp, #136]                  /* spill */
     str r7, [sp, #0]                    /* clear */
     str r6, [sp, #100]                  /* spill */
@@ -4965,7 +5521,7 @@ duo_inverse_sub_bytes.18:
     cmp r7, r7                          /* clear */
     mov r3, r0                          /* spill */
     eors r3, r3, r6
-    ldr r2, [sp, #64]                   /* spill circuits.duo:8 */
+    ldr r2, [sp, #64]                   /* spill circuits.duo:6 */
     mov r1, r2                          /* spill */
     ands r1, r1, r3
     eors r1, r1, r0
@@ -4978,13 +5534,13 @@ duo_inverse_sub_bytes.18:
     adds r5, r7, r7                     /* clear */
     ldr r5, [sp, #164]                  /* spill */
     eors r6, r6, r5
-    mov r5, r2                          /* spill circuits.duo:8 */
+    mov r5, r2                          /* spill circuits.duo:6 */
     ands r5, r5, r6
     eors r1, r1, r5
     ldr r5, [sp, #160]                  /* spill sbox.duo:71 */
     eors r2, r2, r5
     eors r0, r0, r2                     /* sbox.duo:72 */
-    str r6, [sp, #64]                   /* spill circuits.duo:8 */
+    str r6, [sp, #64]                   /* spill circuits.duo:6 */
     ands r6, r6, r4
     eors r1, r1, r6
     eors r3, r3, r1
@@ -4994,7 +5550,7 @@ duo_inverse_sub_bytes.18:
     cmp r7, r7                          /* clear sbox.duo:72 */
     mov r6, r5                          /* spill */
     eors r6, r6, r0
-    adds r1, r7, r7                     /* clear circuits.duo:8 */
+    adds r1, r7, r7                     /* clear circuits.duo:6 */
     mov r1, r3                          /* spill */
     ands r1, r1, r2
     eors r5, r5, r1
@@ -5004,7 +5560,7 @@ duo_inverse_sub_bytes.18:
     eors r5, r5, r1
     cmp r7, r7                          /* clear sbox.duo:73 */
     eors r3, r3, r0
-    adds r1, r7, r7                     /* clear circuits.duo:8 */
+    adds r1, r7, r7                     /* clear circuits.duo:6 */
     ldr r1, [sp, #164]                  /* spill */
     ands r2, r2, r1
     str r3, [sp, #160]                  /* spill */
@@ -5015,12 +5571,12 @@ duo_inverse_sub_bytes.18:
     eors r2, r2, r5
     mov r5, r1                          /* spill sbox.duo:72 */
     eors r5, r5, r4
-    mov r3, r5                          /* spill circuits.duo:8 */
+    mov r3, r5                          /* spill circuits.duo:6 */
     ands r3, r3, r1
     mov r4, r1                          /* spill sbox.duo:73 */
     eors r4, r4, r5
     eors r6, r6, r2                     /* sbox.duo:72 */
-    str r2, [sp, #172]                  /* spill circuits.duo:8 */
+    str r2, [sp, #172]                  /* spill circuits.duo:6 */
     ldr r2, [sp, #0]                    /* clear */
     ldr r2, [sp, #136]                  /* spill */
     str r6, [sp, #176]                  /* spill */
@@ -5040,7 +5596,7 @@ duo_inverse_sub_bytes.18:
     ldr r4, [sp, #100]                  /* spill sbox.duo:72 */
     eors r5, r5, r4
     eors r5, r5, r4
-    ldr r0, [sp, #44]                   /* spill circuits.duo:8 */
+    ldr r0, [sp, #44]                   /* spill circuits.duo:6 */
     ldr r6, [sp, #160]                  /* spill */
     mov r1, r0                          /* spill */
     ands r1, r1, r6
@@ -5110,7 +5666,7 @@ duo_inverse_sub_bytes.18:
     ldr r6, [sp, #160]                  /* spill */
     eors r0, r0, r6
     eors r6, r6, r3                     /* sbox.duo:74 */
-    str r5, [sp, #56]                   /* spill circuits.duo:8 */
+    str r5, [sp, #56]                   /* spill circuits.duo:6 */
     ldr r5, [sp, #20]                   /* spill */
     str r6, [sp, #84]                   /* spill */
     mov r6, r0                          /* spill */
@@ -5127,13 +5683,13 @@ duo_inverse_sub_bytes.18:
     ldr r3, [sp, #100]                  /* spill sbox.duo:75 */
     ldr r4, [sp, #180]                  /* spill */
     eors r3, r3, r4
-    ands r2, r2, r3                     /* circuits.duo:8 */
+    ands r2, r2, r3                     /* circuits.duo:6 */
     eors r6, r6, r2
     ands r5, r5, r3
     eors r6, r6, r5
     ldr r5, [sp, #168]                  /* spill sbox.duo:74 */
     eors r4, r4, r5
-    ldr r2, [sp, #104]                  /* spill circuits.duo:8 */
+    ldr r2, [sp, #104]                  /* spill circuits.duo:6 */
     cmp r7, r7                          /* clear */
     mov r5, r0                          /* spill */
     ands r5, r5, r2
@@ -5148,13 +5704,13 @@ duo_inverse_sub_bytes.18:
     eors r5, r5, r4
     ldr r4, [sp, #16]                   /* spill sbox.duo:77 */
     eors r0, r0, r4
-    str r0, [sp, #136]                  /* spill circuits.duo:8 */
+    str r0, [sp, #136]                  /* spill circuits.duo:6 */
     mov r0, r6                          /* spill */
     ands r0, r0, r3
     eors r5, r5, r0
     ldr r0, [sp, #112]                  /* spill sbox.duo:76 */
     eors r6, r6, r0
-    mov r0, r3                          /* spill circuits.duo:8 */
+    mov r0, r3                          /* spill circuits.duo:6 */
     ands r0, r0, r2
     eors r5, r5, r0
     eors r1, r1, r5                     /* sbox.duo:86 */
@@ -5163,7 +5719,7 @@ duo_inverse_sub_bytes.18:
     str r5, [sp, #128]                  /* spill sbox.duo:76 */
     ldr r5, [sp, #120]                  /* spill */
     eors r2, r2, r5
-    mov r5, r2                          /* spill circuits.duo:8 */
+    mov r5, r2                          /* spill circuits.duo:6 */
     ands r5, r5, r4
     str r3, [sp, #104]                  /* spill */
     ldr r3, [sp, #24]                   /* spill */
@@ -5198,7 +5754,7 @@ duo_inverse_sub_bytes.18:
     ldr r5, [sp, #12]                   /* spill */
     ldr r0, [sp, #132]                  /* spill sbox.duo:75 */
     eors r4, r4, r0
-    ldr r2, [sp, #120]                  /* spill circuits.duo:8 */
+    ldr r2, [sp, #120]                  /* spill circuits.duo:6 */
     adds r6, r7, r7                     /* clear */
     ldr r6, [sp, #136]                  /* spill */
     mov r3, r2                          /* spill */
@@ -5237,7 +5793,7 @@ duo_inverse_sub_bytes.18:
     eors r4, r4, r2
     mov r0, r6                          /* spill sbox.duo:78 */
     eors r0, r0, r1
-    ldr r2, [sp, #76]                   /* spill circuits.duo:8 */
+    ldr r2, [sp, #76]                   /* spill circuits.duo:6 */
     str r4, [sp, #120]                  /* spill */
     mov r4, r0                          /* spill */
     ands r4, r4, r2
@@ -5252,12 +5808,12 @@ duo_inverse_sub_bytes.18:
     str r0, [sp, #144]                  /* spill */
     ldr r0, [sp, #52]                   /* spill */
     eors r0, r0, r1
-    ands r4, r4, r0                     /* circuits.duo:8 */
+    ands r4, r4, r0                     /* circuits.duo:6 */
     eors r3, r3, r4
     ands r2, r2, r0
     eors r3, r3, r2
     eors r5, r5, r3                     /* sbox.duo:87 */
-    ldr r2, [sp, #124]                  /* spill circuits.duo:8 */
+    ldr r2, [sp, #124]                  /* spill circuits.duo:6 */
     mov r4, r2                          /* spill */
     ands r4, r4, r6
     str r5, [sp, #76]                   /* spill */
@@ -5310,7 +5866,7 @@ duo_inverse_sub_bytes.18:
     eors r1, r1, r0
     ldr r6, [sp, #32]                   /* spill sbox.duo:81 */
     eors r2, r2, r6
-    ldr r5, [sp, #0]                    /* clear circuits.duo:8 */
+    ldr r5, [sp, #0]                    /* clear circuits.duo:6 */
     ldr r5, [sp, #112]                  /* spill */
     ldr r6, [sp, #72]                   /* spill */
     str r4, [sp, #32]                   /* spill */
@@ -5346,7 +5902,7 @@ duo_inverse_sub_bytes.18:
     eors r0, r0, r6
     mov r6, r0                          /* spill sbox.duo:82 */
     eors r6, r6, r2
-    ldr r2, [sp, #48]                   /* spill circuits.duo:8 */
+    ldr r2, [sp, #48]                   /* spill circuits.duo:6 */
     adds r4, r7, r7                     /* clear */
     ldr r4, [sp, #172]                  /* spill */
     str r6, [sp, #72]                   /* spill */
@@ -5361,7 +5917,7 @@ duo_inverse_sub_bytes.18:
     mov r2, r5                          /* spill sbox.duo:80 */
     eors r2, r2, r1
     eors r1, r1, r3                     /* sbox.duo:82 */
-    mov r5, r1                          /* spill circuits.duo:8 */
+    mov r5, r1                          /* spill circuits.duo:6 */
     ands r5, r5, r6
     eors r0, r0, r5
     cmp r7, r7                          /* clear */
@@ -5371,7 +5927,7 @@ duo_inverse_sub_bytes.18:
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [sp, #44]                   /* spill */
     eors r0, r0, r1
-    adds r5, r7, r7                     /* clear circuits.duo:8 */
+    adds r5, r7, r7                     /* clear circuits.duo:6 */
     ldr r5, [sp, #40]                   /* spill */
     mov r3, r4                          /* spill */
     ands r3, r3, r5
@@ -5402,7 +5958,7 @@ duo_inverse_sub_bytes.18:
     eors r5, r5, r2
     ldr r2, [sp, #28]                   /* spill sbox.duo:87 */
     eors r5, r5, r2
-    ldr r2, [sp, #68]                   /* spill circuits.duo:8 */
+    ldr r2, [sp, #68]                   /* spill circuits.duo:6 */
     ldr r3, [sp, #132]                  /* spill */
     str r1, [sp, #20]                   /* spill */
     mov r1, r2                          /* spill */
@@ -5425,7 +5981,7 @@ duo_inverse_sub_bytes.18:
     eors r2, r2, r0
     ldr r6, [sp, #16]                   /* spill */
     eors r2, r2, r6
-    str r2, [sp, #28]                   /* spill circuits.duo:8 */
+    str r2, [sp, #28]                   /* spill circuits.duo:6 */
     ldr r2, [sp, #88]                   /* spill */
     mov r6, r3                          /* spill */
     ands r6, r6, r2
@@ -5486,21 +6042,21 @@ duo_inverse_sub_bytes.18:
     eors r4, r4, r5
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
-    duo_record duo_inverse_sub_bytes.18, "routine"
+    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
+    duo_record duo_inverse_sub_bytes.19, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
-    .type duo_inverse_round.19, %function
-duo_inverse_round.19:
+    .type duo_inverse_round.20, %function
+duo_inverse_round.20:
     mov r7, lr                          /* spill */
     str r7, [sp, #184]                  /* spill */
     str r0, [sp, #188]                  /* spill */
     str r1, [sp, #192]                  /* spill */
     str r2, [sp, #196]                  /* spill */
-    bl duo_inverse_sub_bytes.18         /* control */
+    bl duo_inverse_sub_bytes.19         /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r7, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r2, [r7, #0]                    /* memory */
     str r6, [sp, #200]                  /* spill */
     ldr r6, [sp, #32]                   /* spill */
@@ -5509,7 +6065,7 @@ duo_inverse_round.19:
     str r5, [sp, #204]                  /* spill */
     ldr r5, [sp, #72]                   /* spill */
     eors r5, r5, r2
-    movs r2, #15                        /* control fixsliced.duo:72 */
+    movs r2, #15                        /* control fixsliced.duo:70 */
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #15                    /* control */
     lsls r2, r2, #8                     /* control */
@@ -5536,25 +6092,25 @@ duo_inverse_round.19:
     eors r0, r0, r4
     movs r4, #20                        /* control */
     rors r0, r0, r4
-    eors r0, r0, r5                     /* fixsliced.duo:103 */
+    eors r0, r0, r5                     /* fixsliced.duo:101 */
     str r5, [sp, #224]                  /* spill */
     mov r5, r6                          /* spill */
     eors r5, r5, r0
-    str r6, [sp, #228]                  /* spill fixsliced.duo:71 */
+    str r6, [sp, #228]                  /* spill fixsliced.duo:69 */
     ldr r6, [sp, #196]                  /* spill */
     str r7, [sp, #232]                  /* clear */
     str r0, [sp, #232]                  /* spill */
     lsls r0, r6, #2                     /* control */
-    movs r4, #:upper8_15:duo_table.2    /* control */
+    movs r4, #:upper8_15:duo_table.4    /* control */
     lsls r4, r4, #8                     /* control */
-    adds r4, #:upper0_7:duo_table.2     /* control */
+    adds r4, #:upper0_7:duo_table.4     /* control */
     lsls r4, r4, #8                     /* control */
-    adds r4, #:lower8_15:duo_table.2    /* control */
+    adds r4, #:lower8_15:duo_table.4    /* control */
     lsls r4, r4, #8                     /* control */
-    adds r4, #:lower0_7:duo_table.2     /* control */
+    adds r4, #:lower0_7:duo_table.4     /* control */
     add r4, r4, r0                      /* control */
     ldr r0, [r4, #0]                    /* memory */
-    lsls r4, r6, #1                     /* control fixsliced.duo:72 */
+    lsls r4, r6, #1                     /* control fixsliced.duo:70 */
     adds r4, r4, #8                     /* control */
     mov r6, r5                          /* spill */
     bics r6, r6, r0
@@ -5563,7 +6119,7 @@ duo_inverse_round.19:
     rors r5, r5, r3
     eors r6, r6, r5
     rors r6, r6, r4
-    ldr r5, [r7, #56]                   /* memory fixsliced.duo:102 */
+    ldr r5, [r7, #56]                   /* memory fixsliced.duo:100 */
     str r6, [sp, #236]                  /* spill */
     ldr r6, [sp, #52]                   /* spill */
     eors r6, r6, r5
@@ -5571,7 +6127,7 @@ duo_inverse_round.19:
     str r4, [sp, #240]                  /* spill */
     ldr r4, [sp, #16]                   /* spill */
     eors r4, r4, r5
-    mov r5, r4                          /* spill fixsliced.duo:72 */
+    mov r5, r4                          /* spill fixsliced.duo:70 */
     ands r5, r5, r2
     str r1, [sp, #244]                  /* spill */
     ands r1, r1, r4
@@ -5579,9 +6135,9 @@ duo_inverse_round.19:
     eors r5, r5, r1
     movs r1, #20                        /* control */
     rors r5, r5, r1
-    eors r5, r5, r4                     /* fixsliced.duo:103 */
+    eors r5, r5, r4                     /* fixsliced.duo:101 */
     eors r5, r5, r6
-    str r4, [sp, #248]                  /* spill fixsliced.duo:72 */
+    str r4, [sp, #248]                  /* spill fixsliced.duo:70 */
     mov r4, r5                          /* spill */
     bics r4, r4, r0
     str r6, [sp, #252]                  /* spill */
@@ -5591,15 +6147,15 @@ duo_inverse_round.19:
     eors r4, r4, r6
     ldr r6, [sp, #240]                  /* spill */
     rors r4, r4, r6
-    eors r5, r5, r4                     /* fixsliced.duo:84 */
-    str r4, [sp, #256]                  /* spill fixsliced.duo:90 */
+    eors r5, r5, r4                     /* fixsliced.duo:82 */
+    str r4, [sp, #256]                  /* spill fixsliced.duo:88 */
     ldr r4, [sp, #236]                  /* spill */
     str r7, [sp, #260]                  /* clear */
     str r5, [sp, #260]                  /* spill */
     eors r5, r5, r4
-    ldr r6, [sp, #196]                  /* spill fixsliced.duo:88 */
+    ldr r6, [sp, #196]                  /* spill fixsliced.duo:86 */
     eors r6, r6, r4
-    mov r4, r6                          /* spill fixsliced.duo:72 */
+    mov r4, r6                          /* spill fixsliced.duo:70 */
     ands r4, r4, r2
     str r0, [sp, #196]                  /* spill */
     ldr r0, [sp, #244]                  /* spill */
@@ -5608,26 +6164,26 @@ duo_inverse_round.19:
     rors r6, r6, r3
     eors r4, r4, r6
     rors r4, r4, r1
-    eors r5, r5, r4                     /* fixsliced.duo:90 */
+    eors r5, r5, r4                     /* fixsliced.duo:88 */
     ldr r4, [sp, #188]                  /* spill */
     str r5, [r4, #0]                    /* memory */
-    ldr r5, [r7, #4]                    /* memory fixsliced.duo:102 */
+    ldr r5, [r7, #4]                    /* memory fixsliced.duo:100 */
     ldr r6, [r7, #52]                   /* memory */
     ldr r4, [sp, #220]                  /* spill */
     cmp r7, r7                          /* clear */
     eors r4, r4, r5
     ldr r5, [sp, #44]                   /* spill */
     eors r5, r5, r6
-    mov r6, r5                          /* spill fixsliced.duo:72 */
+    mov r6, r5                          /* spill fixsliced.duo:70 */
     ands r6, r6, r2
     ands r0, r0, r5
     rors r0, r0, r3
     eors r6, r6, r0
     rors r6, r6, r1
-    eors r6, r6, r5                     /* fixsliced.duo:103 */
+    eors r6, r6, r5                     /* fixsliced.duo:101 */
     mov r0, r4                          /* spill */
     eors r0, r0, r6
-    str r5, [sp, #220]                  /* spill fixsliced.duo:72 */
+    str r5, [sp, #220]                  /* spill fixsliced.duo:70 */
     ldr r5, [sp, #196]                  /* spill */
     str r4, [sp, #264]                  /* spill */
     mov r4, r0                          /* spill */
@@ -5639,7 +6195,7 @@ duo_inverse_round.19:
     eors r4, r4, r6
     ldr r6, [sp, #240]                  /* spill */
     rors r4, r4, r6
-    ldr r6, [r7, #60]                   /* memory fixsliced.duo:102 */
+    ldr r6, [r7, #60]                   /* memory fixsliced.duo:100 */
     str r0, [sp, #272]                  /* spill */
     ldr r0, [sp, #216]                  /* spill */
     eors r0, r0, r6
@@ -5647,7 +6203,7 @@ duo_inverse_round.19:
     str r4, [sp, #216]                  /* spill */
     ldr r4, [sp, #212]                  /* spill */
     eors r4, r4, r6
-    mov r6, r4                          /* spill fixsliced.duo:72 */
+    mov r6, r4                          /* spill fixsliced.duo:70 */
     ands r6, r6, r2
     ldr r7, [sp, #244]                  /* spill */
     str r2, [sp, #212]                  /* spill */
@@ -5656,9 +6212,9 @@ duo_inverse_round.19:
     rors r2, r2, r3
     eors r6, r6, r2
     rors r6, r6, r1
-    eors r6, r6, r4                     /* fixsliced.duo:103 */
+    eors r6, r6, r4                     /* fixsliced.duo:101 */
     eors r6, r6, r0
-    mov r2, r6                          /* spill fixsliced.duo:72 */
+    mov r2, r6                          /* spill fixsliced.duo:70 */
     bics r2, r2, r5
     str r4, [sp, #276]                  /* spill */
     mov r4, r6                          /* spill */
@@ -5667,15 +6223,15 @@ duo_inverse_round.19:
     eors r2, r2, r4
     ldr r4, [sp, #240]                  /* spill */
     rors r2, r2, r4
-    eors r6, r6, r2                     /* fixsliced.duo:84 */
-    str r2, [sp, #280]                  /* spill fixsliced.duo:90 */
+    eors r6, r6, r2                     /* fixsliced.duo:82 */
+    str r2, [sp, #280]                  /* spill fixsliced.duo:88 */
     ldr r2, [sp, #216]                  /* spill */
     str r6, [sp, #284]                  /* spill */
     eors r6, r6, r2
-    str r0, [sp, #288]                  /* spill fixsliced.duo:88 */
+    str r0, [sp, #288]                  /* spill fixsliced.duo:86 */
     ldr r0, [sp, #272]                  /* spill */
     eors r0, r0, r2
-    ldr r2, [sp, #212]                  /* spill fixsliced.duo:72 */
+    ldr r2, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r4, r0                          /* spill */
     ands r4, r4, r2
     str r0, [sp, #216]                  /* spill */
@@ -5683,14 +6239,14 @@ duo_inverse_round.19:
     rors r0, r0, r3
     eors r4, r4, r0
     rors r4, r4, r1
-    eors r6, r6, r4                     /* fixsliced.duo:90 */
+    eors r6, r6, r4                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r6, [r0, #4]                    /* memory */
-    ldr r4, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r4, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r6, [r4, #8]                    /* memory */
     ldr r4, [sp, #20]                   /* spill */
     eors r4, r4, r6
-    ldr r6, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r6, [sp, #252]                  /* spill fixsliced.duo:70 */
     mov r0, r6                          /* spill */
     ands r0, r0, r2
     mov r2, r6                          /* spill */
@@ -5698,12 +6254,12 @@ duo_inverse_round.19:
     rors r2, r2, r3
     eors r0, r0, r2
     rors r0, r0, r1
-    eors r6, r6, r0                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #232]                  /* spill fixsliced.duo:77 */
+    eors r6, r6, r0                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #232]                  /* spill fixsliced.duo:75 */
     mov r2, r6                          /* spill */
     eors r2, r2, r0
-    eors r2, r2, r4                     /* fixsliced.duo:103 */
-    mov r0, r2                          /* spill fixsliced.duo:72 */
+    eors r2, r2, r4                     /* fixsliced.duo:101 */
+    mov r0, r2                          /* spill fixsliced.duo:70 */
     bics r0, r0, r5
     str r4, [sp, #252]                  /* spill */
     mov r4, r2                          /* spill */
@@ -5712,13 +6268,13 @@ duo_inverse_round.19:
     eors r0, r0, r4
     ldr r4, [sp, #240]                  /* spill */
     rors r0, r0, r4
-    str r6, [sp, #272]                  /* spill fixsliced.duo:89 */
+    str r6, [sp, #272]                  /* spill fixsliced.duo:87 */
     ldr r6, [sp, #236]                  /* spill */
     ldr r4, [sp, #260]                  /* spill */
     eors r6, r6, r4
-    eors r6, r6, r0                     /* fixsliced.duo:90 */
-    eors r2, r2, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eors r6, r6, r0                     /* fixsliced.duo:88 */
+    eors r2, r2, r0                     /* fixsliced.duo:86 */
+    ldr r0, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r4, r2                          /* spill */
     ands r4, r4, r0
     str r2, [sp, #236]                  /* spill */
@@ -5726,27 +6282,27 @@ duo_inverse_round.19:
     rors r2, r2, r3
     eors r4, r4, r2
     rors r4, r4, r1
-    eors r6, r6, r4                     /* fixsliced.duo:90 */
+    eors r6, r6, r4                     /* fixsliced.duo:88 */
     ldr r2, [sp, #188]                  /* spill */
     str r6, [r2, #8]                    /* memory */
-    ldr r4, [sp, #288]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #288]                  /* spill fixsliced.duo:70 */
     mov r6, r4                          /* spill */
     ands r6, r6, r0
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r2, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r0, [r2, #12]                   /* memory */
     ldr r2, [sp, #48]                   /* spill */
     eors r2, r2, r0
-    mov r0, r4                          /* spill fixsliced.duo:72 */
+    mov r0, r4                          /* spill fixsliced.duo:70 */
     ands r0, r0, r7
     rors r0, r0, r3
     eors r6, r6, r0
     rors r6, r6, r1
-    eors r4, r4, r6                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #268]                  /* spill fixsliced.duo:77 */
+    eors r4, r4, r6                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #268]                  /* spill fixsliced.duo:75 */
     mov r6, r4                          /* spill */
     eors r6, r6, r0
-    eors r6, r6, r2                     /* fixsliced.duo:103 */
-    mov r0, r6                          /* spill fixsliced.duo:72 */
+    eors r6, r6, r2                     /* fixsliced.duo:101 */
+    mov r0, r6                          /* spill fixsliced.duo:70 */
     bics r0, r0, r5
     str r7, [sp, #0]                    /* clear */
     str r2, [sp, #288]                  /* spill */
@@ -5756,13 +6312,13 @@ duo_inverse_round.19:
     eors r0, r0, r2
     ldr r2, [sp, #240]                  /* spill */
     rors r0, r0, r2
-    str r4, [sp, #292]                  /* spill fixsliced.duo:89 */
+    str r4, [sp, #292]                  /* spill fixsliced.duo:87 */
     ldr r4, [sp, #216]                  /* spill */
     ldr r2, [sp, #284]                  /* spill */
     eors r4, r4, r2
-    eors r4, r4, r0                     /* fixsliced.duo:90 */
-    eors r6, r6, r0                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eors r4, r4, r0                     /* fixsliced.duo:88 */
+    eors r6, r6, r0                     /* fixsliced.duo:86 */
+    ldr r0, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r2, r6                          /* spill */
     ands r2, r2, r0
     str r6, [sp, #216]                  /* spill */
@@ -5770,14 +6326,14 @@ duo_inverse_round.19:
     rors r6, r6, r3
     eors r2, r2, r6
     rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:90 */
+    eors r4, r4, r2                     /* fixsliced.duo:88 */
     ldr r2, [sp, #188]                  /* spill */
     str r4, [r2, #12]                   /* memory */
-    ldr r4, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r4, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r6, [r4, #16]                   /* memory */
     ldr r4, [sp, #36]                   /* spill */
     eors r4, r4, r6
-    ldr r6, [sp, #228]                  /* spill fixsliced.duo:72 */
+    ldr r6, [sp, #228]                  /* spill fixsliced.duo:70 */
     mov r2, r6                          /* spill */
     ands r2, r2, r0
     mov r0, r6                          /* spill */
@@ -5785,11 +6341,11 @@ duo_inverse_round.19:
     rors r0, r0, r3
     eors r2, r2, r0
     rors r2, r2, r1
-    eors r6, r6, r2                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:77 */
+    eors r6, r6, r2                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #272]                  /* spill fixsliced.duo:75 */
     eors r6, r6, r0
-    eors r6, r6, r4                     /* fixsliced.duo:103 */
-    mov r2, r6                          /* spill fixsliced.duo:72 */
+    eors r6, r6, r4                     /* fixsliced.duo:101 */
+    mov r2, r6                          /* spill fixsliced.duo:70 */
     bics r2, r2, r5
     mov r0, r6                          /* spill */
     ands r0, r0, r5
@@ -5797,11 +6353,11 @@ duo_inverse_round.19:
     eors r2, r2, r0
     ldr r0, [sp, #240]                  /* spill */
     rors r2, r2, r0
-    str r4, [sp, #228]                  /* spill fixsliced.duo:90 */
+    str r4, [sp, #228]                  /* spill fixsliced.duo:88 */
     ldr r4, [sp, #236]                  /* spill */
     eors r4, r4, r2
-    eors r6, r6, r2                     /* fixsliced.duo:88 */
-    ldr r2, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eors r6, r6, r2                     /* fixsliced.duo:86 */
+    ldr r2, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r0, r6                          /* spill */
     ands r0, r0, r2
     str r6, [sp, #236]                  /* spill */
@@ -5809,26 +6365,26 @@ duo_inverse_round.19:
     rors r6, r6, r3
     eors r0, r0, r6
     rors r0, r0, r1
-    eors r4, r4, r0                     /* fixsliced.duo:90 */
+    eors r4, r4, r0                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r4, [r0, #16]                   /* memory */
-    ldr r4, [sp, #264]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #264]                  /* spill fixsliced.duo:70 */
     mov r6, r4                          /* spill */
     ands r6, r6, r2
-    ldr r0, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r0, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r2, [r0, #20]                   /* memory */
     ldr r0, [sp, #208]                  /* spill */
     eors r0, r0, r2
-    mov r2, r4                          /* spill fixsliced.duo:72 */
+    mov r2, r4                          /* spill fixsliced.duo:70 */
     ands r2, r2, r7
     rors r2, r2, r3
     eors r6, r6, r2
     rors r6, r6, r1
-    eors r4, r4, r6                     /* fixsliced.duo:103 */
-    ldr r2, [sp, #292]                  /* spill fixsliced.duo:77 */
+    eors r4, r4, r6                     /* fixsliced.duo:101 */
+    ldr r2, [sp, #292]                  /* spill fixsliced.duo:75 */
     eors r4, r4, r2
-    eors r4, r4, r0                     /* fixsliced.duo:103 */
-    mov r6, r4                          /* spill fixsliced.duo:72 */
+    eors r4, r4, r0                     /* fixsliced.duo:101 */
+    mov r6, r4                          /* spill fixsliced.duo:70 */
     bics r6, r6, r5
     mov r2, r4                          /* spill */
     ands r2, r2, r5
@@ -5836,12 +6392,12 @@ duo_inverse_round.19:
     eors r6, r6, r2
     ldr r2, [sp, #240]                  /* spill */
     rors r6, r6, r2
-    str r7, [sp, #0]                    /* clear fixsliced.duo:90 */
+    str r7, [sp, #0]                    /* clear fixsliced.duo:88 */
     str r0, [sp, #208]                  /* spill */
     ldr r0, [sp, #216]                  /* spill */
     eors r0, r0, r6
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eors r4, r4, r6                     /* fixsliced.duo:86 */
+    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r2, r4                          /* spill */
     ands r2, r2, r6
     str r4, [sp, #216]                  /* spill */
@@ -5849,14 +6405,14 @@ duo_inverse_round.19:
     rors r4, r4, r3
     eors r2, r2, r4
     rors r2, r2, r1
-    eors r0, r0, r2                     /* fixsliced.duo:90 */
+    eors r0, r0, r2                     /* fixsliced.duo:88 */
     ldr r2, [sp, #188]                  /* spill */
     str r0, [r2, #20]                   /* memory */
-    ldr r0, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r0, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r4, [r0, #24]                   /* memory */
     ldr r0, [sp, #40]                   /* spill */
     eors r0, r0, r4
-    ldr r4, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #252]                  /* spill fixsliced.duo:70 */
     mov r2, r4                          /* spill */
     ands r2, r2, r6
     mov r6, r4                          /* spill */
@@ -5864,11 +6420,11 @@ duo_inverse_round.19:
     rors r6, r6, r3
     eors r2, r2, r6
     rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:103 */
-    ldr r2, [sp, #232]                  /* spill fixsliced.duo:77 */
+    eors r4, r4, r2                     /* fixsliced.duo:101 */
+    ldr r2, [sp, #232]                  /* spill fixsliced.duo:75 */
     eors r4, r4, r2
-    eors r4, r4, r0                     /* fixsliced.duo:103 */
-    mov r6, r4                          /* spill fixsliced.duo:72 */
+    eors r4, r4, r0                     /* fixsliced.duo:101 */
+    mov r6, r4                          /* spill fixsliced.duo:70 */
     bics r6, r6, r5
     str r0, [sp, #252]                  /* spill */
     mov r0, r4                          /* spill */
@@ -5877,12 +6433,12 @@ duo_inverse_round.19:
     eors r6, r6, r0
     ldr r0, [sp, #240]                  /* spill */
     rors r6, r6, r0
-    ldr r2, [sp, #236]                  /* spill fixsliced.duo:89 */
+    ldr r2, [sp, #236]                  /* spill fixsliced.duo:87 */
     ldr r0, [sp, #260]                  /* spill */
     eors r2, r2, r0
-    eors r2, r2, r6                     /* fixsliced.duo:90 */
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eors r2, r2, r6                     /* fixsliced.duo:88 */
+    eors r4, r4, r6                     /* fixsliced.duo:86 */
+    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r0, r4                          /* spill */
     ands r0, r0, r6
     str r4, [sp, #236]                  /* spill */
@@ -5890,7 +6446,7 @@ duo_inverse_round.19:
     rors r4, r4, r3
     eors r0, r0, r4
     rors r0, r0, r1
-    eors r2, r2, r0                     /* fixsliced.duo:90 */
+    eors r2, r2, r0                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r2, [r0, #24]                   /* memory */
     adds r4, r7, r7                     /* clear */
@@ -5903,23 +6459,23 @@ duo_inverse_round.19:
     ldr r2, [sp, #0]                    /* clear */
     str r7, [sp, #0]                    /* clear */
     cmp r7, r7                          /* clear */
-    ldr r2, [sp, #288]                  /* spill fixsliced.duo:72 */
+    ldr r2, [sp, #288]                  /* spill fixsliced.duo:70 */
     mov r4, r2                          /* spill */
     ands r4, r4, r6
-    ldr r0, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r0, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r6, [r0, #28]                   /* memory */
     ldr r0, [sp, #204]                  /* spill */
     eors r0, r0, r6
-    mov r6, r2                          /* spill fixsliced.duo:72 */
+    mov r6, r2                          /* spill fixsliced.duo:70 */
     ands r6, r6, r7
     rors r6, r6, r3
     eors r4, r4, r6
     rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:103 */
-    ldr r4, [sp, #268]                  /* spill fixsliced.duo:77 */
+    eors r2, r2, r4                     /* fixsliced.duo:101 */
+    ldr r4, [sp, #268]                  /* spill fixsliced.duo:75 */
     eors r2, r2, r4
-    eors r2, r2, r0                     /* fixsliced.duo:103 */
-    mov r6, r2                          /* spill fixsliced.duo:72 */
+    eors r2, r2, r0                     /* fixsliced.duo:101 */
+    mov r6, r2                          /* spill fixsliced.duo:70 */
     bics r6, r6, r5
     str r7, [sp, #0]                    /* clear */
     str r0, [sp, #204]                  /* spill */
@@ -5929,12 +6485,12 @@ duo_inverse_round.19:
     eors r6, r6, r0
     ldr r0, [sp, #240]                  /* spill */
     rors r6, r6, r0
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:89 */
+    ldr r4, [sp, #216]                  /* spill fixsliced.duo:87 */
     ldr r0, [sp, #284]                  /* spill */
     eors r4, r4, r0
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    eors r2, r2, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    eors r2, r2, r6                     /* fixsliced.duo:86 */
+    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r0, r2                          /* spill */
     ands r0, r0, r6
     str r2, [sp, #216]                  /* spill */
@@ -5942,14 +6498,14 @@ duo_inverse_round.19:
     rors r2, r2, r3
     eors r0, r0, r2
     rors r0, r0, r1
-    eors r4, r4, r0                     /* fixsliced.duo:90 */
+    eors r4, r4, r0                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r4, [r0, #28]                   /* memory */
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r2, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r4, [r2, #32]                   /* memory */
     ldr r2, [sp, #28]                   /* spill */
     eors r2, r2, r4
-    ldr r4, [sp, #228]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #228]                  /* spill fixsliced.duo:70 */
     mov r0, r4                          /* spill */
     ands r0, r0, r6
     mov r6, r4                          /* spill */
@@ -5957,13 +6513,13 @@ duo_inverse_round.19:
     rors r6, r6, r3
     eors r0, r0, r6
     rors r0, r0, r1
-    eors r4, r4, r0                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:77 */
+    eors r4, r4, r0                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #272]                  /* spill fixsliced.duo:75 */
     eors r4, r4, r0
     ldr r6, [sp, #232]                  /* spill */
     eors r4, r4, r6
-    eors r4, r4, r2                     /* fixsliced.duo:103 */
-    mov r6, r4                          /* spill fixsliced.duo:72 */
+    eors r4, r4, r2                     /* fixsliced.duo:101 */
+    mov r6, r4                          /* spill fixsliced.duo:70 */
     bics r6, r6, r5
     str r2, [sp, #228]                  /* spill */
     mov r2, r4                          /* spill */
@@ -5972,12 +6528,12 @@ duo_inverse_round.19:
     eors r6, r6, r2
     ldr r2, [sp, #240]                  /* spill */
     rors r6, r6, r2
-    ldr r0, [sp, #236]                  /* spill fixsliced.duo:89 */
+    ldr r0, [sp, #236]                  /* spill fixsliced.duo:87 */
     ldr r2, [sp, #260]                  /* spill */
     eors r0, r0, r2
-    eors r0, r0, r6                     /* fixsliced.duo:90 */
-    eors r4, r4, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eors r0, r0, r6                     /* fixsliced.duo:88 */
+    eors r4, r4, r6                     /* fixsliced.duo:86 */
+    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r2, r4                          /* spill */
     ands r2, r2, r6
     str r4, [sp, #232]                  /* spill */
@@ -5985,28 +6541,28 @@ duo_inverse_round.19:
     rors r4, r4, r3
     eors r2, r2, r4
     rors r2, r2, r1
-    eors r0, r0, r2                     /* fixsliced.duo:90 */
+    eors r0, r0, r2                     /* fixsliced.duo:88 */
     ldr r2, [sp, #188]                  /* spill */
     str r0, [r2, #32]                   /* memory */
-    ldr r0, [sp, #208]                  /* spill fixsliced.duo:72 */
+    ldr r0, [sp, #208]                  /* spill fixsliced.duo:70 */
     mov r4, r0                          /* spill */
     ands r4, r4, r6
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r2, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r6, [r2, #36]                   /* memory */
     ldr r2, [sp, #200]                  /* spill */
     eors r2, r2, r6
-    mov r6, r0                          /* spill fixsliced.duo:72 */
+    mov r6, r0                          /* spill fixsliced.duo:70 */
     ands r6, r6, r7
     rors r6, r6, r3
     eors r4, r4, r6
     rors r4, r4, r1
-    eors r0, r0, r4                     /* fixsliced.duo:103 */
-    ldr r4, [sp, #292]                  /* spill fixsliced.duo:77 */
+    eors r0, r0, r4                     /* fixsliced.duo:101 */
+    ldr r4, [sp, #292]                  /* spill fixsliced.duo:75 */
     eors r0, r0, r4
     ldr r6, [sp, #268]                  /* spill */
     eors r0, r0, r6
-    eors r0, r0, r2                     /* fixsliced.duo:103 */
-    mov r6, r0                          /* spill fixsliced.duo:72 */
+    eors r0, r0, r2                     /* fixsliced.duo:101 */
+    mov r6, r0                          /* spill fixsliced.duo:70 */
     bics r6, r6, r5
     str r7, [sp, #0]                    /* clear */
     str r2, [sp, #192]                  /* spill */
@@ -6016,12 +6572,12 @@ duo_inverse_round.19:
     eors r6, r6, r2
     ldr r2, [sp, #240]                  /* spill */
     rors r6, r6, r2
-    ldr r4, [sp, #216]                  /* spill fixsliced.duo:89 */
+    ldr r4, [sp, #216]                  /* spill fixsliced.duo:87 */
     ldr r2, [sp, #284]                  /* spill */
     eors r4, r4, r2
-    eors r4, r4, r6                     /* fixsliced.duo:90 */
-    eors r0, r0, r6                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #212]                  /* spill fixsliced.duo:72 */
+    eors r4, r4, r6                     /* fixsliced.duo:88 */
+    eors r0, r0, r6                     /* fixsliced.duo:86 */
+    ldr r6, [sp, #212]                  /* spill fixsliced.duo:70 */
     mov r2, r0                          /* spill */
     ands r2, r2, r6
     str r0, [sp, #200]                  /* spill */
@@ -6029,10 +6585,10 @@ duo_inverse_round.19:
     rors r0, r0, r3
     eors r2, r2, r0
     rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:90 */
+    eors r4, r4, r2                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r4, [r0, #36]                   /* memory */
-    ldr r2, [sp, #252]                  /* spill fixsliced.duo:72 */
+    ldr r2, [sp, #252]                  /* spill fixsliced.duo:70 */
     mov r4, r2                          /* spill */
     ands r4, r4, r6
     mov r0, r2                          /* spill */
@@ -6040,12 +6596,12 @@ duo_inverse_round.19:
     rors r0, r0, r3
     eors r4, r4, r0
     rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:77 */
+    eors r2, r2, r4                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #272]                  /* spill fixsliced.duo:75 */
     eors r2, r2, r0
-    ldr r0, [sp, #248]                  /* spill fixsliced.duo:103 */
+    ldr r0, [sp, #248]                  /* spill fixsliced.duo:101 */
     eors r0, r0, r2
-    mov r2, r0                          /* spill fixsliced.duo:72 */
+    mov r2, r0                          /* spill fixsliced.duo:70 */
     bics r2, r2, r5
     mov r4, r0                          /* spill */
     ands r4, r4, r5
@@ -6053,20 +6609,20 @@ duo_inverse_round.19:
     eors r2, r2, r4
     ldr r4, [sp, #240]                  /* spill */
     rors r2, r2, r4
-    ldr r4, [sp, #232]                  /* spill fixsliced.duo:90 */
+    ldr r4, [sp, #232]                  /* spill fixsliced.duo:88 */
     eors r4, r4, r2
-    eors r0, r0, r2                     /* fixsliced.duo:88 */
-    mov r2, r0                          /* spill fixsliced.duo:72 */
+    eors r0, r0, r2                     /* fixsliced.duo:86 */
+    mov r2, r0                          /* spill fixsliced.duo:70 */
     ands r2, r2, r6
     str r0, [sp, #208]                  /* spill */
     ands r0, r0, r7
     rors r0, r0, r3
     eors r2, r2, r0
     rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:90 */
+    eors r4, r4, r2                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r4, [r0, #40]                   /* memory */
-    ldr r2, [sp, #204]                  /* spill fixsliced.duo:72 */
+    ldr r2, [sp, #204]                  /* spill fixsliced.duo:70 */
     mov r4, r2                          /* spill */
     ands r4, r4, r6
     mov r0, r2                          /* spill */
@@ -6074,12 +6630,12 @@ duo_inverse_round.19:
     rors r0, r0, r3
     eors r4, r4, r0
     rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #292]                  /* spill fixsliced.duo:77 */
+    eors r2, r2, r4                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #292]                  /* spill fixsliced.duo:75 */
     eors r2, r2, r0
-    ldr r0, [sp, #276]                  /* spill fixsliced.duo:103 */
+    ldr r0, [sp, #276]                  /* spill fixsliced.duo:101 */
     eors r0, r0, r2
-    mov r2, r0                          /* spill fixsliced.duo:72 */
+    mov r2, r0                          /* spill fixsliced.duo:70 */
     bics r2, r2, r5
     mov r4, r0                          /* spill */
     ands r4, r4, r5
@@ -6087,20 +6643,20 @@ duo_inverse_round.19:
     eors r2, r2, r4
     ldr r4, [sp, #240]                  /* spill */
     rors r2, r2, r4
-    ldr r4, [sp, #200]                  /* spill fixsliced.duo:90 */
+    ldr r4, [sp, #200]                  /* spill fixsliced.duo:88 */
     eors r4, r4, r2
-    eors r0, r0, r2                     /* fixsliced.duo:88 */
-    mov r2, r0                          /* spill fixsliced.duo:72 */
+    eors r0, r0, r2                     /* fixsliced.duo:86 */
+    mov r2, r0                          /* spill fixsliced.duo:70 */
     ands r2, r2, r6
     str r0, [sp, #200]                  /* spill */
     ands r0, r0, r7
     rors r0, r0, r3
     eors r2, r2, r0
     rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:90 */
+    eors r4, r4, r2                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r4, [r0, #44]                   /* memory */
-    ldr r2, [sp, #228]                  /* spill fixsliced.duo:72 */
+    ldr r2, [sp, #228]                  /* spill fixsliced.duo:70 */
     mov r4, r2                          /* spill */
     ands r4, r4, r6
     mov r0, r2                          /* spill */
@@ -6108,10 +6664,10 @@ duo_inverse_round.19:
     rors r0, r0, r3
     eors r4, r4, r0
     rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:103 */
+    eors r2, r2, r4                     /* fixsliced.duo:101 */
     ldr r0, [sp, #224]                  /* spill */
     eors r0, r0, r2
-    mov r2, r0                          /* spill fixsliced.duo:72 */
+    mov r2, r0                          /* spill fixsliced.duo:70 */
     bics r2, r2, r5
     mov r4, r0                          /* spill */
     ands r4, r4, r5
@@ -6119,20 +6675,20 @@ duo_inverse_round.19:
     eors r2, r2, r4
     ldr r4, [sp, #240]                  /* spill */
     rors r2, r2, r4
-    ldr r4, [sp, #208]                  /* spill fixsliced.duo:90 */
+    ldr r4, [sp, #208]                  /* spill fixsliced.duo:88 */
     eors r4, r4, r2
-    eors r0, r0, r2                     /* fixsliced.duo:88 */
-    mov r2, r0                          /* spill fixsliced.duo:72 */
+    eors r0, r0, r2                     /* fixsliced.duo:86 */
+    mov r2, r0                          /* spill fixsliced.duo:70 */
     ands r2, r2, r6
     str r0, [sp, #204]                  /* spill */
     ands r0, r0, r7
     rors r0, r0, r3
     eors r2, r2, r0
     rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:90 */
+    eors r4, r4, r2                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r4, [r0, #48]                   /* memory */
-    ldr r2, [sp, #192]                  /* spill fixsliced.duo:72 */
+    ldr r2, [sp, #192]                  /* spill fixsliced.duo:70 */
     mov r4, r2                          /* spill */
     ands r4, r4, r6
     mov r0, r2                          /* spill */
@@ -6140,27 +6696,27 @@ duo_inverse_round.19:
     rors r0, r0, r3
     eors r4, r4, r0
     rors r4, r4, r1
-    eors r2, r2, r4                     /* fixsliced.duo:103 */
+    eors r2, r2, r4                     /* fixsliced.duo:101 */
     ldr r0, [sp, #220]                  /* spill */
     eors r0, r0, r2
-    mov r2, r0                          /* spill fixsliced.duo:72 */
+    mov r2, r0                          /* spill fixsliced.duo:70 */
     bics r2, r2, r5
     ands r5, r5, r0
     rors r5, r5, r3
     eors r2, r2, r5
     ldr r4, [sp, #240]                  /* spill */
     rors r2, r2, r4
-    ldr r4, [sp, #200]                  /* spill fixsliced.duo:90 */
+    ldr r4, [sp, #200]                  /* spill fixsliced.duo:88 */
     eors r4, r4, r2
-    eors r0, r0, r2                     /* fixsliced.duo:88 */
-    mov r2, r0                          /* spill fixsliced.duo:72 */
+    eors r0, r0, r2                     /* fixsliced.duo:86 */
+    mov r2, r0                          /* spill fixsliced.duo:70 */
     ands r2, r2, r6
     mov r5, r0                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r3
     eors r2, r2, r5
     rors r2, r2, r1
-    eors r4, r4, r2                     /* fixsliced.duo:90 */
+    eors r4, r4, r2                     /* fixsliced.duo:88 */
     adds r2, r7, r7                     /* clear */
     ldr r2, [sp, #204]                  /* spill */
     ldr r5, [sp, #256]                  /* spill */
@@ -6168,48 +6724,48 @@ duo_inverse_round.19:
     ldr r5, [sp, #188]                  /* spill */
     str r7, [sp, #0]                    /* clear */
     str r4, [r5, #52]                   /* memory */
-    ldr r4, [sp, #260]                  /* spill fixsliced.duo:72 */
+    ldr r4, [sp, #260]                  /* spill fixsliced.duo:70 */
     ands r6, r6, r4
     ands r4, r4, r7
     rors r4, r4, r3
     eors r6, r6, r4
     rors r6, r6, r1
-    eors r2, r2, r6                     /* fixsliced.duo:90 */
-    adds r4, r7, r7                     /* clear fixsliced.duo:72 */
+    eors r2, r2, r6                     /* fixsliced.duo:88 */
+    adds r4, r7, r7                     /* clear fixsliced.duo:70 */
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [sp, #284]                  /* spill */
     ldr r6, [sp, #212]                  /* spill */
     cmp r7, r7                          /* clear */
     ands r6, r6, r4
-    str r2, [r5, #56]                   /* memory fixsliced.duo:90 */
+    str r2, [r5, #56]                   /* memory fixsliced.duo:88 */
     adds r2, r7, r7                     /* clear */
     ldr r2, [sp, #280]                  /* spill */
     eors r2, r2, r0
-    ands r4, r4, r7                     /* fixsliced.duo:72 */
+    ands r4, r4, r7                     /* fixsliced.duo:70 */
     rors r4, r4, r3
     eors r6, r6, r4
     rors r6, r6, r1
-    eors r2, r2, r6                     /* fixsliced.duo:90 */
+    eors r2, r2, r6                     /* fixsliced.duo:88 */
     str r7, [sp, #0]                    /* clear */
     str r2, [r5, #60]                   /* memory */
     ldr r7, [sp, #184]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_inverse_round.19, . - duo_inverse_round.19
-    duo_record duo_inverse_round.19, "routine"
+    .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
+    .type duo_inverse_round.21, %function
+duo_inverse_round.21:
     mov r7, lr                          /* spill */
     str r7, [sp, #184]                  /* spill */
     str r0, [sp, #188]                  /* spill */
     str r1, [sp, #192]                  /* spill */
     str r2, [sp, #196]                  /* spill */
-    bl duo_inverse_sub_bytes.18         /* control */
+    bl duo_inverse_sub_bytes.19         /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #192]                  /* spill fixsliced.duo:102 */
+    ldr r7, [sp, #192]                  /* spill fixsliced.duo:100 */
     ldr r2, [r7, #0]                    /* memory */
     str r6, [sp, #200]                  /* spill */
     ldr r6, [sp, #32]                   /* spill */
@@ -6218,29 +6774,29 @@ duo_inverse_round.20:
     str r5, [sp, #204]                  /* spill */
     ldr r5, [sp, #72]                   /* spill */
     eors r5, r5, r2
-    movs r2, #16                        /* control fixsliced.duo:70 */
+    movs r2, #16                        /* control fixsliced.duo:68 */
     str r0, [sp, #208]                  /* spill */
     mov r0, r5                          /* spill */
     rors r0, r0, r2
-    eors r0, r0, r5                     /* fixsliced.duo:103 */
+    eors r0, r0, r5                     /* fixsliced.duo:101 */
     str r5, [sp, #212]                  /* spill */
     mov r5, r6                          /* spill */
     eors r5, r5, r0
-    str r6, [sp, #216]                  /* spill fixsliced.duo:71 */
+    str r6, [sp, #216]                  /* spill fixsliced.duo:69 */
     ldr r6, [sp, #196]                  /* spill */
     str r0, [sp, #220]                  /* spill */
     lsls r0, r6, #2                     /* control */
     str r1, [sp, #224]                  /* spill */
-    movs r1, #:upper8_15:duo_table.2    /* control */
+    movs r1, #:upper8_15:duo_table.4    /* control */
     lsls r1, r1, #8                     /* control */
-    adds r1, #:upper0_7:duo_table.2     /* control */
+    adds r1, #:upper0_7:duo_table.4     /* control */
     lsls r1, r1, #8                     /* control */
-    adds r1, #:lower8_15:duo_table.2    /* control */
+    adds r1, #:lower8_15:duo_table.4    /* control */
     lsls r1, r1, #8                     /* control */
-    adds r1, #:lower0_7:duo_table.2     /* control */
+    adds r1, #:lower0_7:duo_table.4     /* control */
     add r1, r1, r0                      /* control */
     ldr r0, [r1, #0]                    /* memory */
-    lsls r1, r6, #1                     /* control fixsliced.duo:72 */
+    lsls r1, r6, #1                     /* control fixsliced.duo:70 */
     adds r1, r1, #8                     /* control */
     mov r6, r5                          /* spill */
     bics r6, r6, r0
@@ -6252,8 +6808,8 @@ duo_inverse_round.20:
     rors r4, r4, r3
     eors r6, r6, r4
     rors r6, r6, r1
-    eors r5, r5, r6                     /* fixsliced.duo:88 */
-    ldr r4, [r7, #56]                   /* memory fixsliced.duo:102 */
+    eors r5, r5, r6                     /* fixsliced.duo:86 */
+    ldr r4, [r7, #56]                   /* memory fixsliced.duo:100 */
     ldr r3, [sp, #52]                   /* spill */
     eors r3, r3, r4
     ldr r4, [r7, #40]                   /* memory */
@@ -6261,11 +6817,11 @@ duo_inverse_round.20:
     str r5, [sp, #232]                  /* spill */
     ldr r5, [sp, #16]                   /* spill */
     eors r5, r5, r4
-    mov r4, r5                          /* spill fixsliced.duo:70 */
+    mov r4, r5                          /* spill fixsliced.duo:68 */
     rors r4, r4, r2
-    eors r4, r4, r5                     /* fixsliced.duo:103 */
+    eors r4, r4, r5                     /* fixsliced.duo:101 */
     eors r4, r4, r3
-    str r5, [sp, #236]                  /* spill fixsliced.duo:72 */
+    str r5, [sp, #236]                  /* spill fixsliced.duo:70 */
     mov r5, r4                          /* spill */
     bics r5, r5, r0
     str r3, [sp, #240]                  /* spill */
@@ -6276,17 +6832,17 @@ duo_inverse_round.20:
     rors r3, r3, r0
     eors r5, r5, r3
     rors r5, r5, r1
-    eors r4, r4, r5                     /* fixsliced.duo:84 */
-    eors r6, r6, r4                     /* fixsliced.duo:90 */
-    ldr r3, [sp, #232]                  /* spill fixsliced.duo:70 */
+    eors r4, r4, r5                     /* fixsliced.duo:82 */
+    eors r6, r6, r4                     /* fixsliced.duo:88 */
+    ldr r3, [sp, #232]                  /* spill fixsliced.duo:68 */
     str r5, [sp, #248]                  /* spill */
     mov r5, r3                          /* spill */
     rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:90 */
+    eors r6, r6, r5                     /* fixsliced.duo:88 */
     ldr r5, [sp, #188]                  /* spill */
     str r6, [r5, #0]                    /* memory */
-    eors r3, r3, r4                     /* fixsliced.duo:89 */
-    ldr r6, [r7, #4]                    /* memory fixsliced.duo:102 */
+    eors r3, r3, r4                     /* fixsliced.duo:87 */
+    ldr r6, [r7, #4]                    /* memory fixsliced.duo:100 */
     str r4, [sp, #232]                  /* spill */
     ldr r4, [sp, #228]                  /* spill */
     eors r4, r4, r6
@@ -6294,13 +6850,13 @@ duo_inverse_round.20:
     str r3, [sp, #228]                  /* spill */
     ldr r3, [sp, #44]                   /* spill */
     eors r3, r3, r6
-    mov r6, r3                          /* spill fixsliced.duo:70 */
+    mov r6, r3                          /* spill fixsliced.duo:68 */
     rors r6, r6, r2
-    eors r6, r6, r3                     /* fixsliced.duo:103 */
+    eors r6, r6, r3                     /* fixsliced.duo:101 */
     str r3, [sp, #252]                  /* spill */
     mov r3, r4                          /* spill */
     eors r3, r3, r6
-    str r4, [sp, #256]                  /* spill fixsliced.duo:72 */
+    str r4, [sp, #256]                  /* spill fixsliced.duo:70 */
     ldr r4, [sp, #244]                  /* spill */
     str r7, [sp, #260]                  /* clear */
     str r6, [sp, #260]                  /* spill */
@@ -6311,19 +6867,19 @@ duo_inverse_round.20:
     rors r5, r5, r0
     eors r6, r6, r5
     rors r6, r6, r1
-    eors r3, r3, r6                     /* fixsliced.duo:88 */
-    ldr r5, [r7, #60]                   /* memory fixsliced.duo:102 */
+    eors r3, r3, r6                     /* fixsliced.duo:86 */
+    ldr r5, [r7, #60]                   /* memory fixsliced.duo:100 */
     ldr r0, [sp, #196]                  /* spill */
     eors r0, r0, r5
     ldr r5, [r7, #44]                   /* memory */
     str r3, [sp, #196]                  /* spill */
     ldr r3, [sp, #224]                  /* spill */
     eors r3, r3, r5
-    mov r5, r3                          /* spill fixsliced.duo:70 */
+    mov r5, r3                          /* spill fixsliced.duo:68 */
     rors r5, r5, r2
-    eors r5, r5, r3                     /* fixsliced.duo:103 */
+    eors r5, r5, r3                     /* fixsliced.duo:101 */
     eors r5, r5, r0
-    str r3, [sp, #224]                  /* spill fixsliced.duo:72 */
+    str r3, [sp, #224]                  /* spill fixsliced.duo:70 */
     mov r3, r5                          /* spill */
     bics r3, r3, r4
     str r0, [sp, #264]                  /* spill */
@@ -6333,30 +6889,30 @@ duo_inverse_round.20:
     rors r0, r0, r4
     eors r3, r3, r0
     rors r3, r3, r1
-    eors r5, r5, r3                     /* fixsliced.duo:84 */
-    eors r6, r6, r5                     /* fixsliced.duo:90 */
-    ldr r0, [sp, #196]                  /* spill fixsliced.duo:70 */
+    eors r5, r5, r3                     /* fixsliced.duo:82 */
+    eors r6, r6, r5                     /* fixsliced.duo:88 */
+    ldr r0, [sp, #196]                  /* spill fixsliced.duo:68 */
     str r3, [sp, #268]                  /* spill */
     mov r3, r0                          /* spill */
     rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:90 */
+    eors r6, r6, r3                     /* fixsliced.duo:88 */
     ldr r3, [sp, #188]                  /* spill */
     str r6, [r3, #4]                    /* memory */
-    eors r0, r0, r5                     /* fixsliced.duo:89 */
-    ldr r6, [r7, #8]                    /* memory fixsliced.duo:102 */
+    eors r0, r0, r5                     /* fixsliced.duo:87 */
+    ldr r6, [r7, #8]                    /* memory fixsliced.duo:100 */
     str r5, [sp, #196]                  /* spill */
     ldr r5, [sp, #20]                   /* spill */
     eors r5, r5, r6
-    ldr r6, [sp, #240]                  /* spill fixsliced.duo:70 */
+    ldr r6, [sp, #240]                  /* spill fixsliced.duo:68 */
     str r7, [sp, #272]                  /* clear */
     str r0, [sp, #272]                  /* spill */
     mov r0, r6                          /* spill */
     rors r0, r0, r2
-    eors r6, r6, r0                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #220]                  /* spill fixsliced.duo:77 */
+    eors r6, r6, r0                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #220]                  /* spill fixsliced.duo:75 */
     eors r0, r0, r6
-    eors r0, r0, r5                     /* fixsliced.duo:103 */
-    str r5, [sp, #240]                  /* spill fixsliced.duo:72 */
+    eors r0, r0, r5                     /* fixsliced.duo:101 */
+    str r5, [sp, #240]                  /* spill fixsliced.duo:70 */
     ldr r5, [sp, #244]                  /* spill */
     str r6, [sp, #276]                  /* spill */
     mov r6, r0                          /* spill */
@@ -6365,25 +6921,25 @@ duo_inverse_round.20:
     rors r5, r5, r4
     eors r6, r6, r5
     rors r6, r6, r1
-    eors r0, r0, r6                     /* fixsliced.duo:88 */
-    ldr r5, [sp, #228]                  /* spill fixsliced.duo:90 */
+    eors r0, r0, r6                     /* fixsliced.duo:86 */
+    ldr r5, [sp, #228]                  /* spill fixsliced.duo:88 */
     eors r6, r6, r5
-    ldr r5, [r7, #12]                   /* memory fixsliced.duo:102 */
-    str r0, [sp, #228]                  /* spill fixsliced.duo:70 */
+    ldr r5, [r7, #12]                   /* memory fixsliced.duo:100 */
+    str r0, [sp, #228]                  /* spill fixsliced.duo:68 */
     rors r0, r0, r2
-    eors r6, r6, r0                     /* fixsliced.duo:90 */
+    eors r6, r6, r0                     /* fixsliced.duo:88 */
     str r6, [r3, #8]                    /* memory */
-    ldr r0, [sp, #264]                  /* spill fixsliced.duo:70 */
+    ldr r0, [sp, #264]                  /* spill fixsliced.duo:68 */
     mov r6, r0                          /* spill */
     rors r6, r6, r2
-    ldr r3, [sp, #48]                   /* spill fixsliced.duo:102 */
+    ldr r3, [sp, #48]                   /* spill fixsliced.duo:100 */
     eors r3, r3, r5
-    eors r0, r0, r6                     /* fixsliced.duo:103 */
-    ldr r5, [sp, #260]                  /* spill fixsliced.duo:77 */
+    eors r0, r0, r6                     /* fixsliced.duo:101 */
+    ldr r5, [sp, #260]                  /* spill fixsliced.duo:75 */
     mov r6, r0                          /* spill */
     eors r6, r6, r5
-    eors r6, r6, r3                     /* fixsliced.duo:103 */
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:72 */
+    eors r6, r6, r3                     /* fixsliced.duo:101 */
+    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
     str r7, [sp, #0]                    /* clear */
     str r3, [sp, #264]                  /* spill */
     mov r3, r6                          /* spill */
@@ -6394,25 +6950,25 @@ duo_inverse_round.20:
     rors r0, r0, r4
     eors r3, r3, r0
     rors r3, r3, r1
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:90 */
+    eors r6, r6, r3                     /* fixsliced.duo:86 */
+    ldr r0, [sp, #272]                  /* spill fixsliced.duo:88 */
     eors r3, r3, r0
-    ldr r0, [r7, #16]                   /* memory fixsliced.duo:102 */
-    str r6, [sp, #272]                  /* spill fixsliced.duo:70 */
+    ldr r0, [r7, #16]                   /* memory fixsliced.duo:100 */
+    str r6, [sp, #272]                  /* spill fixsliced.duo:68 */
     rors r6, r6, r2
-    eors r3, r3, r6                     /* fixsliced.duo:90 */
+    eors r3, r3, r6                     /* fixsliced.duo:88 */
     ldr r6, [sp, #188]                  /* spill */
     str r3, [r6, #12]                   /* memory */
-    ldr r3, [sp, #36]                   /* spill fixsliced.duo:102 */
+    ldr r3, [sp, #36]                   /* spill fixsliced.duo:100 */
     eors r3, r3, r0
-    ldr r0, [sp, #216]                  /* spill fixsliced.duo:70 */
+    ldr r0, [sp, #216]                  /* spill fixsliced.duo:68 */
     mov r6, r0                          /* spill */
     rors r6, r6, r2
-    eors r0, r0, r6                     /* fixsliced.duo:103 */
-    ldr r6, [sp, #276]                  /* spill fixsliced.duo:77 */
+    eors r0, r0, r6                     /* fixsliced.duo:101 */
+    ldr r6, [sp, #276]                  /* spill fixsliced.duo:75 */
     eors r0, r0, r6
-    eors r0, r0, r3                     /* fixsliced.duo:103 */
-    mov r6, r0                          /* spill fixsliced.duo:72 */
+    eors r0, r0, r3                     /* fixsliced.duo:101 */
+    mov r6, r0                          /* spill fixsliced.duo:70 */
     bics r6, r6, r5
     str r3, [sp, #216]                  /* spill */
     mov r3, r0                          /* spill */
@@ -6420,28 +6976,28 @@ duo_inverse_round.20:
     rors r3, r3, r4
     eors r6, r6, r3
     rors r6, r6, r1
-    eors r0, r0, r6                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #228]                  /* spill fixsliced.duo:90 */
+    eors r0, r0, r6                     /* fixsliced.duo:86 */
+    ldr r3, [sp, #228]                  /* spill fixsliced.duo:88 */
     eors r6, r6, r3
-    mov r3, r0                          /* spill fixsliced.duo:70 */
+    mov r3, r0                          /* spill fixsliced.duo:68 */
     rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:90 */
+    eors r6, r6, r3                     /* fixsliced.duo:88 */
     ldr r3, [sp, #188]                  /* spill */
     str r6, [r3, #16]                   /* memory */
-    ldr r6, [sp, #232]                  /* spill fixsliced.duo:89 */
+    ldr r6, [sp, #232]                  /* spill fixsliced.duo:87 */
     eors r0, r0, r6
-    ldr r6, [r7, #20]                   /* memory fixsliced.duo:102 */
+    ldr r6, [r7, #20]                   /* memory fixsliced.duo:100 */
     str r0, [sp, #228]                  /* spill */
     ldr r0, [sp, #208]                  /* spill */
     eors r0, r0, r6
-    ldr r6, [sp, #256]                  /* spill fixsliced.duo:70 */
+    ldr r6, [sp, #256]                  /* spill fixsliced.duo:68 */
     mov r3, r6                          /* spill */
     rors r3, r3, r2
-    eors r6, r6, r3                     /* fixsliced.duo:103 */
-    ldr r3, [sp, #280]                  /* spill fixsliced.duo:77 */
+    eors r6, r6, r3                     /* fixsliced.duo:101 */
+    ldr r3, [sp, #280]                  /* spill fixsliced.duo:75 */
     eors r6, r6, r3
-    eors r6, r6, r0                     /* fixsliced.duo:103 */
-    mov r3, r6                          /* spill fixsliced.duo:72 */
+    eors r6, r6, r0                     /* fixsliced.duo:101 */
+    mov r3, r6                          /* spill fixsliced.duo:70 */
     bics r3, r3, r5
     str r0, [sp, #208]                  /* spill */
     mov r0, r6                          /* spill */
@@ -6449,28 +7005,28 @@ duo_inverse_round.20:
     rors r0, r0, r4
     eors r3, r3, r0
     rors r3, r3, r1
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #272]                  /* spill fixsliced.duo:90 */
+    eors r6, r6, r3                     /* fixsliced.duo:86 */
+    ldr r0, [sp, #272]                  /* spill fixsliced.duo:88 */
     eors r3, r3, r0
-    mov r0, r6                          /* spill fixsliced.duo:70 */
+    mov r0, r6                          /* spill fixsliced.duo:68 */
     rors r0, r0, r2
-    eors r3, r3, r0                     /* fixsliced.duo:90 */
+    eors r3, r3, r0                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r3, [r0, #20]                   /* memory */
-    ldr r3, [sp, #196]                  /* spill fixsliced.duo:89 */
+    ldr r3, [sp, #196]                  /* spill fixsliced.duo:87 */
     eors r6, r6, r3
-    ldr r3, [r7, #24]                   /* memory fixsliced.duo:102 */
+    ldr r3, [r7, #24]                   /* memory fixsliced.duo:100 */
     str r6, [sp, #256]                  /* spill */
     ldr r6, [sp, #40]                   /* spill */
     eors r6, r6, r3
-    ldr r3, [sp, #240]                  /* spill fixsliced.duo:70 */
+    ldr r3, [sp, #240]                  /* spill fixsliced.duo:68 */
     mov r0, r3                          /* spill */
     rors r0, r0, r2
-    eors r3, r3, r0                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #220]                  /* spill fixsliced.duo:77 */
+    eors r3, r3, r0                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #220]                  /* spill fixsliced.duo:75 */
     eors r3, r3, r0
-    eors r3, r3, r6                     /* fixsliced.duo:103 */
-    str r6, [sp, #240]                  /* spill fixsliced.duo:72 */
+    eors r3, r3, r6                     /* fixsliced.duo:101 */
+    str r6, [sp, #240]                  /* spill fixsliced.duo:70 */
     mov r6, r3                          /* spill */
     bics r6, r6, r5
     mov r0, r3                          /* spill */
@@ -6478,30 +7034,30 @@ duo_inverse_round.20:
     rors r0, r0, r4
     eors r6, r6, r0
     rors r6, r6, r1
-    eors r3, r3, r6                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #228]                  /* spill fixsliced.duo:90 */
+    eors r3, r3, r6                     /* fixsliced.duo:86 */
+    ldr r0, [sp, #228]                  /* spill fixsliced.duo:88 */
     eors r6, r6, r0
-    mov r0, r3                          /* spill fixsliced.duo:70 */
+    mov r0, r3                          /* spill fixsliced.duo:68 */
     rors r0, r0, r2
-    eors r6, r6, r0                     /* fixsliced.duo:90 */
+    eors r6, r6, r0                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r6, [r0, #24]                   /* memory */
-    ldr r6, [sp, #232]                  /* spill fixsliced.duo:89 */
+    ldr r6, [sp, #232]                  /* spill fixsliced.duo:87 */
     eors r3, r3, r6
-    rors r6, r6, r2                     /* fixsliced.duo:70 */
-    str r6, [sp, #228]                  /* spill fixsliced.duo:102 */
+    rors r6, r6, r2                     /* fixsliced.duo:68 */
+    str r6, [sp, #228]                  /* spill fixsliced.duo:100 */
     ldr r6, [r7, #28]                   /* memory */
     str r3, [sp, #232]                  /* spill */
     ldr r3, [sp, #204]                  /* spill */
     eors r3, r3, r6
-    ldr r6, [sp, #264]                  /* spill fixsliced.duo:70 */
+    ldr r6, [sp, #264]                  /* spill fixsliced.duo:68 */
     mov r0, r6                          /* spill */
     rors r0, r0, r2
-    eors r6, r6, r0                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #260]                  /* spill fixsliced.duo:77 */
+    eors r6, r6, r0                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #260]                  /* spill fixsliced.duo:75 */
     eors r6, r6, r0
-    eors r6, r6, r3                     /* fixsliced.duo:103 */
-    str r3, [sp, #204]                  /* spill fixsliced.duo:72 */
+    eors r6, r6, r3                     /* fixsliced.duo:101 */
+    str r3, [sp, #204]                  /* spill fixsliced.duo:70 */
     mov r3, r6                          /* spill */
     bics r3, r3, r5
     mov r0, r6                          /* spill */
@@ -6509,18 +7065,18 @@ duo_inverse_round.20:
     rors r0, r0, r4
     eors r3, r3, r0
     rors r3, r3, r1
-    eors r6, r6, r3                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #256]                  /* spill fixsliced.duo:90 */
+    eors r6, r6, r3                     /* fixsliced.duo:86 */
+    ldr r0, [sp, #256]                  /* spill fixsliced.duo:88 */
     eors r3, r3, r0
-    mov r0, r6                          /* spill fixsliced.duo:70 */
+    mov r0, r6                          /* spill fixsliced.duo:68 */
     rors r0, r0, r2
-    eors r3, r3, r0                     /* fixsliced.duo:90 */
+    eors r3, r3, r0                     /* fixsliced.duo:88 */
     ldr r0, [sp, #188]                  /* spill */
     str r3, [r0, #28]                   /* memory */
-    ldr r3, [sp, #196]                  /* spill fixsliced.duo:89 */
+    ldr r3, [sp, #196]                  /* spill fixsliced.duo:87 */
     eors r6, r6, r3
-    rors r3, r3, r2                     /* fixsliced.duo:70 */
-    str r3, [sp, #196]                  /* spill fixsliced.duo:102 */
+    rors r3, r3, r2                     /* fixsliced.duo:68 */
+    str r3, [sp, #196]                  /* spill fixsliced.duo:100 */
     ldr r3, [r7, #32]                   /* memory */
     str r6, [sp, #256]                  /* spill */
     adds r3, r7, r7                     /* clear */
@@ -6540,18 +7096,18 @@ duo_inverse_round.20:
     ldr r3, [r7, #36]                   /* memory */
     ldr r0, [sp, #200]                  /* spill */
     eors r0, r0, r3
-    ldr r3, [sp, #216]                  /* spill fixsliced.duo:70 */
+    ldr r3, [sp, #216]                  /* spill fixsliced.duo:68 */
     str r7, [sp, #0]                    /* clear */
     str r0, [sp, #192]                  /* spill */
     mov r0, r3                          /* spill */
     rors r0, r0, r2
-    eors r3, r3, r0                     /* fixsliced.duo:103 */
-    ldr r0, [sp, #276]                  /* spill fixsliced.duo:77 */
+    eors r3, r3, r0                     /* fixsliced.duo:101 */
+    ldr r0, [sp, #276]                  /* spill fixsliced.duo:75 */
     eors r3, r3, r0
     ldr r0, [sp, #220]                  /* spill */
     eors r3, r3, r0
-    eors r3, r3, r6                     /* fixsliced.duo:103 */
-    mov r0, r3                          /* spill fixsliced.duo:72 */
+    eors r3, r3, r6                     /* fixsliced.duo:101 */
+    mov r0, r3                          /* spill fixsliced.duo:70 */
     bics r0, r0, r5
     str r7, [sp, #0]                    /* clear */
     str r6, [sp, #200]                  /* spill */
@@ -6560,47 +7116,47 @@ duo_inverse_round.20:
     rors r6, r6, r4
     eors r0, r0, r6
     rors r0, r0, r1
-    eors r3, r3, r0                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #232]                  /* spill fixsliced.duo:90 */
+    eors r3, r3, r0                     /* fixsliced.duo:86 */
+    ldr r6, [sp, #232]                  /* spill fixsliced.duo:88 */
     eors r0, r0, r6
-    mov r6, r3                          /* spill fixsliced.duo:70 */
+    mov r6, r3                          /* spill fixsliced.duo:68 */
     rors r6, r6, r2
-    eors r0, r0, r6                     /* fixsliced.duo:90 */
+    eors r0, r0, r6                     /* fixsliced.duo:88 */
     ldr r7, [sp, #188]                  /* spill */
     str r0, [r7, #32]                   /* memory */
-    ldr r0, [sp, #208]                  /* spill fixsliced.duo:70 */
+    ldr r0, [sp, #208]                  /* spill fixsliced.duo:68 */
     mov r6, r0                          /* spill */
     rors r6, r6, r2
-    eors r0, r0, r6                     /* fixsliced.duo:103 */
-    ldr r6, [sp, #280]                  /* spill fixsliced.duo:77 */
+    eors r0, r0, r6                     /* fixsliced.duo:101 */
+    ldr r6, [sp, #280]                  /* spill fixsliced.duo:75 */
     eors r0, r0, r6
     ldr r6, [sp, #260]                  /* spill */
     eors r0, r0, r6
-    ldr r6, [sp, #192]                  /* spill fixsliced.duo:103 */
+    ldr r6, [sp, #192]                  /* spill fixsliced.duo:101 */
     eors r0, r0, r6
-    mov r6, r0                          /* spill fixsliced.duo:72 */
+    mov r6, r0                          /* spill fixsliced.duo:70 */
     bics r6, r6, r5
     ands r5, r5, r0
     rors r5, r5, r4
     eors r6, r6, r5
     rors r6, r6, r1
-    eors r0, r0, r6                     /* fixsliced.duo:88 */
-    ldr r5, [sp, #256]                  /* spill fixsliced.duo:90 */
+    eors r0, r0, r6                     /* fixsliced.duo:86 */
+    ldr r5, [sp, #256]                  /* spill fixsliced.duo:88 */
     eors r6, r6, r5
-    mov r5, r0                          /* spill fixsliced.duo:70 */
+    mov r5, r0                          /* spill fixsliced.duo:68 */
     rors r5, r5, r2
-    eors r6, r6, r5                     /* fixsliced.duo:90 */
+    eors r6, r6, r5                     /* fixsliced.duo:88 */
     str r7, [sp, #0]                    /* clear */
     str r6, [r7, #36]                   /* memory */
-    ldr r5, [sp, #240]                  /* spill fixsliced.duo:70 */
+    ldr r5, [sp, #240]                  /* spill fixsliced.duo:68 */
     mov r6, r5                          /* spill */
     rors r6, r6, r2
-    eors r5, r5, r6                     /* fixsliced.duo:103 */
-    ldr r6, [sp, #276]                  /* spill fixsliced.duo:77 */
+    eors r5, r5, r6                     /* fixsliced.duo:101 */
+    ldr r6, [sp, #276]                  /* spill fixsliced.duo:75 */
     eors r5, r5, r6
-    ldr r6, [sp, #236]                  /* spill fixsliced.duo:103 */
+    ldr r6, [sp, #236]                  /* spill fixsliced.duo:101 */
     eors r6, r6, r5
-    ldr r5, [sp, #244]                  /* spill fixsliced.duo:72 */
+    ldr r5, [sp, #244]                  /* spill fixsliced.duo:70 */
     str r0, [sp, #208]                  /* spill */
     mov r0, r6                          /* spill */
     bics r0, r0, r5
@@ -6608,21 +7164,21 @@ duo_inverse_round.20:
     rors r5, r5, r4
     eors r0, r0, r5
     rors r0, r0, r1
-    eors r6, r6, r0                     /* fixsliced.duo:88 */
-    eors r0, r0, r3                     /* fixsliced.duo:90 */
-    mov r3, r6                          /* spill fixsliced.duo:70 */
+    eors r6, r6, r0                     /* fixsliced.duo:86 */
+    eors r0, r0, r3                     /* fixsliced.duo:88 */
+    mov r3, r6                          /* spill fixsliced.duo:68 */
     rors r3, r3, r2
-    eors r0, r0, r3                     /* fixsliced.duo:90 */
+    eors r0, r0, r3                     /* fixsliced.duo:88 */
     str r0, [r7, #40]                   /* memory */
-    ldr r0, [sp, #204]                  /* spill fixsliced.duo:70 */
+    ldr r0, [sp, #204]                  /* spill fixsliced.duo:68 */
     mov r3, r0                          /* spill */
     rors r3, r3, r2
-    eors r0, r0, r3                     /* fixsliced.duo:103 */
-    ldr r3, [sp, #280]                  /* spill fixsliced.duo:77 */
+    eors r0, r0, r3                     /* fixsliced.duo:101 */
+    ldr r3, [sp, #280]                  /* spill fixsliced.duo:75 */
     eors r0, r0, r3
-    ldr r3, [sp, #224]                  /* spill fixsliced.duo:103 */
+    ldr r3, [sp, #224]                  /* spill fixsliced.duo:101 */
     eors r3, r3, r0
-    ldr r0, [sp, #244]                  /* spill fixsliced.duo:72 */
+    ldr r0, [sp, #244]                  /* spill fixsliced.duo:70 */
     adds r5, r7, r7                     /* clear */
     mov r5, r3                          /* spill */
     bics r5, r5, r0
@@ -6632,20 +7188,20 @@ duo_inverse_round.20:
     rors r6, r6, r4
     eors r5, r5, r6
     rors r5, r5, r1
-    eors r3, r3, r5                     /* fixsliced.duo:88 */
-    ldr r6, [sp, #208]                  /* spill fixsliced.duo:90 */
+    eors r3, r3, r5                     /* fixsliced.duo:86 */
+    ldr r6, [sp, #208]                  /* spill fixsliced.duo:88 */
     eors r5, r5, r6
-    mov r6, r3                          /* spill fixsliced.duo:70 */
+    mov r6, r3                          /* spill fixsliced.duo:68 */
     rors r6, r6, r2
-    eors r5, r5, r6                     /* fixsliced.duo:90 */
+    eors r5, r5, r6                     /* fixsliced.duo:88 */
     str r5, [r7, #44]                   /* memory */
-    ldr r5, [sp, #200]                  /* spill fixsliced.duo:70 */
+    ldr r5, [sp, #200]                  /* spill fixsliced.duo:68 */
     mov r6, r5                          /* spill */
     rors r6, r6, r2
-    eors r5, r5, r6                     /* fixsliced.duo:103 */
+    eors r5, r5, r6                     /* fixsliced.duo:101 */
     ldr r6, [sp, #212]                  /* spill */
     eors r6, r6, r5
-    mov r5, r6                          /* spill fixsliced.duo:72 */
+    mov r5, r6                          /* spill fixsliced.duo:70 */
     bics r5, r5, r0
     str r3, [sp, #200]                  /* spill */
     mov r3, r6                          /* spill */
@@ -6653,58 +7209,58 @@ duo_inverse_round.20:
     rors r3, r3, r4
     eors r5, r5, r3
     rors r5, r5, r1
-    eors r6, r6, r5                     /* fixsliced.duo:88 */
-    ldr r3, [sp, #248]                  /* spill fixsliced.duo:90 */
+    eors r6, r6, r5                     /* fixsliced.duo:86 */
+    ldr r3, [sp, #248]                  /* spill fixsliced.duo:88 */
     eors r3, r3, r6
     ldr r4, [sp, #228]                  /* spill */
     eors r3, r3, r4
     str r3, [r7, #56]                   /* memory */
-    rors r6, r6, r2                     /* fixsliced.duo:70 */
-    ldr r3, [sp, #204]                  /* spill fixsliced.duo:90 */
+    rors r6, r6, r2                     /* fixsliced.duo:68 */
+    ldr r3, [sp, #204]                  /* spill fixsliced.duo:88 */
     eors r5, r5, r3
     eors r5, r5, r6
     str r5, [r7, #48]                   /* memory */
-    ldr r3, [sp, #192]                  /* spill fixsliced.duo:70 */
+    ldr r3, [sp, #192]                  /* spill fixsliced.duo:68 */
     mov r4, r3                          /* spill */
     rors r4, r4, r2
-    eors r3, r3, r4                     /* fixsliced.duo:103 */
+    eors r3, r3, r4                     /* fixsliced.duo:101 */
     ldr r4, [sp, #252]                  /* spill */
     eors r4, r4, r3
-    mov r3, r4                          /* spill fixsliced.duo:72 */
+    mov r3, r4                          /* spill fixsliced.duo:70 */
     bics r3, r3, r0
     ands r0, r0, r4
     movs r5, #24                        /* control */
     rors r0, r0, r5
     eors r3, r3, r0
     rors r3, r3, r1
-    eors r4, r4, r3                     /* fixsliced.duo:88 */
-    ldr r0, [sp, #268]                  /* spill fixsliced.duo:90 */
+    eors r4, r4, r3                     /* fixsliced.duo:86 */
+    ldr r0, [sp, #268]                  /* spill fixsliced.duo:88 */
     eors r0, r0, r4
     ldr r1, [sp, #196]                  /* spill */
     eors r0, r0, r1
     str r0, [r7, #60]                   /* memory */
-    rors r4, r4, r2                     /* fixsliced.duo:70 */
-    ldr r0, [sp, #200]                  /* spill fixsliced.duo:90 */
+    rors r4, r4, r2                     /* fixsliced.duo:68 */
+    ldr r0, [sp, #200]                  /* spill fixsliced.duo:88 */
     eors r3, r3, r0
     eors r3, r3, r4
     str r3, [r7, #52]                   /* memory */
     ldr r7, [sp, #184]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
+    .size duo_inverse_round.21, . - duo_inverse_round.21
+    duo_record duo_inverse_round.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_finish.21, %function
-duo_finish.21:
+    .type duo_finish.22, %function
+duo_finish.22:
     mov r7, lr                          /* spill */
     str r7, [sp, #184]                  /* spill */
     str r2, [sp, #188]                  /* spill */
     str r1, [sp, #192]                  /* spill */
-    bl duo_inverse_sub_bytes.18         /* control */
+    bl duo_inverse_sub_bytes.19         /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #192]                  /* spill fixsliced.duo:111 */
+    ldr r7, [sp, #192]                  /* spill fixsliced.duo:109 */
     ldr r2, [r7, #0]                    /* memory */
     str r4, [sp, #196]                  /* spill */
     ldr r4, [sp, #32]                   /* spill */
@@ -6716,7 +7272,7 @@ duo_finish.21:
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.8:
     eors r4, r4, r3
-    ldr r3, [sp, #20]                   /* spill fixsliced.duo:111 */
+    ldr r3, [sp, #20]                   /* spill fixsliced.duo:109 */
     eors r3, r3, r2
     adds r2, r7, r7                     /* clear */
     ldr r2, [r7, #12]                   /* memory */
@@ -6727,7 +7283,7 @@ duo_reveal.8:
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.9:
     eors r3, r3, r4
-    ldr r4, [sp, #36]                   /* spill fixsliced.duo:111 */
+    ldr r4, [sp, #36]                   /* spill fixsliced.duo:109 */
     eors r4, r4, r2
     adds r2, r7, r7                     /* clear */
     ldr r2, [r7, #20]                   /* memory */
@@ -6736,7 +7292,7 @@ duo_reveal.9:
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.10:
     eors r4, r4, r0
-    ldr r0, [sp, #40]                   /* spill fixsliced.duo:111 */
+    ldr r0, [sp, #40]                   /* spill fixsliced.duo:109 */
     eors r0, r0, r2
     adds r2, r7, r7                     /* clear */
     ldr r2, [r7, #28]                   /* memory */
@@ -6745,7 +7301,7 @@ duo_reveal.10:
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.11:
     eors r0, r0, r5
-    ldr r5, [sp, #28]                   /* spill fixsliced.duo:111 */
+    ldr r5, [sp, #28]                   /* spill fixsliced.duo:109 */
     eors r5, r5, r2
     adds r2, r7, r7                     /* clear */
     ldr r2, [r7, #36]                   /* memory */
@@ -6754,7 +7310,7 @@ duo_reveal.11:
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.12:
     eors r5, r5, r6
-    ldr r6, [sp, #16]                   /* spill fixsliced.duo:111 */
+    ldr r6, [sp, #16]                   /* spill fixsliced.duo:109 */
     eors r6, r6, r2
     adds r2, r7, r7                     /* clear */
     ldr r2, [r7, #44]                   /* memory */
@@ -6763,7 +7319,7 @@ duo_reveal.12:
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.13:
     eors r6, r6, r1
-    ldr r1, [sp, #72]                   /* spill fixsliced.duo:111 */
+    ldr r1, [sp, #72]                   /* spill fixsliced.duo:109 */
     eors r1, r1, r2
     ldr r2, [r7, #56]                   /* memory */
     str r0, [sp, #204]                  /* spill */
@@ -6779,7 +7335,7 @@ duo_reveal.13:
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.14:
     eors r1, r1, r4
-    ldr r2, [sp, #0]                    /* clear fixsliced.duo:111 */
+    ldr r2, [sp, #0]                    /* clear fixsliced.duo:109 */
     ldr r2, [sp, #196]                  /* spill */
     eors r2, r2, r3
     cmp r7, r7                          /* clear boundary.duo:10 */
@@ -6795,7 +7351,7 @@ duo_reveal.15:
     mov r4, r5                          /* spill */
     bl duo_transpose.6                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #188]                  /* spill fixsliced.duo:111 */
+    ldr r7, [sp, #188]                  /* spill fixsliced.duo:109 */
     ldr r2, [sp, #20]                   /* spill */
     str r2, [r7, #0]                    /* memory */
     str r6, [r7, #4]                    /* memory */
@@ -6809,8 +7365,8 @@ duo_reveal.15:
     ldr r7, [sp, #184]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.21, . - duo_finish.21
-    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    .size duo_finish.22, . - duo_finish.22
+    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6819,7 +7375,7 @@ duo_reveal.15:
  * 15004 instructions run: 6762 logic, 5489 spill, 1689 clear, 535 control, 529 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
@@ -6852,7 +7408,7 @@ duo_aes128_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r7, #5                         /* control fixsliced.duo:128 */
+    movs r7, #5                         /* control fixsliced.duo:126 */
     lsls r7, r7, #7                     /* control */
     add r7, r7, r2                      /* control */
     str r0, [sp, #296]                  /* spill */
@@ -6861,16 +7417,16 @@ duo_aes128_decrypt_batch:
     mov r2, r7                          /* spill */
     mov r1, r3                          /* spill */
     add r3, sp, #320                    /* control */
-    bl duo_start.17                     /* control */
+    bl duo_start.18                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #4                         /* control */
     ldr r0, [sp, #300]                  /* spill */
     movs r1, #1                         /* control */
 .Lduo_aes128_decrypt_batch_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:130 */
+    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
     movs r3, #10                        /* control */
     subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:131 */
+    adds r3, r2, #1                     /* control fixsliced.duo:129 */
     movs r4, #3                         /* control */
     ands r3, r3, r4                     /* control */
     movs r4, #9                         /* control */
@@ -6883,9 +7439,9 @@ duo_aes128_decrypt_batch:
     mov r2, r3                          /* spill */
     add r0, sp, #320                    /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:132 */
+    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
     movs r0, #3                         /* control */
     ands r7, r7, r0                     /* control */
     ldr r0, [sp, #308]                  /* spill */
@@ -6894,9 +7450,9 @@ duo_aes128_decrypt_batch:
     add r1, r1, r0                      /* control */
     mov r2, r7                          /* spill */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:129 */
+    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
     adds r1, r7, #1                     /* control */
     ldr r7, [sp, #308]                  /* spill */
     subs r7, r7, #128                   /* control */
@@ -6908,17 +7464,17 @@ duo_aes128_decrypt_batch:
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_decrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:134 */
+    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
     mov r1, r7                          /* spill */
     adds r1, r1, #64                    /* control */
     movs r2, #1                         /* control */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
     ldr r2, [sp, #296]                  /* spill */
     add r0, sp, #320                    /* control */
     ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.21                    /* control */
+    bl duo_finish.22                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:29 */
     str r7, [sp, #0]                    /* clear */
@@ -6959,84 +7515,84 @@ duo_aes128_decrypt_batch:
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
     .balign 4
-    .type duo_start.23, %function
-duo_start.23:
+    .type duo_start.24, %function
+duo_start.24:
     mov r7, lr                          /* spill */
-    ldr r3, [r0, #0]                    /* memory fixsliced.duo:35 */
+    ldr r3, [r0, #0]                    /* memory fixsliced.duo:38 */
     ldr r4, [r0, #16]                   /* memory */
-    mov r5, r3                          /* spill fixsliced.duo:27 */
+    mov r5, r3                          /* spill fixsliced.duo:30 */
     eors r5, r5, r4
     movs r6, #255                       /* control */
     lsls r6, r6, #16                    /* control */
     adds r6, r6, #255                   /* control */
     lsls r6, r6, #8                     /* control */
     ands r5, r5, r6
-    eors r3, r3, r5                     /* fixsliced.duo:28 */
-    eors r4, r4, r5                     /* fixsliced.duo:29 */
-    ldr r5, [r0, #4]                    /* memory fixsliced.duo:35 */
+    eors r3, r3, r5                     /* fixsliced.duo:31 */
+    eors r4, r4, r5                     /* fixsliced.duo:32 */
+    ldr r5, [r0, #4]                    /* memory fixsliced.duo:38 */
     str r2, [sp, #76]                   /* spill */
     ldr r2, [r0, #20]                   /* memory */
-    str r1, [sp, #80]                   /* spill fixsliced.duo:27 */
+    str r1, [sp, #80]                   /* spill fixsliced.duo:30 */
     mov r1, r5                          /* spill */
     eors r1, r1, r2
     ands r1, r1, r6
-    eors r5, r5, r1                     /* fixsliced.duo:28 */
-    eors r2, r2, r1                     /* fixsliced.duo:29 */
-    ldr r1, [r0, #32]                   /* memory fixsliced.duo:35 */
+    eors r5, r5, r1                     /* fixsliced.duo:31 */
+    eors r2, r2, r1                     /* fixsliced.duo:32 */
+    ldr r1, [r0, #32]                   /* memory fixsliced.duo:38 */
     str r2, [sp, #44]                   /* spill */
     ldr r2, [r0, #48]                   /* memory */
-    str r3, [sp, #84]                   /* spill fixsliced.duo:27 */
+    str r3, [sp, #84]                   /* spill fixsliced.duo:30 */
     mov r3, r1                          /* spill */
     eors r3, r3, r2
     ands r3, r3, r6
-    eors r1, r1, r3                     /* fixsliced.duo:28 */
-    eors r2, r2, r3                     /* fixsliced.duo:29 */
-    ldr r3, [r0, #36]                   /* memory fixsliced.duo:35 */
+    eors r1, r1, r3                     /* fixsliced.duo:31 */
+    eors r2, r2, r3                     /* fixsliced.duo:32 */
+    ldr r3, [r0, #36]                   /* memory fixsliced.duo:38 */
     str r4, [sp, #88]                   /* spill */
     ldr r4, [r0, #52]                   /* memory */
-    str r5, [sp, #28]                   /* spill fixsliced.duo:27 */
+    str r5, [sp, #28]                   /* spill fixsliced.duo:30 */
     mov r5, r3                          /* spill */
     eors r5, r5, r4
     ands r5, r5, r6
-    eors r3, r3, r5                     /* fixsliced.duo:28 */
-    eors r4, r4, r5                     /* fixsliced.duo:29 */
-    ldr r5, [r0, #8]                    /* memory fixsliced.duo:35 */
+    eors r3, r3, r5                     /* fixsliced.duo:31 */
+    eors r4, r4, r5                     /* fixsliced.duo:32 */
+    ldr r5, [r0, #8]                    /* memory fixsliced.duo:38 */
     str r1, [sp, #92]                   /* spill */
     ldr r1, [r0, #24]                   /* memory */
-    str r2, [sp, #16]                   /* spill fixsliced.duo:27 */
+    str r2, [sp, #16]                   /* spill fixsliced.duo:30 */
     mov r2, r5                          /* spill */
     eors r2, r2, r1
     ands r2, r2, r6
-    eors r5, r5, r2                     /* fixsliced.duo:28 */
-    eors r1, r1, r2                     /* fixsliced.duo:29 */
-    ldr r2, [r0, #12]                   /* memory fixsliced.duo:35 */
+    eors r5, r5, r2                     /* fixsliced.duo:31 */
+    eors r1, r1, r2                     /* fixsliced.duo:32 */
+    ldr r2, [r0, #12]                   /* memory fixsliced.duo:38 */
     str r3, [sp, #32]                   /* spill */
     ldr r3, [r0, #28]                   /* memory */
-    str r4, [sp, #48]                   /* spill fixsliced.duo:27 */
+    str r4, [sp, #48]                   /* spill fixsliced.duo:30 */
     mov r4, r2                          /* spill */
     eors r4, r4, r3
     ands r4, r4, r6
-    eors r2, r2, r4                     /* fixsliced.duo:28 */
-    eors r3, r3, r4                     /* fixsliced.duo:29 */
-    ldr r4, [r0, #40]                   /* memory fixsliced.duo:35 */
+    eors r2, r2, r4                     /* fixsliced.duo:31 */
+    eors r3, r3, r4                     /* fixsliced.duo:32 */
+    ldr r4, [r0, #40]                   /* memory fixsliced.duo:38 */
     str r1, [sp, #20]                   /* spill */
     ldr r1, [r0, #56]                   /* memory */
-    str r2, [sp, #36]                   /* spill fixsliced.duo:27 */
+    str r2, [sp, #36]                   /* spill fixsliced.duo:30 */
     mov r2, r4                          /* spill */
     eors r2, r2, r1
     ands r2, r2, r6
-    eors r4, r4, r2                     /* fixsliced.duo:28 */
-    eors r1, r1, r2                     /* fixsliced.duo:29 */
-    ldr r2, [r0, #44]                   /* memory fixsliced.duo:35 */
+    eors r4, r4, r2                     /* fixsliced.duo:31 */
+    eors r1, r1, r2                     /* fixsliced.duo:32 */
+    ldr r2, [r0, #44]                   /* memory fixsliced.duo:38 */
     str r3, [sp, #52]                   /* spill */
     ldr r3, [r0, #60]                   /* memory */
-    mov r0, r2                          /* spill fixsliced.duo:27 */
+    mov r0, r2                          /* spill fixsliced.duo:30 */
     eors r0, r0, r3
     ands r0, r0, r6
-    eors r2, r2, r0                     /* fixsliced.duo:28 */
-    eors r3, r3, r0                     /* fixsliced.duo:29 */
+    eors r2, r2, r0                     /* fixsliced.duo:31 */
+    eors r3, r3, r0                     /* fixsliced.duo:32 */
     str r7, [sp, #96]                   /* spill */
     str r2, [sp, #40]                   /* spill */
     str r1, [sp, #24]                   /* spill */
@@ -7049,7 +7605,7 @@ duo_start.23:
     ldr r4, [sp, #88]                   /* spill */
     bl duo_transpose.3                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #80]                   /* spill fixsliced.duo:107 */
+    ldr r7, [sp, #80]                   /* spill fixsliced.duo:105 */
     ldr r3, [r7, #0]                    /* memory */
     ldr r5, [sp, #24]                   /* spill */
     eors r5, r5, r3
@@ -7119,20 +7675,20 @@ duo_start.23:
     ldr r7, [sp, #96]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_start.23, . - duo_start.23
-    duo_record duo_start.23, "routine"
+    .size duo_start.24, . - duo_start.24
+    duo_record duo_start.24, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
     .balign 4
-    .type duo_finish.24, %function
-duo_finish.24:
+    .type duo_finish.25, %function
+duo_finish.25:
     mov r7, lr                          /* spill */
     str r7, [sp, #184]                  /* spill */
     str r2, [sp, #188]                  /* spill */
     str r1, [sp, #192]                  /* spill */
-    bl duo_inverse_sub_bytes.18         /* control */
+    bl duo_inverse_sub_bytes.19         /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #192]                  /* spill fixsliced.duo:111 */
+    ldr r7, [sp, #192]                  /* spill fixsliced.duo:109 */
     ldr r2, [r7, #0]                    /* memory */
     str r4, [sp, #196]                  /* spill */
     ldr r4, [sp, #32]                   /* spill */
@@ -7251,8 +7807,8 @@ duo_finish.24:
     ldr r7, [sp, #184]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.24, . - duo_finish.24
-    duo_record duo_finish.24, "routine"
+    .size duo_finish.25, . - duo_finish.25
+    duo_record duo_finish.25, "routine"
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7261,7 +7817,7 @@ duo_finish.24:
  * 15280 instructions run: 6906 logic, 5596 spill, 1706 clear, 537 memory, 535 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
@@ -7295,23 +7851,23 @@ duo_aes128_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r2, #5                         /* control fixsliced.duo:128 */
+    movs r2, #5                         /* control fixsliced.duo:126 */
     lsls r2, r2, #7                     /* control */
     add r2, r2, r1                      /* control */
     str r0, [sp, #296]                  /* spill */
     str r1, [sp, #300]                  /* spill */
     mov r1, r2                          /* spill */
     add r2, sp, #320                    /* control */
-    bl duo_start.23                     /* control */
+    bl duo_start.24                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #4                         /* control */
     ldr r0, [sp, #300]                  /* spill */
     movs r1, #1                         /* control */
 .Lduo_aes128_decrypt_shares_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:130 */
+    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
     movs r3, #10                        /* control */
     subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:131 */
+    adds r3, r2, #1                     /* control fixsliced.duo:129 */
     movs r4, #3                         /* control */
     ands r3, r3, r4                     /* control */
     movs r4, #9                         /* control */
@@ -7324,9 +7880,9 @@ duo_aes128_decrypt_shares:
     mov r2, r3                          /* spill */
     add r0, sp, #320                    /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:132 */
+    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
     movs r0, #3                         /* control */
     ands r7, r7, r0                     /* control */
     ldr r0, [sp, #308]                  /* spill */
@@ -7335,9 +7891,9 @@ duo_aes128_decrypt_shares:
     add r1, r1, r0                      /* control */
     mov r2, r7                          /* spill */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:129 */
+    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
     adds r1, r7, #1                     /* control */
     ldr r7, [sp, #308]                  /* spill */
     subs r7, r7, #128                   /* control */
@@ -7349,17 +7905,17 @@ duo_aes128_decrypt_shares:
     cmp r7, #0                          /* control */
     bne .Lduo_aes128_decrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:134 */
+    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
     mov r1, r7                          /* spill */
     adds r1, r1, #64                    /* control */
     movs r2, #1                         /* control */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
     ldr r2, [sp, #296]                  /* spill */
     add r0, sp, #320                    /* control */
     ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.24                    /* control */
+    bl duo_finish.25                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:34 */
     str r7, [sp, #0]                    /* clear */
@@ -7400,26 +7956,71 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_chain.27, %function
+duo_chain.27:
+    mov r7, lr                          /* spill */
+    ldr r4, [r0, #0]                    /* memory schedule.duo:36 */
+    eors r1, r1, r4
+    str r1, [r2, #0]                    /* memory schedule.duo:37 */
+    ldr r4, [r0, #8]                    /* memory schedule.duo:36 */
+    ldr r5, [r0, #4]                    /* memory */
+    eors r1, r1, r4
+    eors r3, r3, r5
+    str r1, [r2, #8]                    /* memory schedule.duo:37 */
+    str r3, [r2, #4]                    /* memory */
+    ldr r5, [r0, #12]                   /* memory schedule.duo:36 */
+    eors r3, r3, r5
+    str r3, [r2, #12]                   /* memory schedule.duo:37 */
+    ldr r4, [r0, #16]                   /* memory schedule.duo:36 */
+    eors r1, r1, r4
+    str r1, [r2, #16]                   /* memory schedule.duo:37 */
+    ldr r4, [r0, #24]                   /* memory schedule.duo:36 */
+    ldr r5, [r0, #20]                   /* memory */
+    eors r1, r1, r4
+    eors r3, r3, r5
+    str r1, [r2, #24]                   /* memory schedule.duo:37 */
+    str r3, [r2, #20]                   /* memory */
+    ldr r5, [r0, #28]                   /* memory schedule.duo:36 */
+    eors r3, r3, r5
+    str r3, [r2, #28]                   /* memory schedule.duo:37 */
+    ldr r4, [r0, #32]                   /* memory schedule.duo:36 */
+    eors r1, r1, r4
+    str r1, [r2, #32]                   /* memory schedule.duo:37 */
+    ldr r4, [r0, #40]                   /* memory schedule.duo:36 */
+    ldr r5, [r0, #36]                   /* memory */
+    eors r1, r1, r4
+    eors r3, r3, r5
+    str r1, [r2, #40]                   /* memory schedule.duo:37 */
+    str r3, [r2, #36]                   /* memory */
+    ldr r1, [r0, #44]                   /* memory schedule.duo:36 */
+    eors r3, r3, r1
+    str r3, [r2, #44]                   /* memory schedule.duo:37 */
+    bx r7                               /* control */
+    mov r7, r7                          /* clear */
+    .size duo_chain.27, . - duo_chain.27
+    duo_record duo_chain.27, "routine"
+
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 27044 modelled cycles, 760 stack bytes, 3446 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 19471 instructions run: 6604 logic, 5451 spill, 3063 clear, 2869 control, 1484 memory
+ * 15890 modelled cycles, 584 stack bytes, 2628 code bytes
+ * interrupts wait for at most 867 modelled cycles
+ * 12314 instructions run: 5140 logic, 2604 spill, 2088 control, 1784 clear, 698 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:38 */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #220                    /* control */
+    sub sp, sp, #44                     /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    add r4, sp, #12                     /* control */
-    movs r7, #14                        /* control */
+    add r4, sp, #4                      /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes192_expand_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7434,7 +8035,8 @@ duo_aes192_expand:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_expand_enter       /* control */
     mov r7, r7                          /* clear */
@@ -7446,9 +8048,9 @@ duo_aes192_expand:
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
     movs r3, #6                         /* control */
-    add r7, sp, #308                    /* control */
+    add r7, sp, #132                    /* control */
 .Lduo_aes192_expand_1:
-    adds r4, r7, r7                     /* clear schedule.duo:34 */
+    adds r4, r7, r7                     /* clear schedule.duo:45 */
     ldr r4, [r1, #0]                    /* memory */
     str r4, [r7, #0]                    /* memory */
     subs r3, r3, #1                     /* control */
@@ -7461,10 +8063,16 @@ duo_aes192_expand:
     cmp r3, #0                          /* control */
     bne .Lduo_aes192_expand_1           /* control */
     mov r7, r7                          /* clear */
-    str r0, [sp, #288]                  /* spill */
-    str r2, [sp, #292]                  /* spill */
+    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r3, [r2, #4]                    /* memory */
+    ldr r4, [r2, #8]                    /* memory */
+    str r1, [sp, #100]                  /* spill */
+    str r3, [sp, #104]                  /* spill */
+    str r4, [sp, #108]                  /* spill */
+    str r2, [sp, #112]                  /* spill */
+    str r0, [sp, #116]                  /* spill */
     movs r7, #8                         /* control */
-    add r0, sp, #308                    /* control */
+    add r0, sp, #132                    /* control */
     movs r1, #:upper8_15:duo_table.0    /* control */
     lsls r1, r1, #8                     /* control */
     adds r1, #:upper0_7:duo_table.0     /* control */
@@ -7473,23 +8081,42 @@ duo_aes192_expand:
     lsls r1, r1, #8                     /* control */
     adds r1, #:lower0_7:duo_table.0     /* control */
 .Lduo_aes192_expand_2:
-    ldr r2, [sp, #0]                    /* clear schedule.duo:37 */
-    ldr r2, [r0, #40]                   /* memory */
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r2, [r0, #40]                   /* memory schedule.duo:49 */
     movs r3, #8                         /* control */
     rors r2, r2, r3
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [r0, #44]                   /* memory */
     cmp r7, r7                          /* clear */
     rors r4, r4, r3
-    str r7, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    str r0, [sp, #304]                  /* spill */
+    str r7, [sp, #120]                  /* spill */
+    str r1, [sp, #124]                  /* spill */
+    str r0, [sp, #128]                  /* spill */
+    ldr r3, [sp, #100]                  /* spill */
+    str r3, [sp, #16]                   /* spill */
+    ldr r5, [sp, #104]                  /* spill */
+    str r5, [sp, #20]                   /* spill */
+    ldr r6, [sp, #108]                  /* spill */
+    str r6, [sp, #24]                   /* spill */
     mov r0, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    mov r1, r4                          /* spill */
-    bl duo_sub_word.2                   /* control */
+    mov r1, r3                          /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    bl duo_plain_sub_word.1             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill */
+    ldr r7, [sp, #124]                  /* spill */
     ldr r0, [r7, #0]                    /* memory */
     movs r2, #99                        /* control */
     lsls r2, r2, #8                     /* control */
@@ -7499,68 +8126,58 @@ duo_aes192_expand:
     lsls r2, r2, #8                     /* control */
     adds r2, r2, #99                    /* control */
     eors r0, r0, r2                     /* control */
-    eors r5, r5, r0
-    movs r7, #6                         /* control */
-    ldr r0, [sp, #304]                  /* spill */
+    eors r4, r4, r0
+    ldr r0, [sp, #128]                  /* spill schedule.duo:50 */
     mov r2, r0                          /* spill */
-.Lduo_aes192_expand_3:
-    ldr r3, [r0, #0]                    /* memory schedule.duo:25 */
-    eors r5, r5, r3
-    str r5, [r0, #48]                   /* memory schedule.duo:26 */
-    subs r7, r7, #1                     /* control */
-    ldr r4, [sp, #0]                    /* clear schedule.duo:25 */
-    ldr r4, [r0, #4]                    /* memory */
-    eors r1, r1, r4
-    str r7, [sp, #0]                    /* clear schedule.duo:26 */
-    str r1, [r0, #52]                   /* memory */
-    adds r0, r0, #8                     /* control schedule.duo:24 */
-    cmp r7, #0                          /* control */
-    bne .Lduo_aes192_expand_3           /* control */
+    adds r2, r2, #48                    /* control */
+    mov r3, r1                          /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r4                          /* spill */
+    bl duo_chain.27                     /* control */
     mov r7, r7                          /* clear */
-    adds r2, r2, #48                    /* control schedule.duo:35 */
-    ldr r7, [sp, #300]                  /* spill */
+    ldr r0, [sp, #128]                  /* spill schedule.duo:47 */
+    adds r0, r0, #48                    /* control */
+    ldr r7, [sp, #124]                  /* spill */
     adds r1, r7, #4                     /* control */
-    ldr r7, [sp, #296]                  /* spill */
+    ldr r7, [sp, #120]                  /* spill */
     subs r7, r7, #1                     /* control */
-    mov r0, r2                          /* spill */
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_expand_2           /* control */
     mov r7, r7                          /* clear */
-    movs r7, #13                        /* control */
-    ldr r0, [sp, #288]                  /* spill */
-    ldr r1, [sp, #292]                  /* spill */
+    ldr r7, [sp, #112]                  /* spill */
+    adds r7, r7, #12                    /* control */
+    movs r0, #13                        /* control */
+    ldr r1, [sp, #116]                  /* spill */
     movs r2, #0                         /* control */
-    add r3, sp, #308                    /* control */
-.Lduo_aes192_expand_4:
-    str r7, [sp, #288]                  /* spill */
-    str r1, [sp, #292]                  /* spill */
-    str r3, [sp, #296]                  /* spill */
-    str r0, [sp, #300]                  /* spill */
-    str r2, [sp, #304]                  /* spill */
-    mov r4, r0                          /* spill */
-    mov r0, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    bl duo_store.4                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #304]                  /* spill schedule.duo:41 */
-    adds r2, r0, #1                     /* control */
-    ldr r3, [sp, #300]                  /* spill */
-    adds r3, r3, #64                    /* control */
-    ldr r1, [sp, #296]                  /* spill */
-    adds r1, r1, #32                    /* control */
-    ldr r7, [sp, #292]                  /* spill */
-    adds r7, r7, #32                    /* control */
-    ldr r0, [sp, #288]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r4, r7                          /* spill */
-    mov r7, r0                          /* spill */
+    add r3, sp, #132                    /* control */
+.Lduo_aes192_expand_3:
+    str r0, [sp, #100]                  /* spill */
+    str r7, [sp, #104]                  /* spill */
+    str r3, [sp, #108]                  /* spill */
+    str r1, [sp, #112]                  /* spill */
+    str r2, [sp, #116]                  /* spill */
     mov r0, r3                          /* spill */
     mov r3, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_aes192_expand_4           /* control */
+    mov r1, r2                          /* spill */
+    mov r2, r7                          /* spill */
+    bl duo_store.4                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r1, [sp, #116]                  /* spill schedule.duo:53 */
+    adds r2, r1, #1                     /* control */
+    ldr r3, [sp, #112]                  /* spill */
+    adds r3, r3, #64                    /* control */
+    ldr r0, [sp, #108]                  /* spill */
+    adds r0, r0, #32                    /* control */
+    ldr r7, [sp, #104]                  /* spill */
+    adds r7, r7, #32                    /* control */
+    ldr r1, [sp, #100]                  /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r4, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    cmp r0, #0                          /* control */
+    bne .Lduo_aes192_expand_3           /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:38 */
     str r7, [sp, #0]                    /* clear */
@@ -7573,8 +8190,11 @@ duo_aes192_expand:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    add r4, sp, #12                     /* control */
-    movs r7, #14                        /* control */
+    str r7, [sp, #12]                   /* clear */
+    str r7, [sp, #16]                   /* clear */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
+    movs r7, #9                         /* control */
 .Lduo_aes192_expand_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7589,66 +8209,68 @@ duo_aes192_expand:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_expand_leave       /* control */
     mov r7, r7                          /* clear */
     add sp, sp, #508                    /* control */
-    add sp, sp, #232                    /* control */
+    add sp, sp, #56                     /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
-    .type duo_finish.27, %function
-duo_finish.27:
+    .type duo_finish.29, %function
+duo_finish.29:
     mov r7, lr                          /* spill */
-    str r7, [sp, #208]                  /* spill */
-    str r2, [sp, #212]                  /* spill */
-    str r1, [sp, #216]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #216]                  /* spill fixsliced.duo:111 */
+    str r7, [sp, #212]                  /* spill */
+    str r2, [sp, #216]                  /* spill */
     str r1, [sp, #220]                  /* spill */
+    bl duo_sub_bytes.8                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #220]                  /* spill fixsliced.duo:109 */
+    str r1, [sp, #224]                  /* spill */
     ldr r1, [r7, #0]                    /* memory */
-    eors r5, r5, r1
+    eors r6, r6, r1
     ldr r1, [r7, #8]                    /* memory */
-    str r4, [sp, #224]                  /* spill */
+    str r4, [sp, #228]                  /* spill */
     ldr r4, [r7, #4]                    /* memory */
-    str r6, [sp, #228]                  /* spill */
-    ldr r6, [sp, #76]                   /* spill */
+    str r5, [sp, #232]                  /* spill */
+    ldr r5, [sp, #76]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r6, r6, r4
+    eors r5, r5, r4
     ldr r4, [sp, #48]                   /* spill */
     eors r4, r4, r1
     ldr r1, [r7, #16]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.16:
-    eors r5, r5, r6
-    ldr r6, [r7, #12]                   /* memory fixsliced.duo:111 */
-    str r5, [sp, #232]                  /* spill */
-    ldr r5, [sp, #36]                   /* spill */
-    eors r5, r5, r6
-    ldr r6, [sp, #44]                   /* spill */
-    eors r6, r6, r1
+    eors r6, r6, r5
+    ldr r5, [r7, #12]                   /* memory fixsliced.duo:109 */
+    str r6, [sp, #236]                  /* spill */
+    ldr r6, [sp, #36]                   /* spill */
+    eors r6, r6, r5
+    ldr r5, [sp, #44]                   /* spill */
+    eors r5, r5, r1
     ldr r1, [r7, #24]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.17:
-    eors r4, r4, r5
-    ldr r5, [r7, #20]                   /* memory fixsliced.duo:111 */
-    str r4, [sp, #236]                  /* spill */
+    eors r4, r4, r6
+    ldr r6, [r7, #20]                   /* memory fixsliced.duo:109 */
+    str r4, [sp, #240]                  /* spill */
     ldr r4, [sp, #84]                   /* spill */
-    eors r4, r4, r5
-    ldr r5, [sp, #64]                   /* spill */
-    eors r5, r5, r1
+    eors r4, r4, r6
+    ldr r6, [sp, #52]                   /* spill */
+    eors r6, r6, r1
     adds r1, r7, r7                     /* clear */
     ldr r1, [r7, #28]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.18:
-    eors r6, r6, r4
-    ldr r4, [sp, #60]                   /* spill fixsliced.duo:111 */
+    eors r5, r5, r4
+    ldr r4, [sp, #64]                   /* spill fixsliced.duo:109 */
     eors r4, r4, r1
     ldr r1, [r7, #32]                   /* memory */
     eors r3, r3, r1
@@ -7659,45 +8281,45 @@ duo_reveal.18:
     ldr r1, [r7, #52]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.19:
-    eors r5, r5, r4
-    ldr r4, [sp, #40]                   /* spill fixsliced.duo:111 */
+    eors r6, r6, r4
+    ldr r4, [sp, #40]                   /* spill fixsliced.duo:109 */
     eors r4, r4, r1
     ldr r1, [r7, #44]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.20:
     eors r3, r3, r0
-    ldr r0, [sp, #228]                  /* spill fixsliced.duo:111 */
+    ldr r0, [sp, #232]                  /* spill fixsliced.duo:109 */
     eors r0, r0, r1
     ldr r1, [r7, #56]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.21:
     eors r2, r2, r0
-    ldr r0, [r7, #48]                   /* memory fixsliced.duo:111 */
+    ldr r0, [r7, #48]                   /* memory fixsliced.duo:109 */
     str r2, [sp, #16]                   /* spill */
-    ldr r2, [sp, #224]                  /* spill */
+    ldr r2, [sp, #228]                  /* spill */
     eors r2, r2, r0
-    ldr r0, [sp, #220]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
     eors r0, r0, r1
     adds r1, r7, r7                     /* clear */
     ldr r1, [r7, #60]                   /* memory */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.22:
     eors r2, r2, r4
-    ldr r4, [sp, #52]                   /* spill fixsliced.duo:111 */
+    ldr r4, [sp, #60]                   /* spill fixsliced.duo:109 */
     eors r4, r4, r1
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.23:
     eors r0, r0, r4
     str r2, [sp, #20]                   /* spill */
     str r0, [sp, #24]                   /* spill */
-    ldr r0, [sp, #232]                  /* spill */
-    ldr r1, [sp, #236]                  /* spill */
-    mov r2, r6                          /* spill */
+    ldr r0, [sp, #236]                  /* spill */
+    ldr r1, [sp, #240]                  /* spill */
+    mov r2, r5                          /* spill */
     mov r4, r3                          /* spill */
-    mov r3, r5                          /* spill */
+    mov r3, r6                          /* spill */
     bl duo_transpose.6                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #212]                  /* spill fixsliced.duo:111 */
+    ldr r7, [sp, #216]                  /* spill fixsliced.duo:109 */
     ldr r2, [sp, #20]                   /* spill */
     str r2, [r7, #0]                    /* memory */
     str r6, [r7, #4]                    /* memory */
@@ -7708,33 +8330,29 @@ duo_reveal.23:
     str r0, [r7, #20]                   /* memory */
     str r3, [r7, #24]                   /* memory */
     str r1, [r7, #28]                   /* memory */
-    ldr r7, [sp, #208]                  /* spill */
+    ldr r7, [sp, #212]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.27, . - duo_finish.27
-    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21835 modelled cycles, 376 stack bytes, 5820 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 16060 instructions run: 6822 logic, 5489 spill, 2501 clear, 632 control, 616 memory
+ * 21735 modelled cycles, 380 stack bytes, 5912 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 15988 instructions run: 6822 logic, 5483 spill, 2438 clear, 629 control, 616 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
     push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:42 */
-    sub sp, sp, #340                    /* control */
+    sub sp, sp, #344                    /* control */
     movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #6                         /* control */
 .Lduo_aes192_encrypt_batch_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -7748,7 +8366,10 @@ duo_aes192_encrypt_batch:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_encrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
@@ -7758,84 +8379,95 @@ duo_aes192_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #276]                  /* spill */
-    str r2, [sp, #280]                  /* spill */
+    str r0, [sp, #280]                  /* spill */
+    str r2, [sp, #284]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add r3, sp, #292                    /* control */
+    add r3, sp, #296                    /* control */
     bl duo_start.7                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    ldr r0, [sp, #280]                  /* spill */
+    ldr r0, [sp, #284]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_aes192_encrypt_batch_1:
-    mov r1, r0                          /* spill fixsliced.duo:119 */
+    mov r1, r0                          /* spill fixsliced.duo:117 */
     adds r1, r1, #64                    /* control */
-    str r7, [sp, #284]                  /* spill */
-    str r0, [sp, #288]                  /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #128                   /* control */
-    add r0, sp, #292                    /* control */
+    str r7, [sp, #288]                  /* spill */
+    str r0, [sp, #292]                  /* spill */
+    add r0, sp, #296                    /* control */
     bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
     mov r1, r7                          /* spill */
-    adds r1, r1, #192                   /* control */
-    add r0, sp, #292                    /* control */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #296                    /* control */
     bl duo_round.10                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.11                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #292]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.12                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill fixsliced.duo:118 */
+    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #284]                  /* spill */
+    ldr r7, [sp, #288]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_encrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:121 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
     movs r0, #9                         /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill */
+    ldr r7, [sp, #284]                  /* spill */
     movs r0, #5                         /* control */
     lsls r0, r0, #7                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.9                      /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.10                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill */
+    ldr r7, [sp, #284]                  /* spill */
     movs r0, #11                        /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.11                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:122 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
     movs r0, #3                         /* control */
     lsls r0, r0, #8                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #276]                  /* spill */
-    add r0, sp, #292                    /* control */
+    ldr r2, [sp, #280]                  /* spill */
+    add r0, sp, #296                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.27                    /* control */
+    bl duo_finish.29                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:42 */
     str r7, [sp, #0]                    /* clear */
@@ -7850,7 +8482,8 @@ duo_aes192_encrypt_batch:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
     movs r7, #7                         /* control */
 .Lduo_aes192_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
@@ -7869,106 +8502,120 @@ duo_aes192_encrypt_batch:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #356                    /* control */
+    add sp, sp, #360                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
+    .type duo_finish.31, %function
+duo_finish.31:
     mov r7, lr                          /* spill */
-    str r7, [sp, #208]                  /* spill */
-    str r2, [sp, #212]                  /* spill */
-    str r1, [sp, #216]                  /* spill */
-    bl duo_sub_bytes.1                  /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #216]                  /* spill fixsliced.duo:111 */
+    str r7, [sp, #212]                  /* spill */
+    str r2, [sp, #216]                  /* spill */
     str r1, [sp, #220]                  /* spill */
+    bl duo_sub_bytes.8                  /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #220]                  /* spill fixsliced.duo:109 */
+    str r1, [sp, #224]                  /* spill */
     ldr r1, [r7, #0]                    /* memory */
-    eors r5, r5, r1
+    eors r6, r6, r1
     ldr r1, [r7, #8]                    /* memory */
-    str r5, [sp, #224]                  /* spill */
-    ldr r5, [r7, #4]                    /* memory */
-    str r4, [sp, #228]                  /* spill */
+    str r6, [sp, #228]                  /* spill */
+    ldr r6, [r7, #4]                    /* memory */
+    str r4, [sp, #232]                  /* spill */
     ldr r4, [sp, #76]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r4, r4, r5
-    ldr r5, [sp, #48]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [r7, #12]                   /* memory */
-    str r1, [sp, #232]                  /* spill */
+    eors r4, r4, r6
+    ldr r6, [sp, #48]                   /* spill */
+    eors r1, r1, r6
+    ldr r6, [r7, #12]                   /* memory */
+    str r1, [sp, #236]                  /* spill */
     ldr r1, [sp, #36]                   /* spill */
     cmp r7, r7                          /* clear */
-    eors r1, r1, r5
-    ldr r5, [r7, #16]                   /* memory */
+    eors r1, r1, r6
+    ldr r6, [r7, #16]                   /* memory */
     str r7, [sp, #0]                    /* clear */
     str r1, [sp, #32]                   /* spill */
     ldr r1, [sp, #44]                   /* spill */
-    eors r1, r1, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [r7, #20]                   /* memory */
-    str r1, [sp, #236]                  /* spill */
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [r7, #20]                   /* memory */
+    str r1, [sp, #240]                  /* spill */
     ldr r1, [sp, #84]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [r7, #24]                   /* memory */
+    eors r1, r1, r6
+    ldr r6, [r7, #24]                   /* memory */
     str r7, [sp, #0]                    /* clear */
     str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #64]                   /* spill */
-    eors r1, r1, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [r7, #28]                   /* memory */
-    str r1, [sp, #240]                  /* spill */
-    ldr r1, [sp, #60]                   /* spill */
-    eors r1, r1, r5
-    ldr r5, [r7, #32]                   /* memory */
-    eors r3, r3, r5
-    ldr r5, [r7, #40]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
+    ldr r1, [sp, #52]                   /* spill */
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [r7, #28]                   /* memory */
     str r1, [sp, #244]                  /* spill */
+    ldr r1, [sp, #64]                   /* spill */
+    eors r1, r1, r6
+    ldr r6, [r7, #32]                   /* memory */
+    eors r3, r3, r6
+    ldr r6, [r7, #40]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #248]                  /* spill */
     ldr r1, [r7, #36]                   /* memory */
-    eors r2, r2, r5
+    eors r2, r2, r6
     eors r0, r0, r1
     ldr r1, [r7, #44]                   /* memory */
-    eors r6, r6, r1
-    ldr r1, [r7, #48]                   /* memory */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #228]                  /* spill */
     eors r5, r5, r1
+    ldr r1, [r7, #48]                   /* memory */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #232]                  /* spill */
+    eors r6, r6, r1
     ldr r1, [r7, #56]                   /* memory */
     str r0, [sp, #44]                   /* spill */
     ldr r0, [r7, #52]                   /* memory */
     str r2, [sp, #16]                   /* spill */
     ldr r2, [r7, #60]                   /* memory */
-    str r3, [sp, #216]                  /* spill */
+    str r3, [sp, #220]                  /* spill */
     ldr r3, [sp, #40]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r3, r3, r0
-    ldr r0, [sp, #220]                  /* spill */
+    ldr r0, [sp, #224]                  /* spill */
     eors r0, r0, r1
     ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #52]                   /* spill */
+    ldr r1, [sp, #60]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r1, r1, r2
     str r4, [sp, #28]                   /* spill */
-    str r6, [sp, #48]                   /* spill */
-    str r5, [sp, #20]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    str r6, [sp, #20]                   /* spill */
     str r0, [sp, #24]                   /* spill */
     str r3, [sp, #52]                   /* spill */
     str r1, [sp, #56]                   /* spill */
-    ldr r2, [sp, #244]                  /* spill */
+    ldr r2, [sp, #248]                  /* spill */
     str r2, [sp, #40]                   /* spill */
-    ldr r0, [sp, #224]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    ldr r0, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
     adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #232]                  /* spill */
-    ldr r2, [sp, #236]                  /* spill */
-    ldr r3, [sp, #240]                  /* spill */
-    ldr r4, [sp, #216]                  /* spill */
+    msr primask, r0                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r0, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #228]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #236]                  /* spill */
+    ldr r2, [sp, #240]                  /* spill */
+    ldr r3, [sp, #244]                  /* spill */
+    ldr r4, [sp, #220]                  /* spill */
     bl duo_transpose.3                  /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #212]                  /* spill */
+    ldr r7, [sp, #216]                  /* spill */
     ldr r3, [sp, #24]                   /* spill */
     str r3, [r7, #0]                    /* memory */
     ldr r3, [sp, #20]                   /* spill */
@@ -7999,33 +8646,29 @@ duo_finish.29:
     ldr r2, [sp, #40]                   /* spill */
     str r2, [r7, #52]                   /* memory */
     str r1, [r7, #60]                   /* memory */
-    ldr r7, [sp, #208]                  /* spill */
+    ldr r7, [sp, #212]                  /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine"
+    .size duo_finish.31, . - duo_finish.31
+    duo_record duo_finish.31, "routine"
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22235 modelled cycles, 376 stack bytes, 6122 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 16326 instructions run: 6950 logic, 5592 spill, 2528 clear, 632 control, 624 memory
+ * 22158 modelled cycles, 380 stack bytes, 6248 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 16269 instructions run: 6950 logic, 5586 spill, 2477 clear, 632 control, 624 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:47 */
-    sub sp, sp, #344                    /* control */
+    sub sp, sp, #348                    /* control */
     movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #6                         /* control */
 .Lduo_aes192_encrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8039,7 +8682,10 @@ duo_aes192_encrypt_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_encrypt_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -8050,82 +8696,94 @@ duo_aes192_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #276]                  /* spill */
-    str r1, [sp, #280]                  /* spill */
-    add r2, sp, #292                    /* control */
-    bl duo_start.14                     /* control */
+    str r0, [sp, #280]                  /* spill */
+    str r1, [sp, #284]                  /* spill */
+    add r2, sp, #296                    /* control */
+    bl duo_start.15                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #2                         /* control */
-    ldr r0, [sp, #280]                  /* spill */
+    ldr r0, [sp, #284]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_aes192_encrypt_shares_1:
-    mov r1, r0                          /* spill fixsliced.duo:119 */
+    mov r1, r0                          /* spill fixsliced.duo:117 */
     adds r1, r1, #64                    /* control */
-    str r7, [sp, #284]                  /* spill */
-    str r0, [sp, #288]                  /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #128                   /* control */
-    add r0, sp, #292                    /* control */
+    str r7, [sp, #288]                  /* spill */
+    str r0, [sp, #292]                  /* spill */
+    add r0, sp, #296                    /* control */
     bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
     mov r1, r7                          /* spill */
-    adds r1, r1, #192                   /* control */
-    add r0, sp, #292                    /* control */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #296                    /* control */
     bl duo_round.10                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.11                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #292]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.12                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill fixsliced.duo:118 */
+    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #284]                  /* spill */
+    ldr r7, [sp, #288]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_encrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:121 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
     movs r0, #9                         /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill */
+    ldr r7, [sp, #284]                  /* spill */
     movs r0, #5                         /* control */
     lsls r0, r0, #7                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.9                      /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.10                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill */
+    ldr r7, [sp, #284]                  /* spill */
     movs r0, #11                        /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.10                     /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.11                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:122 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
     movs r0, #3                         /* control */
     lsls r0, r0, #8                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #276]                  /* spill */
-    add r0, sp, #292                    /* control */
+    ldr r2, [sp, #280]                  /* spill */
+    add r0, sp, #296                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.29                    /* control */
+    bl duo_finish.31                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:47 */
     str r7, [sp, #0]                    /* clear */
@@ -8140,7 +8798,8 @@ duo_aes192_encrypt_shares:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
     movs r7, #7                         /* control */
 .Lduo_aes192_encrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
@@ -8159,7 +8818,7 @@ duo_aes192_encrypt_shares:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes192_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #356                    /* control */
+    add sp, sp, #360                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes192_encrypt_shares, . - duo_aes192_encrypt_shares
@@ -8172,7 +8831,7 @@ duo_aes192_encrypt_shares:
  * 17940 instructions run: 8102 logic, 6605 spill, 1984 clear, 627 memory, 622 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
@@ -8205,7 +8864,7 @@ duo_aes192_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r7, #3                         /* control fixsliced.duo:128 */
+    movs r7, #3                         /* control fixsliced.duo:126 */
     lsls r7, r7, #8                     /* control */
     add r7, r7, r2                      /* control */
     str r0, [sp, #296]                  /* spill */
@@ -8220,10 +8879,10 @@ duo_aes192_decrypt_batch:
     ldr r0, [sp, #300]                  /* spill */
     movs r1, #1                         /* control */
 .Lduo_aes192_decrypt_batch_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:130 */
+    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
     movs r3, #12                        /* control */
     subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:131 */
+    adds r3, r2, #1                     /* control fixsliced.duo:129 */
     movs r4, #3                         /* control */
     ands r3, r3, r4                     /* control */
     movs r4, #11                        /* control */
@@ -8236,9 +8895,9 @@ duo_aes192_decrypt_batch:
     mov r2, r3                          /* spill */
     add r0, sp, #320                    /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:132 */
+    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
     movs r0, #3                         /* control */
     ands r7, r7, r0                     /* control */
     ldr r0, [sp, #308]                  /* spill */
@@ -8247,9 +8906,9 @@ duo_aes192_decrypt_batch:
     add r1, r1, r0                      /* control */
     mov r2, r7                          /* spill */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:129 */
+    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
     adds r1, r7, #1                     /* control */
     ldr r7, [sp, #308]                  /* spill */
     subs r7, r7, #128                   /* control */
@@ -8261,17 +8920,17 @@ duo_aes192_decrypt_batch:
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_decrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:134 */
+    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
     mov r1, r7                          /* spill */
     adds r1, r1, #64                    /* control */
     movs r2, #1                         /* control */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
     ldr r2, [sp, #296]                  /* spill */
     add r0, sp, #320                    /* control */
     ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.21                    /* control */
+    bl duo_finish.22                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:51 */
     str r7, [sp, #0]                    /* clear */
@@ -8319,7 +8978,7 @@ duo_aes192_decrypt_batch:
  * 18204 instructions run: 8230 logic, 6707 spill, 2010 clear, 635 memory, 622 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
@@ -8353,23 +9012,23 @@ duo_aes192_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r2, #3                         /* control fixsliced.duo:128 */
+    movs r2, #3                         /* control fixsliced.duo:126 */
     lsls r2, r2, #8                     /* control */
     add r2, r2, r1                      /* control */
     str r0, [sp, #296]                  /* spill */
     str r1, [sp, #300]                  /* spill */
     mov r1, r2                          /* spill */
     add r2, sp, #320                    /* control */
-    bl duo_start.14                     /* control */
+    bl duo_start.15                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #5                         /* control */
     ldr r0, [sp, #300]                  /* spill */
     movs r1, #1                         /* control */
 .Lduo_aes192_decrypt_shares_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:130 */
+    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
     movs r3, #12                        /* control */
     subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:131 */
+    adds r3, r2, #1                     /* control fixsliced.duo:129 */
     movs r4, #3                         /* control */
     ands r3, r3, r4                     /* control */
     movs r4, #11                        /* control */
@@ -8382,9 +9041,9 @@ duo_aes192_decrypt_shares:
     mov r2, r3                          /* spill */
     add r0, sp, #320                    /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:132 */
+    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
     movs r0, #3                         /* control */
     ands r7, r7, r0                     /* control */
     ldr r0, [sp, #308]                  /* spill */
@@ -8393,9 +9052,9 @@ duo_aes192_decrypt_shares:
     add r1, r1, r0                      /* control */
     mov r2, r7                          /* spill */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:129 */
+    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
     adds r1, r7, #1                     /* control */
     ldr r7, [sp, #308]                  /* spill */
     subs r7, r7, #128                   /* control */
@@ -8407,17 +9066,17 @@ duo_aes192_decrypt_shares:
     cmp r7, #0                          /* control */
     bne .Lduo_aes192_decrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:134 */
+    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
     mov r1, r7                          /* spill */
     adds r1, r1, #64                    /* control */
     movs r2, #1                         /* control */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
     ldr r2, [sp, #296]                  /* spill */
     add r0, sp, #320                    /* control */
     ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.24                    /* control */
+    bl duo_finish.25                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:56 */
     str r7, [sp, #0]                    /* clear */
@@ -8458,217 +9117,26 @@ duo_aes192_decrypt_shares:
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38083 modelled cycles, 840 stack bytes, 3518 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 27616 instructions run: 9782 logic, 8031 spill, 4439 clear, 3485 control, 1879 memory
+ * 21929 modelled cycles, 664 stack bytes, 2702 code bytes
+ * interrupts wait for at most 833 modelled cycles
+ * 17383 instructions run: 7344 logic, 3579 spill, 3058 control, 2583 clear, 819 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:60 */
     sub sp, sp, #508                    /* control */
-    sub sp, sp, #300                    /* control */
+    sub sp, sp, #124                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
     add r4, sp, #4                      /* control */
-    movs r7, #17                        /* control */
+    movs r7, #10                        /* control */
 .Lduo_aes256_expand_enter:
-    str r7, [r4, #0]                    /* clear */
-    str r7, [r4, #4]                    /* clear */
-    str r7, [r4, #8]                    /* clear */
-    str r7, [r4, #12]                   /* clear */
-    str r7, [r4, #16]                   /* clear */
-    str r7, [r4, #20]                   /* clear */
-    str r7, [r4, #24]                   /* clear */
-    str r7, [r4, #28]                   /* clear */
-    str r7, [r4, #32]                   /* clear */
-    str r7, [r4, #36]                   /* clear */
-    str r7, [r4, #40]                   /* clear */
-    str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
-    subs r7, r7, #1                     /* control */
-    bne .Lduo_aes256_expand_enter       /* control */
-    mov r7, r7                          /* clear */
-    mrs r7, primask                     /* control */
-    cpsid i                             /* control */
-    str r7, [sp, #4]                    /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    movs r3, #8                         /* control */
-    add r7, sp, #308                    /* control */
-.Lduo_aes256_expand_1:
-    adds r4, r7, r7                     /* clear schedule.duo:34 */
-    ldr r4, [r1, #0]                    /* memory */
-    str r4, [r7, #0]                    /* memory */
-    subs r3, r3, #1                     /* control */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [r1, #4]                    /* memory */
-    adds r1, r1, #8                     /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r5, [r7, #4]                    /* memory */
-    adds r7, r7, #8                     /* control */
-    cmp r3, #0                          /* control */
-    bne .Lduo_aes256_expand_1           /* control */
-    mov r7, r7                          /* clear */
-    str r0, [sp, #288]                  /* spill */
-    str r2, [sp, #292]                  /* spill */
-    movs r7, #7                         /* control */
-    add r0, sp, #308                    /* control */
-    movs r1, #:upper8_15:duo_table.0    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, #:upper0_7:duo_table.0     /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, #:lower8_15:duo_table.0    /* control */
-    lsls r1, r1, #8                     /* control */
-    adds r1, #:lower0_7:duo_table.0     /* control */
-.Lduo_aes256_expand_2:
-    ldr r2, [sp, #0]                    /* clear schedule.duo:37 */
-    ldr r2, [r0, #56]                   /* memory */
-    movs r3, #8                         /* control */
-    rors r2, r2, r3
-    ldr r4, [sp, #0]                    /* clear */
-    ldr r4, [r0, #60]                   /* memory */
-    cmp r7, r7                          /* clear */
-    rors r4, r4, r3
-    str r7, [sp, #296]                  /* spill */
-    str r1, [sp, #300]                  /* spill */
-    str r0, [sp, #304]                  /* spill */
-    mov r0, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    mov r1, r4                          /* spill */
-    bl duo_sub_word.2                   /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill */
-    ldr r0, [r7, #0]                    /* memory */
-    movs r2, #99                        /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #99                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #99                    /* control */
-    lsls r2, r2, #8                     /* control */
-    adds r2, r2, #99                    /* control */
-    eors r0, r0, r2                     /* control */
-    eors r5, r5, r0
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    mov r2, r0                          /* spill */
-.Lduo_aes256_expand_3:
-    ldr r3, [r0, #0]                    /* memory schedule.duo:25 */
-    eors r5, r5, r3
-    str r5, [r0, #64]                   /* memory schedule.duo:26 */
-    subs r7, r7, #1                     /* control */
-    ldr r4, [sp, #0]                    /* clear schedule.duo:25 */
-    ldr r4, [r0, #4]                    /* memory */
-    eors r1, r1, r4
-    str r7, [sp, #0]                    /* clear schedule.duo:26 */
-    str r1, [r0, #68]                   /* memory */
-    adds r0, r0, #8                     /* control schedule.duo:24 */
-    cmp r7, #0                          /* control */
-    bne .Lduo_aes256_expand_3           /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [r2, #88]                   /* memory schedule.duo:39 */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r2, #92]                   /* memory */
-    str r2, [sp, #304]                  /* spill */
-    bl duo_sub_word.2                   /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #99                        /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #99                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #99                    /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #99                    /* control */
-    eors r5, r5, r7
-    movs r7, #4                         /* control */
-    ldr r0, [sp, #304]                  /* spill */
-    mov r2, r0                          /* spill */
-.Lduo_aes256_expand_4:
-    ldr r3, [r0, #32]                   /* memory schedule.duo:25 */
-    eors r5, r5, r3
-    str r5, [r0, #96]                   /* memory schedule.duo:26 */
-    subs r7, r7, #1                     /* control */
-    ldr r4, [sp, #0]                    /* clear schedule.duo:25 */
-    ldr r4, [r0, #36]                   /* memory */
-    eors r1, r1, r4
-    str r7, [sp, #0]                    /* clear schedule.duo:26 */
-    str r1, [r0, #100]                  /* memory */
-    adds r0, r0, #8                     /* control schedule.duo:24 */
-    cmp r7, #0                          /* control */
-    bne .Lduo_aes256_expand_4           /* control */
-    mov r7, r7                          /* clear */
-    adds r2, r2, #64                    /* control schedule.duo:35 */
-    ldr r7, [sp, #300]                  /* spill */
-    adds r1, r7, #4                     /* control */
-    ldr r7, [sp, #296]                  /* spill */
-    subs r7, r7, #1                     /* control */
-    mov r0, r2                          /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_aes256_expand_2           /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #15                        /* control */
-    ldr r0, [sp, #288]                  /* spill */
-    ldr r1, [sp, #292]                  /* spill */
-    movs r2, #0                         /* control */
-    add r3, sp, #308                    /* control */
-.Lduo_aes256_expand_5:
-    str r7, [sp, #288]                  /* spill */
-    str r1, [sp, #292]                  /* spill */
-    str r3, [sp, #296]                  /* spill */
-    str r0, [sp, #300]                  /* spill */
-    str r2, [sp, #304]                  /* spill */
-    mov r4, r0                          /* spill */
-    mov r0, r2                          /* spill */
-    mov r2, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    mov r3, r4                          /* spill */
-    bl duo_store.4                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #304]                  /* spill schedule.duo:41 */
-    adds r2, r0, #1                     /* control */
-    ldr r3, [sp, #300]                  /* spill */
-    adds r3, r3, #64                    /* control */
-    ldr r1, [sp, #296]                  /* spill */
-    adds r1, r1, #32                    /* control */
-    ldr r7, [sp, #292]                  /* spill */
-    adds r7, r7, #32                    /* control */
-    ldr r0, [sp, #288]                  /* spill */
-    subs r0, r0, #1                     /* control */
-    mov r4, r7                          /* spill */
-    mov r7, r0                          /* spill */
-    mov r0, r3                          /* spill */
-    mov r3, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    cmp r7, #0                          /* control */
-    bne .Lduo_aes256_expand_5           /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_aes.duo:60 */
-    str r7, [sp, #0]                    /* clear */
-    adds r0, r7, r7                     /* clear */
-    adds r1, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    msr primask, r7                     /* control */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    str r7, [sp, #20]                   /* clear */
-    str r7, [sp, #24]                   /* clear */
-    str r7, [sp, #28]                   /* clear */
-    str r7, [sp, #32]                   /* clear */
-    add r4, sp, #36                     /* control */
-    movs r7, #14                        /* control */
-.Lduo_aes256_expand_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
     str r7, [r4, #8]                    /* clear */
@@ -8683,39 +9151,214 @@ duo_aes256_expand:
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
-    adds r4, r4, #56                    /* control */
+    str r7, [r4, #56]                   /* clear */
+    str r7, [r4, #60]                   /* clear */
+    adds r4, r4, #64                    /* control */
     subs r7, r7, #1                     /* control */
-    bne .Lduo_aes256_expand_leave       /* control */
+    bne .Lduo_aes256_expand_enter       /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #508                    /* control */
-    add sp, sp, #312                    /* control */
-    pop {r4, r5, r6, r7, pc}            /* control */
-    mov r7, r7                          /* clear */
-    .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words, answers 466615adca59602c"
-
-/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 25313 modelled cycles, 376 stack bytes, 5840 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 18630 instructions run: 7928 logic, 6397 spill, 2881 clear, 712 control, 712 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
-    .balign 4
-    .globl duo_aes256_encrypt_batch
-    .type duo_aes256_encrypt_batch, %function
-duo_aes256_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:64 */
-    sub sp, sp, #340                    /* control */
-    movs r7, #0                         /* control */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    movs r3, #8                         /* control */
+    add r7, sp, #132                    /* control */
+.Lduo_aes256_expand_1:
+    adds r4, r7, r7                     /* clear schedule.duo:45 */
+    ldr r4, [r1, #0]                    /* memory */
+    str r4, [r7, #0]                    /* memory */
+    subs r3, r3, #1                     /* control */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [r1, #4]                    /* memory */
+    adds r1, r1, #8                     /* control */
     str r7, [sp, #0]                    /* clear */
+    str r5, [r7, #4]                    /* memory */
+    adds r7, r7, #8                     /* control */
+    cmp r3, #0                          /* control */
+    bne .Lduo_aes256_expand_1           /* control */
+    mov r7, r7                          /* clear */
+    ldr r1, [r2, #0]                    /* memory tower.duo:88 */
+    ldr r3, [r2, #4]                    /* memory */
+    ldr r4, [r2, #8]                    /* memory */
+    str r1, [sp, #100]                  /* spill */
+    str r3, [sp, #104]                  /* spill */
+    str r4, [sp, #108]                  /* spill */
+    str r2, [sp, #112]                  /* spill */
+    str r0, [sp, #116]                  /* spill */
+    movs r7, #7                         /* control */
+    add r0, sp, #132                    /* control */
+    movs r1, #:upper8_15:duo_table.0    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, #:upper0_7:duo_table.0     /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, #:lower8_15:duo_table.0    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, #:lower0_7:duo_table.0     /* control */
+.Lduo_aes256_expand_2:
+    adds r6, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r2, [r0, #56]                   /* memory schedule.duo:49 */
+    movs r3, #8                         /* control */
+    rors r2, r2, r3
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [r0, #60]                   /* memory */
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r3
+    str r7, [sp, #120]                  /* spill */
+    str r1, [sp, #124]                  /* spill */
+    str r0, [sp, #128]                  /* spill */
+    ldr r3, [sp, #100]                  /* spill */
+    str r3, [sp, #16]                   /* spill */
+    ldr r5, [sp, #104]                  /* spill */
+    str r5, [sp, #20]                   /* spill */
+    ldr r6, [sp, #108]                  /* spill */
+    str r6, [sp, #24]                   /* spill */
+    mov r0, r2                          /* spill */
+    mov r1, r3                          /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    mov r3, r5                          /* spill */
+    mov r4, r6                          /* spill */
+    bl duo_plain_sub_word.1             /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #124]                  /* spill */
+    ldr r0, [r7, #0]                    /* memory */
+    movs r2, #99                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #99                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #99                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #99                    /* control */
+    eors r0, r0, r2                     /* control */
+    eors r4, r4, r0
+    ldr r0, [sp, #128]                  /* spill schedule.duo:50 */
+    mov r2, r0                          /* spill */
+    adds r2, r2, #64                    /* control */
+    mov r3, r1                          /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r4                          /* spill */
+    bl duo_chain.2                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #128]                  /* spill schedule.duo:51 */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r1, [r0, #88]                   /* memory */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [r0, #92]                   /* memory */
+    ldr r3, [sp, #100]                  /* spill */
+    str r3, [sp, #16]                   /* spill */
+    ldr r4, [sp, #104]                  /* spill */
+    str r4, [sp, #20]                   /* spill */
+    ldr r5, [sp, #108]                  /* spill */
+    str r5, [sp, #24]                   /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    mov r4, r5                          /* spill */
+    bl duo_plain_sub_word.1             /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #99                        /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #99                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #99                    /* control */
+    lsls r7, r7, #8                     /* control */
+    adds r7, r7, #99                    /* control */
+    eors r4, r4, r7
+    ldr r0, [sp, #128]                  /* spill */
+    mov r2, r0                          /* spill */
+    adds r2, r2, #96                    /* control */
+    mov r7, r0                          /* spill */
+    adds r7, r7, #32                    /* control */
+    mov r3, r1                          /* spill */
+    mov r0, r7                          /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r4                          /* spill */
+    bl duo_chain.2                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r0, [sp, #128]                  /* spill schedule.duo:47 */
+    adds r0, r0, #64                    /* control */
+    ldr r7, [sp, #124]                  /* spill */
+    adds r1, r7, #4                     /* control */
+    ldr r7, [sp, #120]                  /* spill */
+    subs r7, r7, #1                     /* control */
+    cmp r7, #0                          /* control */
+    bne .Lduo_aes256_expand_2           /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #112]                  /* spill */
+    adds r7, r7, #12                    /* control */
+    movs r0, #15                        /* control */
+    ldr r1, [sp, #116]                  /* spill */
+    movs r2, #0                         /* control */
+    add r3, sp, #132                    /* control */
+.Lduo_aes256_expand_3:
+    str r0, [sp, #100]                  /* spill */
+    str r7, [sp, #104]                  /* spill */
+    str r3, [sp, #108]                  /* spill */
+    str r1, [sp, #112]                  /* spill */
+    str r2, [sp, #116]                  /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r1                          /* spill */
+    mov r1, r2                          /* spill */
+    mov r2, r7                          /* spill */
+    bl duo_store.4                      /* control */
+    mov r7, r7                          /* clear */
+    ldr r1, [sp, #116]                  /* spill schedule.duo:53 */
+    adds r2, r1, #1                     /* control */
+    ldr r3, [sp, #112]                  /* spill */
+    adds r3, r3, #64                    /* control */
+    ldr r0, [sp, #108]                  /* spill */
+    adds r0, r0, #32                    /* control */
+    ldr r7, [sp, #104]                  /* spill */
+    adds r7, r7, #32                    /* control */
+    ldr r1, [sp, #100]                  /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r4, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    cmp r0, #0                          /* control */
+    bne .Lduo_aes256_expand_3           /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #4]                    /* clear duo_aes.duo:60 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
     add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
-.Lduo_aes256_encrypt_batch_enter:
+    movs r7, #13                        /* control */
+.Lduo_aes256_expand_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
     str r7, [r4, #8]                    /* clear */
@@ -8730,6 +9373,50 @@ duo_aes256_encrypt_batch:
     str r7, [r4, #44]                   /* clear */
     adds r4, r4, #48                    /* control */
     subs r7, r7, #1                     /* control */
+    bne .Lduo_aes256_expand_leave       /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #508                    /* control */
+    add sp, sp, #136                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_aes256_expand, . - duo_aes256_expand
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
+
+/* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 25195 modelled cycles, 380 stack bytes, 5932 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 18546 instructions run: 7928 logic, 6389 spill, 2808 clear, 712 memory, 709 control
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
+    .balign 4
+    .globl duo_aes256_encrypt_batch
+    .type duo_aes256_encrypt_batch, %function
+duo_aes256_encrypt_batch:
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_aes.duo:64 */
+    sub sp, sp, #344                    /* control */
+    movs r7, #0                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #6                         /* control */
+.Lduo_aes256_encrypt_batch_enter:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
+    subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_encrypt_batch_enter /* control */
     mov r7, r7                          /* clear */
     mrs r7, primask                     /* control */
@@ -8738,68 +9425,79 @@ duo_aes256_encrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #276]                  /* spill */
-    str r2, [sp, #280]                  /* spill */
+    str r0, [sp, #280]                  /* spill */
+    str r2, [sp, #284]                  /* spill */
     mov r0, r1                          /* spill */
     mov r1, r3                          /* spill */
-    add r3, sp, #292                    /* control */
+    add r3, sp, #296                    /* control */
     bl duo_start.7                      /* control */
     mov r7, r7                          /* clear */
     movs r7, #3                         /* control */
-    ldr r0, [sp, #280]                  /* spill */
+    ldr r0, [sp, #284]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_aes256_encrypt_batch_1:
-    mov r1, r0                          /* spill fixsliced.duo:119 */
+    mov r1, r0                          /* spill fixsliced.duo:117 */
     adds r1, r1, #64                    /* control */
-    str r7, [sp, #284]                  /* spill */
-    str r0, [sp, #288]                  /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #128                   /* control */
-    add r0, sp, #292                    /* control */
+    str r7, [sp, #288]                  /* spill */
+    str r0, [sp, #292]                  /* spill */
+    add r0, sp, #296                    /* control */
     bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
     mov r1, r7                          /* spill */
-    adds r1, r1, #192                   /* control */
-    add r0, sp, #292                    /* control */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #296                    /* control */
     bl duo_round.10                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.11                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #292]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.12                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill fixsliced.duo:118 */
+    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #284]                  /* spill */
+    ldr r7, [sp, #288]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_encrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:121 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
     movs r0, #13                        /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:122 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
     movs r0, #7                         /* control */
     lsls r0, r0, #7                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #276]                  /* spill */
-    add r0, sp, #292                    /* control */
+    ldr r2, [sp, #280]                  /* spill */
+    add r0, sp, #296                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.12                    /* control */
+    bl duo_finish.13                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:64 */
     str r7, [sp, #0]                    /* clear */
@@ -8814,7 +9512,8 @@ duo_aes256_encrypt_batch:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
     movs r7, #7                         /* control */
 .Lduo_aes256_encrypt_batch_leave:
     str r7, [r4, #0]                    /* clear */
@@ -8833,7 +9532,7 @@ duo_aes256_encrypt_batch:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_encrypt_batch_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #356                    /* control */
+    add sp, sp, #360                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes256_encrypt_batch, . - duo_aes256_encrypt_batch
@@ -8841,25 +9540,21 @@ duo_aes256_encrypt_batch:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25729 modelled cycles, 376 stack bytes, 6178 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 18914 instructions run: 8072 logic, 6504 spill, 2906 clear, 720 memory, 712 control
+ * 25634 modelled cycles, 380 stack bytes, 6304 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 18845 instructions run: 8072 logic, 6496 spill, 2845 clear, 720 memory, 712 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
     push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_aes.duo:69 */
-    sub sp, sp, #344                    /* control */
+    sub sp, sp, #348                    /* control */
     movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    str r7, [sp, #12]                   /* clear */
-    str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
-    movs r7, #7                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #6                         /* control */
 .Lduo_aes256_encrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -8873,7 +9568,10 @@ duo_aes256_encrypt_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    str r7, [r4, #56]                   /* clear */
+    adds r4, r4, #60                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_encrypt_shares_enter /* control */
     mov r7, r7                          /* clear */
@@ -8884,66 +9582,78 @@ duo_aes256_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    str r0, [sp, #276]                  /* spill */
-    str r1, [sp, #280]                  /* spill */
-    add r2, sp, #292                    /* control */
-    bl duo_start.14                     /* control */
+    str r0, [sp, #280]                  /* spill */
+    str r1, [sp, #284]                  /* spill */
+    add r2, sp, #296                    /* control */
+    bl duo_start.15                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #3                         /* control */
-    ldr r0, [sp, #280]                  /* spill */
+    ldr r0, [sp, #284]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r2, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
 .Lduo_aes256_encrypt_shares_1:
-    mov r1, r0                          /* spill fixsliced.duo:119 */
+    mov r1, r0                          /* spill fixsliced.duo:117 */
     adds r1, r1, #64                    /* control */
-    str r7, [sp, #284]                  /* spill */
-    str r0, [sp, #288]                  /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
-    mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
-    mov r1, r7                          /* spill */
-    adds r1, r1, #128                   /* control */
-    add r0, sp, #292                    /* control */
+    str r7, [sp, #288]                  /* spill */
+    str r0, [sp, #292]                  /* spill */
+    add r0, sp, #296                    /* control */
     bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
     mov r1, r7                          /* spill */
-    adds r1, r1, #192                   /* control */
-    add r0, sp, #292                    /* control */
+    adds r1, r1, #128                   /* control */
+    add r0, sp, #296                    /* control */
     bl duo_round.10                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill */
+    ldr r7, [sp, #292]                  /* spill */
+    mov r1, r7                          /* spill */
+    adds r1, r1, #192                   /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.11                     /* control */
+    mov r7, r7                          /* clear */
+    ldr r7, [sp, #292]                  /* spill */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.11                     /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.12                     /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #288]                  /* spill fixsliced.duo:118 */
+    ldr r7, [sp, #292]                  /* spill fixsliced.duo:116 */
     movs r0, #1                         /* control */
     lsls r0, r0, #8                     /* control */
     add r0, r0, r7                      /* control */
-    ldr r7, [sp, #284]                  /* spill */
+    ldr r7, [sp, #288]                  /* spill */
     subs r7, r7, #1                     /* control */
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_encrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:121 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:119 */
     movs r0, #13                        /* control */
     lsls r0, r0, #6                     /* control */
     add r0, r0, r7                      /* control */
     mov r1, r0                          /* spill */
-    add r0, sp, #292                    /* control */
-    bl duo_round.8                      /* control */
+    add r0, sp, #296                    /* control */
+    bl duo_round.9                      /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #280]                  /* spill fixsliced.duo:122 */
+    ldr r7, [sp, #284]                  /* spill fixsliced.duo:120 */
     movs r0, #7                         /* control */
     lsls r0, r0, #7                     /* control */
     add r7, r7, r0                      /* control */
-    ldr r2, [sp, #276]                  /* spill */
-    add r0, sp, #292                    /* control */
+    ldr r2, [sp, #280]                  /* spill */
+    add r0, sp, #296                    /* control */
     mov r1, r7                          /* spill */
-    bl duo_finish.15                    /* control */
+    bl duo_finish.16                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:69 */
     str r7, [sp, #0]                    /* clear */
@@ -8958,7 +9668,8 @@ duo_aes256_encrypt_shares:
     str r7, [sp, #8]                    /* clear */
     str r7, [sp, #12]                   /* clear */
     str r7, [sp, #16]                   /* clear */
-    add r4, sp, #20                     /* control */
+    str r7, [sp, #20]                   /* clear */
+    add r4, sp, #24                     /* control */
     movs r7, #7                         /* control */
 .Lduo_aes256_encrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
@@ -8977,7 +9688,7 @@ duo_aes256_encrypt_shares:
     subs r7, r7, #1                     /* control */
     bne .Lduo_aes256_encrypt_shares_leave /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #356                    /* control */
+    add sp, sp, #360                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_aes256_encrypt_shares, . - duo_aes256_encrypt_shares
@@ -8990,7 +9701,7 @@ duo_aes256_encrypt_shares:
  * 20922 instructions run: 9474 logic, 7727 spill, 2279 clear, 725 memory, 717 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
@@ -9023,7 +9734,7 @@ duo_aes256_decrypt_batch:
     ldr r6, [sp, #0]                    /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r7, #7                         /* control fixsliced.duo:128 */
+    movs r7, #7                         /* control fixsliced.duo:126 */
     lsls r7, r7, #7                     /* control */
     add r7, r7, r2                      /* control */
     str r0, [sp, #296]                  /* spill */
@@ -9032,16 +9743,16 @@ duo_aes256_decrypt_batch:
     mov r2, r7                          /* spill */
     mov r1, r3                          /* spill */
     add r3, sp, #320                    /* control */
-    bl duo_start.17                     /* control */
+    bl duo_start.18                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #6                         /* control */
     ldr r0, [sp, #300]                  /* spill */
     movs r1, #1                         /* control */
 .Lduo_aes256_decrypt_batch_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:130 */
+    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
     movs r3, #14                        /* control */
     subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:131 */
+    adds r3, r2, #1                     /* control fixsliced.duo:129 */
     movs r4, #3                         /* control */
     ands r3, r3, r4                     /* control */
     movs r4, #13                        /* control */
@@ -9054,9 +9765,9 @@ duo_aes256_decrypt_batch:
     mov r2, r3                          /* spill */
     add r0, sp, #320                    /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:132 */
+    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
     movs r0, #3                         /* control */
     ands r7, r7, r0                     /* control */
     ldr r0, [sp, #308]                  /* spill */
@@ -9065,9 +9776,9 @@ duo_aes256_decrypt_batch:
     add r1, r1, r0                      /* control */
     mov r2, r7                          /* spill */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:129 */
+    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
     adds r1, r7, #1                     /* control */
     ldr r7, [sp, #308]                  /* spill */
     subs r7, r7, #128                   /* control */
@@ -9079,17 +9790,17 @@ duo_aes256_decrypt_batch:
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_decrypt_batch_1    /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:134 */
+    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
     mov r1, r7                          /* spill */
     adds r1, r1, #64                    /* control */
     movs r2, #1                         /* control */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
     ldr r2, [sp, #296]                  /* spill */
     add r0, sp, #320                    /* control */
     ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.21                    /* control */
+    bl duo_finish.22                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:73 */
     str r7, [sp, #0]                    /* clear */
@@ -9137,7 +9848,7 @@ duo_aes256_decrypt_batch:
  * 21198 instructions run: 9618 logic, 7834 spill, 2296 clear, 733 memory, 717 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
@@ -9171,23 +9882,23 @@ duo_aes256_decrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    movs r2, #7                         /* control fixsliced.duo:128 */
+    movs r2, #7                         /* control fixsliced.duo:126 */
     lsls r2, r2, #7                     /* control */
     add r2, r2, r1                      /* control */
     str r0, [sp, #296]                  /* spill */
     str r1, [sp, #300]                  /* spill */
     mov r1, r2                          /* spill */
     add r2, sp, #320                    /* control */
-    bl duo_start.23                     /* control */
+    bl duo_start.24                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #6                         /* control */
     ldr r0, [sp, #300]                  /* spill */
     movs r1, #1                         /* control */
 .Lduo_aes256_decrypt_shares_1:
-    lsls r2, r1, #1                     /* control fixsliced.duo:130 */
+    lsls r2, r1, #1                     /* control fixsliced.duo:128 */
     movs r3, #14                        /* control */
     subs r2, r3, r2                     /* control */
-    adds r3, r2, #1                     /* control fixsliced.duo:131 */
+    adds r3, r2, #1                     /* control fixsliced.duo:129 */
     movs r4, #3                         /* control */
     ands r3, r3, r4                     /* control */
     movs r4, #13                        /* control */
@@ -9200,9 +9911,9 @@ duo_aes256_decrypt_shares:
     mov r2, r3                          /* spill */
     add r0, sp, #320                    /* control */
     mov r1, r4                          /* spill */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #316]                  /* spill fixsliced.duo:132 */
+    ldr r7, [sp, #316]                  /* spill fixsliced.duo:130 */
     movs r0, #3                         /* control */
     ands r7, r7, r0                     /* control */
     ldr r0, [sp, #308]                  /* spill */
@@ -9211,9 +9922,9 @@ duo_aes256_decrypt_shares:
     add r1, r1, r0                      /* control */
     mov r2, r7                          /* spill */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.20             /* control */
+    bl duo_inverse_round.21             /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #312]                  /* spill fixsliced.duo:129 */
+    ldr r7, [sp, #312]                  /* spill fixsliced.duo:127 */
     adds r1, r7, #1                     /* control */
     ldr r7, [sp, #308]                  /* spill */
     subs r7, r7, #128                   /* control */
@@ -9225,17 +9936,17 @@ duo_aes256_decrypt_shares:
     cmp r7, #0                          /* control */
     bne .Lduo_aes256_decrypt_shares_1   /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #300]                  /* spill fixsliced.duo:134 */
+    ldr r7, [sp, #300]                  /* spill fixsliced.duo:132 */
     mov r1, r7                          /* spill */
     adds r1, r1, #64                    /* control */
     movs r2, #1                         /* control */
     add r0, sp, #320                    /* control */
-    bl duo_inverse_round.19             /* control */
+    bl duo_inverse_round.20             /* control */
     mov r7, r7                          /* clear */
     ldr r2, [sp, #296]                  /* spill */
     add r0, sp, #320                    /* control */
     ldr r1, [sp, #300]                  /* spill */
-    bl duo_finish.24                    /* control */
+    bl duo_finish.25                    /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #4]                    /* clear duo_aes.duo:78 */
     str r7, [sp, #0]                    /* clear */
@@ -9298,8 +10009,24 @@ duo_table.1:
     .balign 4
     .type duo_table.2, %object
 duo_table.2:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .word 0x00000000, 0xff00ff00, 0x00000000, 0xff00ff00
     .size duo_table.2, . - duo_table.2
     duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
+
+    .section .rodata.duo_table.4, "a", %progbits
+    .balign 4
+    .type duo_table.4, %object
+duo_table.4:
+    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .size duo_table.4, . - duo_table.4
+    duo_record duo_table.4, "table"
 
     .purgem duo_record

@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_A971683048E123F7_H
-#define DUO_GENERATED_A971683048E123F7_H
+#ifndef DUO_GENERATED_1B509A8A03A00022_H
+#define DUO_GENERATED_1B509A8A03A00022_H
 
 #include <stdint.h>
 
@@ -29,23 +29,23 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
 #define DUO_AES_REMASK_KEYS_WORDS 176
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 27690 modelled cycles, 680 stack bytes, 3456 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 20062 instructions run: 7060 logic, 5831 spill, 3244 clear, 2565 control, 1362 memory
+ * 15984 modelled cycles, 504 stack bytes, 2588 code bytes
+ * interrupts wait for at most 923 modelled cycles
+ * 12638 instructions run: 5314 logic, 2618 spill, 2238 control, 1874 clear, 594 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 88
+#define DUO_AES128_EXPAND_RANDOM_WORDS 91
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18275 modelled cycles, 376 stack bytes, 5840 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 13423 instructions run: 5684 logic, 4569 spill, 2115 clear, 535 control, 520 memory
+ * 18191 modelled cycles, 380 stack bytes, 5932 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 13363 instructions run: 5684 logic, 4563 spill, 2064 clear, 532 control, 520 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -56,9 +56,9 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 18691 modelled cycles, 376 stack bytes, 6178 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 13707 instructions run: 5828 logic, 4676 spill, 2140 clear, 535 control, 528 memory
+ * 18630 modelled cycles, 380 stack bytes, 6304 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 13662 instructions run: 5828 logic, 4670 spill, 2101 clear, 535 control, 528 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +91,23 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 27044 modelled cycles, 760 stack bytes, 3446 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 19471 instructions run: 6604 logic, 5451 spill, 3063 clear, 2869 control, 1484 memory
+ * 15890 modelled cycles, 584 stack bytes, 2628 code bytes
+ * interrupts wait for at most 867 modelled cycles
+ * 12314 instructions run: 5140 logic, 2604 spill, 2088 control, 1784 clear, 698 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 104
+#define DUO_AES192_EXPAND_RANDOM_WORDS 107
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21835 modelled cycles, 376 stack bytes, 5820 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 16060 instructions run: 6822 logic, 5489 spill, 2501 clear, 632 control, 616 memory
+ * 21735 modelled cycles, 380 stack bytes, 5912 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 15988 instructions run: 6822 logic, 5483 spill, 2438 clear, 629 control, 616 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -118,9 +118,9 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22235 modelled cycles, 376 stack bytes, 6122 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 16326 instructions run: 6950 logic, 5592 spill, 2528 clear, 632 control, 624 memory
+ * 22158 modelled cycles, 380 stack bytes, 6248 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 16269 instructions run: 6950 logic, 5586 spill, 2477 clear, 632 control, 624 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +153,23 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 38083 modelled cycles, 840 stack bytes, 3518 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 27616 instructions run: 9782 logic, 8031 spill, 4439 clear, 3485 control, 1879 memory
+ * 21929 modelled cycles, 664 stack bytes, 2702 code bytes
+ * interrupts wait for at most 833 modelled cycles
+ * 17383 instructions run: 7344 logic, 3579 spill, 3058 control, 2583 clear, 819 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 120
+#define DUO_AES256_EXPAND_RANDOM_WORDS 123
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25313 modelled cycles, 376 stack bytes, 5840 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 18630 instructions run: 7928 logic, 6397 spill, 2881 clear, 712 control, 712 memory
+ * 25195 modelled cycles, 380 stack bytes, 5932 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 18546 instructions run: 7928 logic, 6389 spill, 2808 clear, 712 memory, 709 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -180,9 +180,9 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 25729 modelled cycles, 376 stack bytes, 6178 code bytes
- * interrupts wait for at most 942 modelled cycles
- * 18914 instructions run: 8072 logic, 6504 spill, 2906 clear, 720 memory, 712 control
+ * 25634 modelled cycles, 380 stack bytes, 6304 code bytes
+ * interrupts wait for at most 955 modelled cycles
+ * 18845 instructions run: 8072 logic, 6496 spill, 2845 clear, 720 memory, 712 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

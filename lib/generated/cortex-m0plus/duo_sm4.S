@@ -79,986 +79,11 @@ duo_call.\hook:
 #endif
 #endif
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 1
-    .balign 4
-    .type duo_sliced.0, %function
-duo_sliced.0:
-    mov r7, lr                          /* spill */
-    movs r2, #3                         /* control circuits.duo:19 */
-    str r0, [sp, #8]                    /* spill */
-    adds r0, r7, r7                     /* clear */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #12]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    ldr r3, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r3                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r3, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r0, [sp, #8]                    /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #12]                   /* spill */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r2
-    movs r4, #1                         /* control circuits.duo:20 */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #1                     /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #1                     /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, r4, #1                     /* control */
-    ands r3, r3, r4
-    movs r5, #4                         /* control circuits.duo:19 */
-    mov r6, r0                          /* spill */
-    rors r6, r6, r5
-    ands r6, r6, r4                     /* circuits.duo:20 */
-    str r7, [sp, #16]                   /* spill circuits.duo:19 */
-    movs r7, #7                         /* control */
-    mov r2, r0                          /* spill */
-    rors r2, r2, r7
-    ands r2, r2, r4                     /* circuits.duo:20 */
-    eors r2, r2, r6                     /* sbox.duo:25 */
-    movs r7, #5                         /* control circuits.duo:19 */
-    mov r5, r0                          /* spill */
-    rors r5, r5, r7
-    ands r5, r5, r4                     /* circuits.duo:20 */
-    eors r2, r2, r5                     /* sbox.duo:25 */
-    movs r7, #6                         /* control circuits.duo:19 */
-    str r1, [sp, #20]                   /* spill */
-    adds r1, r7, r7                     /* clear */
-    mov r1, r0                          /* spill */
-    rors r1, r1, r7
-    ands r1, r1, r4                     /* circuits.duo:20 */
-    movs r7, #2                         /* control circuits.duo:19 */
-    str r3, [sp, #24]                   /* spill */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r7
-    ands r3, r3, r4                     /* circuits.duo:20 */
-    eors r3, r3, r1                     /* sbox.duo:22 */
-    eors r1, r1, r3                     /* sbox.duo:23 */
-    movs r7, #1                         /* control circuits.duo:19 */
-    str r1, [sp, #28]                   /* spill */
-    mov r1, r0                          /* spill */
-    rors r1, r1, r7
-    ands r1, r1, r4                     /* circuits.duo:20 */
-    eors r1, r1, r3                     /* sbox.duo:22 */
-    ands r0, r0, r4                     /* circuits.duo:20 */
-    eors r0, r0, r1                     /* sbox.duo:22 */
-    str r1, [sp, #32]                   /* spill sbox.duo:23 */
-    eors r1, r1, r3
-    eors r6, r6, r1                     /* sbox.duo:26 */
-    str r1, [sp, #36]                   /* spill */
-    eors r1, r1, r2
-    str r0, [sp, #40]                   /* spill sbox.duo:24 */
-    eors r0, r0, r5
-    str r3, [sp, #44]                   /* spill sbox.duo:25 */
-    ldr r3, [sp, #24]                   /* spill */
-    str r4, [sp, #48]                   /* spill */
-    mov r4, r0                          /* spill */
-    eors r4, r4, r3
-    eors r4, r4, r2                     /* sbox.duo:26 */
-    str r4, [sp, #52]                   /* spill sbox.duo:29 */
-    eors r4, r4, r1
-    str r4, [sp, #56]                   /* spill sbox.duo:30 */
-    eors r4, r4, r1
-    str r2, [sp, #60]                   /* spill sbox.duo:31 */
-    mov r2, r3                          /* spill */
-    eors r2, r2, r4
-    eors r4, r4, r1                     /* sbox.duo:30 */
-    str r4, [sp, #64]                   /* spill sbox.duo:32 */
-    ldr r4, [sp, #28]                   /* spill */
-    eors r4, r4, r2
-    eors r3, r3, r4                     /* sbox.duo:33 */
-    eors r2, r2, r1                     /* sbox.duo:31 */
-    str r2, [sp, #24]                   /* spill sbox.duo:24 */
-    ldr r2, [sp, #28]                   /* spill */
-    str r5, [sp, #68]                   /* spill */
-    eors r5, r5, r2
-    str r6, [sp, #72]                   /* spill sbox.duo:27 */
-    eors r6, r6, r5
-    str r0, [sp, #76]                   /* spill sbox.duo:28 */
-    eors r0, r0, r6
-    eors r2, r2, r0                     /* sbox.duo:29 */
-    str r6, [sp, #80]                   /* spill sbox.duo:31 */
-    ldr r6, [sp, #64]                   /* spill */
-    str r2, [sp, #84]                   /* spill */
-    eors r2, r2, r6
-    eors r6, r6, r5                     /* sbox.duo:32 */
-    eors r6, r6, r4
-    mov r4, r3                          /* spill sbox.duo:35 */
-    eors r4, r4, r2
-    str r4, [sp, #64]                   /* spill sbox.duo:39 */
-    eors r4, r4, r2
-    str r2, [sp, #88]                   /* spill circuits.duo:19 */
-    ldr r2, [sp, #0]                    /* clear */
-    ldr r2, [sp, #20]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #92]                   /* spill */
-    movs r4, #4                         /* control */
-    str r5, [sp, #96]                   /* spill */
-    mov r5, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r4
-    ldr r4, [sp, #48]                   /* spill circuits.duo:20 */
-    ands r5, r5, r4
-    str r7, [sp, #0]                    /* clear circuits.duo:19 */
-    str r3, [sp, #100]                  /* spill */
-    movs r3, #7                         /* control */
-    str r1, [sp, #104]                  /* spill */
-    mov r1, r2                          /* spill */
-    rors r1, r1, r3
-    ands r1, r1, r4                     /* circuits.duo:20 */
-    eors r1, r1, r5                     /* sbox.duo:25 */
-    movs r3, #5                         /* control circuits.duo:19 */
-    str r0, [sp, #108]                  /* spill */
-    adds r0, r7, r7                     /* clear */
-    mov r0, r2                          /* spill */
-    rors r0, r0, r3
-    ands r0, r0, r4                     /* circuits.duo:20 */
-    eors r1, r1, r0                     /* sbox.duo:25 */
-    mov r3, r2                          /* spill circuits.duo:19 */
-    rors r3, r3, r7
-    ands r3, r3, r4                     /* circuits.duo:20 */
-    movs r7, #6                         /* control circuits.duo:19 */
-    str r6, [sp, #112]                  /* spill */
-    mov r6, r2                          /* spill */
-    rors r6, r6, r7
-    ands r6, r6, r4                     /* circuits.duo:20 */
-    movs r7, #2                         /* control circuits.duo:19 */
-    str r5, [sp, #116]                  /* spill */
-    mov r5, r2                          /* spill */
-    rors r5, r5, r7
-    ands r5, r5, r4                     /* circuits.duo:20 */
-    eors r5, r5, r6                     /* sbox.duo:22 */
-    eors r3, r3, r5
-    eors r6, r6, r5                     /* sbox.duo:23 */
-    str r6, [sp, #120]                  /* spill circuits.duo:20 */
-    mov r6, r2                          /* spill */
-    ands r6, r6, r4
-    eors r6, r6, r3                     /* sbox.duo:22 */
-    movs r7, #3                         /* control circuits.duo:19 */
-    rors r2, r2, r7
-    ands r2, r2, r4                     /* circuits.duo:20 */
-    mov r4, r0                          /* spill sbox.duo:24 */
-    eors r4, r4, r6
-    str r4, [sp, #20]                   /* spill sbox.duo:25 */
-    eors r4, r4, r2
-    eors r4, r4, r1                     /* sbox.duo:26 */
-    str r3, [sp, #48]                   /* spill sbox.duo:23 */
-    eors r3, r3, r5
-    str r0, [sp, #124]                  /* spill sbox.duo:26 */
-    ldr r0, [sp, #116]                  /* spill */
-    eors r0, r0, r3
-    str r3, [sp, #116]                  /* spill */
-    eors r3, r3, r1
-    str r4, [sp, #128]                  /* spill sbox.duo:29 */
-    eors r4, r4, r3
-    str r4, [sp, #132]                  /* spill sbox.duo:30 */
-    eors r4, r4, r5
-    str r4, [sp, #136]                  /* spill sbox.duo:33 */
-    eors r4, r4, r1
-    str r4, [sp, #140]                  /* spill sbox.duo:30 */
-    ldr r4, [sp, #56]                   /* spill */
-    str r1, [sp, #144]                  /* spill */
-    ldr r1, [sp, #44]                   /* spill */
-    eors r4, r4, r1
-    str r3, [sp, #148]                  /* spill sbox.duo:33 */
-    ldr r3, [sp, #60]                   /* spill */
-    str r4, [sp, #152]                  /* spill */
-    eors r4, r4, r3
-    ldr r3, [sp, #112]                  /* spill sbox.duo:34 */
-    eors r3, r3, r4
-    str r3, [sp, #112]                  /* spill circuits.duo:8 */
-    mov r3, r6                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r5
-    eors r2, r2, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r1                          /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #40]                   /* spill */
-    ands r1, r1, r3
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r3
-    eors r2, r2, r1
-    ldr r1, [sp, #120]                  /* spill sbox.duo:24 */
-    ldr r3, [sp, #124]                  /* spill */
-    str r5, [sp, #156]                  /* spill */
-    mov r5, r1                          /* spill */
-    eors r5, r5, r3
-    str r6, [sp, #160]                  /* spill sbox.duo:27 */
-    mov r6, r5                          /* spill */
-    eors r6, r6, r0
-    ldr r3, [sp, #20]                   /* spill sbox.duo:28 */
-    str r5, [sp, #164]                  /* spill */
-    mov r5, r6                          /* spill */
-    eors r5, r5, r3
-    ldr r3, [sp, #148]                  /* spill circuits.duo:8 */
-    str r4, [sp, #168]                  /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r5
-    eors r4, r4, r2
-    str r0, [sp, #172]                  /* spill */
-    ldr r0, [sp, #108]                  /* spill */
-    str r2, [sp, #176]                  /* spill */
-    mov r2, r3                          /* spill */
-    ands r2, r2, r0
-    eors r4, r4, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #104]                  /* spill */
-    ands r0, r0, r2
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r5                          /* spill */
-    ands r0, r0, r2
-    eors r4, r4, r0
-    ldr r0, [sp, #144]                  /* spill */
-    mov r2, r6                          /* spill */
-    ands r2, r2, r0
-    eors r2, r2, r3
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #60]                   /* spill */
-    str r6, [sp, #180]                  /* spill */
-    ands r6, r6, r3
-    eors r2, r2, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #80]                   /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r3
-    adds r3, r7, r7                     /* clear */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r6
-    eors r2, r2, r3
-    ldr r3, [sp, #128]                  /* spill */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r3
-    eors r6, r6, r2
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #52]                   /* spill */
-    str r5, [sp, #184]                  /* spill */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r0
-    eors r6, r6, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #28]                   /* spill */
-    ands r0, r0, r5
-    eors r6, r6, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r5
-    eors r6, r6, r0
-    ldr r0, [sp, #132]                  /* spill sbox.duo:30 */
-    eors r6, r6, r0
-    eors r4, r4, r6                     /* sbox.duo:31 */
-    mov r5, r4                          /* spill sbox.duo:32 */
-    eors r5, r5, r1
-    ldr r3, [sp, #176]                  /* spill sbox.duo:33 */
-    eors r3, r3, r5
-    str r5, [sp, #176]                  /* spill circuits.duo:8 */
-    ldr r5, [sp, #172]                  /* spill */
-    ldr r0, [sp, #136]                  /* spill */
-    mov r1, r5                          /* spill */
-    ands r1, r1, r0
-    eors r3, r3, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #152]                  /* spill */
-    ands r5, r5, r1
-    eors r3, r3, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #72]                   /* spill */
-    ands r1, r1, r5
-    eors r3, r3, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r5
-    eors r3, r3, r1
-    ldr r1, [sp, #20]                   /* spill */
-    ldr r5, [sp, #116]                  /* spill */
-    mov r0, r1                          /* spill */
-    ands r0, r0, r5
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #36]                   /* spill */
-    ands r1, r1, r0
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #76]                   /* spill */
-    ands r0, r0, r1
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r5                          /* spill */
-    ands r0, r0, r1
-    eors r2, r2, r0
-    eors r2, r2, r4                     /* sbox.duo:31 */
-    mov r0, r3                          /* spill circuits.duo:8 */
-    ands r0, r0, r2
-    ldr r4, [sp, #168]                  /* spill */
-    eors r0, r0, r4
-    ldr r5, [sp, #24]                   /* spill */
-    mov r1, r3                          /* spill */
-    ands r1, r1, r5
-    eors r0, r0, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #100]                  /* spill */
-    ands r5, r5, r1
-    eors r0, r0, r5
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r2
-    eors r0, r0, r1
-    ldr r1, [sp, #120]                  /* spill sbox.duo:29 */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #184]                  /* spill */
-    eors r5, r5, r1
-    ldr r1, [sp, #132]                  /* spill circuits.duo:8 */
-    str r2, [sp, #100]                  /* spill */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r5
-    str r0, [sp, #188]                  /* spill */
-    ldr r0, [sp, #148]                  /* spill */
-    eors r2, r2, r0
-    ldr r0, [sp, #84]                   /* spill */
-    ands r1, r1, r0
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #56]                   /* spill */
-    ands r0, r0, r1
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r5                          /* spill */
-    ands r0, r0, r1
-    eors r2, r2, r0
-    eors r2, r2, r6                     /* sbox.duo:30 */
-    mov r6, r2                          /* spill sbox.duo:31 */
-    eors r6, r6, r5
-    ldr r0, [sp, #164]                  /* spill circuits.duo:8 */
-    ldr r1, [sp, #140]                  /* spill */
-    str r5, [sp, #192]                  /* spill */
-    mov r5, r0                          /* spill */
-    ands r5, r5, r1
-    eors r6, r6, r5
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r0
-    eors r6, r6, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #96]                   /* spill */
-    ands r4, r4, r5
-    eors r6, r6, r4
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    eors r6, r6, r4
-    eors r3, r3, r6                     /* sbox.duo:35 */
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #188]                  /* spill */
-    mov r5, r4                          /* spill */
-    eors r5, r5, r6
-    str r6, [sp, #196]                  /* spill circuits.duo:8 */
-    ldr r6, [sp, #124]                  /* spill */
-    str r3, [sp, #200]                  /* spill */
-    ldr r3, [sp, #48]                   /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r3
-    eors r4, r4, r0
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #32]                   /* spill */
-    ands r6, r6, r0
-    eors r4, r4, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #68]                   /* spill */
-    ands r0, r0, r6
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r6
-    eors r4, r4, r0
-    eors r2, r2, r4                     /* sbox.duo:32 */
-    ldr r0, [sp, #176]                  /* spill */
-    eors r2, r2, r0
-    eors r2, r2, r1                     /* sbox.duo:34 */
-    mov r0, r5                          /* spill circuits.duo:8 */
-    ands r0, r0, r2
-    ldr r4, [sp, #188]                  /* spill */
-    eors r0, r0, r4
-    ldr r6, [sp, #112]                  /* spill */
-    ands r5, r5, r6
-    eors r0, r0, r5
-    adds r5, r7, r7                     /* clear sbox.duo:36 */
-    mov r5, r2                          /* spill */
-    eors r5, r5, r4
-    ldr r3, [sp, #168]                  /* spill sbox.duo:35 */
-    str r5, [sp, #176]                  /* spill */
-    ldr r5, [sp, #88]                   /* spill */
-    eors r5, r5, r3
-    mov r3, r5                          /* spill circuits.duo:8 */
-    ands r3, r3, r6
-    eors r0, r0, r3
-    cmp r7, r7                          /* clear */
-    ands r5, r5, r2
-    eors r0, r0, r5
-    ldr r5, [sp, #100]                  /* spill sbox.duo:36 */
-    eors r2, r2, r5
-    eors r4, r4, r2                     /* sbox.duo:37 */
-    mov r3, r4                          /* spill sbox.duo:38 */
-    eors r3, r3, r0
-    cmp r7, r7                          /* clear circuits.duo:8 */
-    mov r5, r1                          /* spill */
-    ands r5, r5, r3
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #204]                  /* spill */
-    ldr r0, [sp, #92]                   /* spill */
-    eors r5, r5, r0
-    ldr r0, [sp, #24]                   /* spill sbox.duo:36 */
-    str r2, [sp, #188]                  /* spill */
-    mov r2, r6                          /* spill */
-    eors r2, r2, r0
-    str r4, [sp, #208]                  /* spill */
-    ldr r4, [sp, #168]                  /* spill */
-    eors r6, r6, r4
-    eors r6, r6, r0                     /* sbox.duo:37 */
-    mov r0, r4                          /* spill */
-    eors r0, r0, r2
-    str r7, [sp, #0]                    /* clear sbox.duo:38 */
-    str r6, [sp, #112]                  /* spill */
-    mov r6, r4                          /* spill */
-    eors r6, r6, r0
-    cmp r7, r7                          /* clear circuits.duo:8 */
-    ands r1, r1, r6
-    eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r6
-    eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r3                          /* spill */
-    ands r1, r1, r4
-    eors r5, r5, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #208]                  /* spill */
-    ldr r4, [sp, #200]                  /* spill */
-    str r6, [sp, #140]                  /* spill */
-    mov r6, r1                          /* spill */
-    ands r6, r6, r4
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #212]                  /* spill */
-    ldr r3, [sp, #196]                  /* spill */
-    eors r3, r3, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #64]                   /* spill */
-    ands r1, r1, r6
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r0
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    eors r3, r3, r0
-    ldr r0, [sp, #168]                  /* spill */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r0
-    eors r3, r3, r1
-    ldr r1, [sp, #48]                   /* spill */
-    mov r6, r3                          /* spill */
-    ands r6, r6, r1
-    eors r6, r6, r5
-    str r5, [sp, #196]                  /* spill */
-    ldr r5, [sp, #88]                   /* spill */
-    ands r1, r1, r5
-    ldr r0, [sp, #32]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #48]                   /* spill */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r0
-    eors r6, r6, r3
-    ldr r3, [sp, #204]                  /* spill */
-    ands r2, r2, r3
-    ands r0, r0, r5
-    eors r6, r6, r0
-    ldr r0, [sp, #188]                  /* spill */
-    ands r3, r3, r0
-    eors r6, r6, r1
-    ldr r1, [sp, #100]                  /* spill */
-    eors r1, r1, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #168]                  /* spill */
-    ands r3, r3, r0
-    eors r1, r1, r3
-    eors r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r2
-    ldr r1, [sp, #176]                  /* spill sbox.duo:37 */
-    cmp r7, r7                          /* clear */
-    eors r1, r1, r4
-    adds r0, r7, r7                     /* clear sbox.duo:41 */
-    ldr r0, [sp, #212]                  /* spill */
-    mov r2, r4                          /* spill */
-    eors r2, r2, r0
-    adds r3, r7, r7                     /* clear circuits.duo:8 */
-    ldr r3, [sp, #136]                  /* spill */
-    mov r0, r3                          /* spill */
-    ands r0, r0, r2
-    eors r0, r0, r6
-    str r6, [sp, #32]                   /* spill sbox.duo:41 */
-    ldr r6, [sp, #24]                   /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #168]                  /* spill */
-    ldr r4, [sp, #140]                  /* spill */
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r6
-    ands r3, r3, r4                     /* circuits.duo:8 */
-    eors r0, r0, r3
-    adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #152]                  /* spill */
-    str r4, [sp, #100]                  /* spill */
-    ands r4, r4, r3
-    eors r0, r0, r4
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    eors r0, r0, r3
-    ldr r3, [sp, #48]                   /* spill */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r3
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #136]                  /* spill */
-    ldr r2, [sp, #200]                  /* spill */
-    eors r2, r2, r4
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r5
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #112]                  /* spill */
-    adds r4, r7, r7                     /* clear */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r5
-    eors r2, r2, r4
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r3
-    eors r2, r2, r1
-    mov r1, r2                          /* spill sbox.duo:39 */
-    eors r1, r1, r3
-    adds r4, r7, r7                     /* clear sbox.duo:43 */
-    ldr r4, [sp, #168]                  /* spill */
-    eors r4, r4, r1
-    str r1, [sp, #112]                  /* spill circuits.duo:8 */
-    ldr r1, [sp, #148]                  /* spill */
-    mov r3, r4                          /* spill */
-    ands r3, r3, r1
-    eors r3, r3, r0
-    str r7, [sp, #0]                    /* clear */
-    str r0, [sp, #152]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #104]                  /* spill */
-    str r4, [sp, #176]                  /* spill */
-    ands r4, r4, r0
-    eors r3, r3, r4
-    ldr r4, [sp, #92]                   /* spill sbox.duo:43 */
-    eors r6, r6, r4
-    ands r1, r1, r6                     /* circuits.duo:8 */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r6
-    eors r3, r3, r0
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r1, [sp, #140]                  /* spill sbox.duo:40 */
-    mov r0, r5                          /* spill */
-    eors r0, r0, r1
-    ldr r4, [sp, #160]                  /* spill circuits.duo:8 */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #148]                  /* spill */
-    mov r6, r4                          /* spill */
-    ands r6, r6, r2
-    eors r6, r6, r0
-    str r3, [sp, #188]                  /* spill */
-    ldr r3, [sp, #64]                   /* spill */
-    ands r4, r4, r3
-    eors r6, r6, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #40]                   /* spill */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r3
-    eors r6, r6, r5
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    eors r6, r6, r4
-    ldr r4, [sp, #164]                  /* spill */
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #212]                  /* spill */
-    str r0, [sp, #40]                   /* spill */
-    mov r0, r4                          /* spill */
-    ands r0, r0, r5
-    eors r0, r0, r6
-    ands r4, r4, r1
-    eors r0, r0, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #96]                   /* spill */
-    ands r1, r1, r4
-    eors r0, r0, r1
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r5
-    eors r0, r0, r4
-    ldr r4, [sp, #156]                  /* spill */
-    mov r1, r4                          /* spill */
-    ands r1, r1, r2
-    str r7, [sp, #0]                    /* clear sbox.duo:40 */
-    str r6, [sp, #96]                   /* spill */
-    ldr r6, [sp, #48]                   /* spill */
-    eors r5, r5, r6
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
-    str r5, [sp, #140]                  /* spill */
-    ldr r5, [sp, #152]                  /* spill */
-    eors r5, r5, r1
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    eors r5, r5, r4
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #44]                   /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r1
-    eors r5, r5, r4
-    ands r2, r2, r1
-    eors r5, r5, r2
-    ldr r1, [sp, #136]                  /* spill */
-    ldr r2, [sp, #172]                  /* spill */
-    mov r4, r1                          /* spill */
-    ands r4, r4, r2
-    eors r4, r4, r5
-    str r5, [sp, #44]                   /* spill */
-    ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #72]                   /* spill */
-    ands r1, r1, r5
-    eors r4, r4, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #100]                  /* spill */
-    ands r5, r5, r1
-    eors r4, r4, r5
-    ands r2, r2, r1
-    eors r4, r4, r2
-    eors r0, r0, r4                     /* sbox.duo:42 */
-    ldr r1, [sp, #124]                  /* spill circuits.duo:8 */
-    mov r2, r1                          /* spill */
-    ands r2, r2, r6
-    eors r2, r2, r3
-    ldr r5, [sp, #88]                   /* spill */
-    ands r1, r1, r5
-    eors r2, r2, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #68]                   /* spill */
-    ands r5, r5, r1
-    eors r2, r2, r5
-    ands r6, r6, r1
-    eors r2, r2, r6
-    eors r0, r0, r2                     /* sbox.duo:43 */
-    ldr r5, [sp, #140]                  /* spill circuits.duo:8 */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #128]                  /* spill */
-    mov r3, r5                          /* spill */
-    ands r3, r3, r6
-    eors r3, r3, r0
-    ldr r1, [sp, #40]                   /* spill */
-    ands r6, r6, r1
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #48]                   /* spill */
-    ldr r4, [sp, #52]                   /* spill */
-    str r0, [sp, #72]                   /* spill */
-    mov r0, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r0, r0, r4
-    eors r3, r3, r0
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    eors r3, r3, r4
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r6
-    str r7, [sp, #8]                    /* clear */
-    str r2, [sp, #8]                    /* spill */
-    str r3, [sp, #12]                   /* spill */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    ldr r0, [sp, #4]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    adds r1, r7, r7                     /* clear */
-    msr primask, r0                     /* control */
-    isb                                 /* control */
-    cpsid i                             /* control */
-    ldr r0, [sp, #0]                    /* clear */
-    str r7, [sp, #0]                    /* clear */
-    cmp r7, r7                          /* clear */
-    ldr r2, [sp, #8]                    /* spill */
-    ldr r3, [sp, #12]                   /* spill */
-    ldr r5, [sp, #140]                  /* spill */
-    ldr r6, [sp, #20]                   /* spill */
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #112]                  /* spill */
-    mov r4, r6                          /* spill */
-    ands r4, r4, r0
-    eors r4, r4, r3
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #52]                   /* spill */
-    ldr r3, [sp, #0]                    /* clear */
-    ldr r3, [sp, #92]                   /* spill */
-    ands r6, r6, r3
-    eors r4, r4, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #76]                   /* spill */
-    mov r1, r6                          /* spill */
-    ands r1, r1, r3
-    eors r4, r4, r1
-    adds r1, r7, r7                     /* clear */
-    mov r1, r0                          /* spill */
-    ands r1, r1, r6
-    eors r4, r4, r1
-    adds r1, r7, r7                     /* clear sbox.duo:52 */
-    ldr r1, [sp, #188]                  /* spill */
-    eors r4, r4, r1
-    ldr r1, [sp, #116]                  /* spill circuits.duo:8 */
-    str r4, [sp, #20]                   /* spill */
-    mov r4, r0                          /* spill */
-    ands r4, r4, r1
-    eors r4, r4, r6
-    ands r1, r1, r3
-    eors r4, r4, r1
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [sp, #36]                   /* spill */
-    ands r0, r0, r1
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r3
-    eors r4, r4, r1
-    cmp r7, r7                          /* clear */
-    eors r4, r4, r0
-    ldr r0, [sp, #176]                  /* spill sbox.duo:45 */
-    mov r1, r5                          /* spill */
-    eors r1, r1, r0
-    ldr r6, [sp, #192]                  /* spill circuits.duo:8 */
-    mov r0, r1                          /* spill */
-    ands r0, r0, r6
-    eors r2, r2, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #84]                   /* spill */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r1
-    eors r2, r2, r3
-    ldr r3, [sp, #40]                   /* spill sbox.duo:45 */
-    str r1, [sp, #36]                   /* spill */
-    ldr r1, [sp, #148]                  /* spill */
-    eors r1, r1, r3
-    ands r0, r0, r1                     /* circuits.duo:8 */
-    eors r2, r2, r0
-    ands r6, r6, r1
-    eors r2, r2, r6
-    ldr r6, [sp, #120]                  /* spill */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r5
-    eors r0, r0, r1
-    ands r6, r6, r3
-    eors r0, r0, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #28]                   /* spill */
-    ands r5, r5, r6
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r6
-    eors r0, r0, r3
-    cmp r7, r7                          /* clear */
-    eors r0, r0, r5
-    mov r3, r2                          /* spill sbox.duo:48 */
-    eors r3, r3, r0
-    eors r3, r3, r4                     /* sbox.duo:49 */
-    ldr r5, [sp, #20]                   /* spill sbox.duo:52 */
-    eors r5, r5, r3
-    ldr r3, [sp, #72]                   /* spill */
-    eors r3, r3, r5
-    lsls r5, r5, #2                     /* circuits.duo:25 */
-    ldr r6, [sp, #144]                  /* spill circuits.duo:8 */
-    str r2, [sp, #20]                   /* spill */
-    ldr r2, [sp, #168]                  /* spill */
-    str r0, [sp, #72]                   /* spill */
-    mov r0, r6                          /* spill */
-    ands r0, r0, r2
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #84]                   /* spill */
-    ldr r1, [sp, #104]                  /* spill */
-    eors r0, r0, r1
-    ldr r1, [sp, #24]                   /* spill */
-    ands r6, r6, r1
-    eors r0, r0, r6
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #60]                   /* spill */
-    ands r1, r1, r6
-    eors r0, r0, r1
-    cmp r7, r7                          /* clear */
-    ands r6, r6, r2
-    eors r0, r0, r6
-    mov r1, r0                          /* spill sbox.duo:50 */
-    eors r1, r1, r4
-    ldr r4, [sp, #44]                   /* spill */
-    eors r0, r0, r4
-    ldr r6, [sp, #52]                   /* spill */
-    eors r0, r0, r6
-    ldr r6, [sp, #188]                  /* spill sbox.duo:51 */
-    eors r6, r6, r0
-    ldr r2, [sp, #0]                    /* clear sbox.duo:53 */
-    ldr r2, [sp, #32]                   /* spill */
-    eors r2, r2, r6
-    lsls r2, r2, #1                     /* circuits.duo:25 */
-    eors r3, r3, r2
-    eors r3, r3, r5
-    ldr r2, [sp, #68]                   /* spill sbox.duo:58 */
-    eors r4, r4, r2
-    lsls r4, r4, #7                     /* circuits.duo:25 */
-    ldr r5, [sp, #92]                   /* spill sbox.duo:58 */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r5
-    lsls r2, r2, #7                     /* circuits.duo:25 */
-    str r2, [sp, #32]                   /* spill circuits.duo:8 */
-    ldr r2, [sp, #36]                   /* spill */
-    ldr r5, [sp, #132]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #44]                   /* spill */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r5
-    str r3, [sp, #68]                   /* spill */
-    ldr r3, [sp, #196]                  /* spill */
-    eors r3, r3, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #56]                   /* spill */
-    ands r2, r2, r4
-    eors r3, r3, r2
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [sp, #84]                   /* spill */
-    ands r4, r4, r2
-    eors r3, r3, r4
-    ands r5, r5, r2
-    eors r3, r3, r5
-    eors r3, r3, r0                     /* sbox.duo:51 */
-    eors r1, r1, r3
-    eors r6, r6, r1                     /* sbox.duo:53 */
-    lsls r0, r6, #3                     /* circuits.duo:25 */
-    ldr r1, [sp, #68]                   /* spill */
-    eors r1, r1, r0
-    lsls r0, r3, #4
-    eors r1, r1, r0
-    ldr r0, [sp, #184]                  /* spill circuits.duo:8 */
-    ldr r3, [sp, #176]                  /* spill */
-    mov r4, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    ldr r5, [sp, #28]                   /* spill */
-    eors r4, r4, r5
-    ldr r6, [sp, #148]                  /* spill */
-    ands r0, r0, r6
-    eors r4, r4, r0
-    adds r0, r7, r7                     /* clear */
-    ldr r0, [sp, #108]                  /* spill */
-    ands r6, r6, r0
-    eors r4, r4, r6
-    ands r3, r3, r0
-    eors r4, r4, r3
-    ldr r0, [sp, #72]                   /* spill sbox.duo:46 */
-    eors r0, r0, r4
-    ldr r3, [sp, #20]                   /* spill sbox.duo:47 */
-    eors r4, r4, r3
-    ldr r3, [sp, #96]                   /* spill */
-    eors r4, r4, r3
-    lsls r3, r4, #6                     /* circuits.duo:25 */
-    ldr r4, [sp, #168]                  /* spill circuits.duo:8 */
-    ldr r6, [sp, #180]                  /* spill */
-    mov r5, r4                          /* spill */
-    ands r5, r5, r6
-    ldr r2, [sp, #48]                   /* spill */
-    eors r2, r2, r5
-    adds r5, r7, r7                     /* clear */
-    ldr r5, [sp, #80]                   /* spill */
-    ands r4, r4, r5
-    eors r2, r2, r4
-    adds r4, r7, r7                     /* clear */
-    ldr r4, [sp, #24]                   /* spill */
-    ands r5, r5, r4
-    eors r2, r2, r5
-    ands r6, r6, r4
-    eors r2, r2, r6
-    eors r0, r0, r2                     /* sbox.duo:46 */
-    lsls r0, r0, #5                     /* circuits.duo:25 */
-    eors r1, r1, r0
-    eors r1, r1, r3
-    ldr r0, [sp, #44]                   /* spill */
-    eors r1, r1, r0
-    ldr r0, [sp, #40]                   /* spill sbox.duo:42 */
-    ldr r3, [sp, #92]                   /* spill */
-    mov r2, r0                          /* spill */
-    cmp r7, r7                          /* clear */
-    eors r2, r2, r3
-    ldr r4, [sp, #64]                   /* spill sbox.duo:43 */
-    eors r2, r2, r4
-    mov r5, r3                          /* spill sbox.duo:52 */
-    eors r5, r5, r2
-    ldr r6, [sp, #84]                   /* spill sbox.duo:48 */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #44]                   /* spill */
-    adds r1, r7, r7                     /* clear */
-    mov r1, r4                          /* spill */
-    eors r1, r1, r6
-    ldr r6, [sp, #76]                   /* spill sbox.duo:49 */
-    eors r1, r1, r6
-    eors r5, r5, r1                     /* sbox.duo:52 */
-    ldr r1, [sp, #104]                  /* spill sbox.duo:50 */
-    eors r6, r6, r1
-    eors r1, r1, r3
-    eors r1, r1, r2
-    eors r1, r1, r3                     /* sbox.duo:51 */
-    eors r6, r6, r1
-    eors r6, r6, r1                     /* sbox.duo:53 */
-    lsls r6, r6, #3                     /* circuits.duo:25 */
-    eors r2, r2, r5                     /* sbox.duo:52 */
-    lsls r5, r5, #2                     /* circuits.duo:25 */
-    str r7, [sp, #0]                    /* clear sbox.duo:47 */
-    str r6, [sp, #20]                   /* spill */
-    ldr r6, [sp, #28]                   /* spill */
-    eors r4, r4, r6
-    eors r4, r4, r0
-    lsls r0, r4, #6                     /* circuits.duo:25 */
-    ldr r4, [sp, #84]                   /* spill sbox.duo:46 */
-    eors r6, r6, r4
-    eors r6, r6, r3
-    lsls r4, r6, #5                     /* circuits.duo:25 */
-    eors r3, r3, r1                     /* sbox.duo:53 */
-    lsls r3, r3, #1                     /* circuits.duo:25 */
-    eors r2, r2, r3
-    eors r2, r2, r5
-    ldr r3, [sp, #20]                   /* spill */
-    eors r2, r2, r3
-    lsls r1, r1, #4
-    eors r2, r2, r1
-    eors r2, r2, r4
-    eors r2, r2, r0
-    ldr r0, [sp, #32]                   /* spill */
-    eors r2, r2, r0
-    ldr r7, [sp, #16]                   /* spill */
-    bx r7                               /* control */
-    mov r7, r7                          /* clear */
-    .size duo_sliced.0, . - duo_sliced.0
-    duo_record duo_sliced.0, "routine"
-
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 46934 modelled cycles, 292 stack bytes, 2560 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 34972 instructions run: 14572 logic, 12978 spill, 5149 clear, 2105 control, 168 memory
+ * 22749 modelled cycles, 244 stack bytes, 2720 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 18728 instructions run: 8012 logic, 4375 spill, 3209 control, 2961 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -1066,13 +91,11 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:10 */
-    sub sp, sp, #260                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:13 */
+    sub sp, sp, #212                    /* control */
     movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    str r7, [sp, #8]                    /* clear */
-    add r4, sp, #12                     /* control */
-    movs r7, #5                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #4                         /* control */
 .Lduo_sm4_expand_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -1087,7 +110,8 @@ duo_sm4_expand:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    adds r4, r4, #52                    /* control */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_expand_enter          /* control */
     mov r7, r7                          /* clear */
@@ -1111,7 +135,7 @@ duo_sm4_expand:
     adds r6, r6, #255                   /* control */
     lsls r6, r6, #8                     /* control */
     ands r3, r3, r6
-    str r0, [sp, #216]                  /* spill */
+    str r0, [sp, #16]                   /* spill */
     movs r0, #24                        /* control */
     rors r3, r3, r0
     eors r4, r4, r3
@@ -1124,23 +148,22 @@ duo_sm4_expand:
     adds r3, r3, #198                   /* control */
     eors r4, r4, r3
     ldr r3, [r1, #8]                    /* memory words.duo:4 */
-    str r2, [sp, #220]                  /* spill */
-    ldr r2, [r1, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #224]                  /* spill */
-    mov r4, r7                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r2
-    rors r4, r4, r5
-    ands r2, r2, r6
-    rors r2, r2, r0
-    eors r4, r4, r2
-    mov r2, r3                          /* spill */
+    str r4, [sp, #20]                   /* spill */
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [r1, #4]                    /* memory */
+    str r2, [sp, #24]                   /* spill */
+    mov r2, r4                          /* spill */
     ands r2, r2, r7
     rors r2, r2, r5
+    ands r4, r4, r6
+    rors r4, r4, r0
+    eors r2, r2, r4
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r5
     ands r3, r3, r6
     rors r3, r3, r0
-    eors r2, r2, r3
+    eors r4, r4, r3
     movs r3, #43                        /* control schedule.duo:25 */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #85                    /* control */
@@ -1148,25 +171,24 @@ duo_sm4_expand:
     adds r3, r3, #51                    /* control */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #80                    /* control */
-    eors r2, r2, r3
+    eors r4, r4, r3
     ldr r3, [r1, #12]                   /* memory words.duo:4 */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #228]                  /* spill */
-    mov r4, r3                          /* spill */
+    str r2, [sp, #28]                   /* spill */
+    mov r2, r3                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r4, r4, r7
-    rors r4, r4, r5
+    ands r2, r2, r7
+    rors r2, r2, r5
     ands r3, r3, r6
     rors r3, r3, r0
-    eors r4, r4, r3
+    eors r2, r2, r3
     ldr r3, [r1, #16]                   /* memory */
-    str r4, [sp, #232]                  /* spill */
-    mov r4, r3                          /* spill */
-    ands r4, r4, r7
-    rors r4, r4, r5
+    str r2, [sp, #32]                   /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r5
     ands r3, r3, r6
     rors r3, r3, r0
-    eors r4, r4, r3
+    eors r2, r2, r3
     movs r3, #103                       /* control schedule.duo:25 */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #125                   /* control */
@@ -1174,14 +196,14 @@ duo_sm4_expand:
     adds r3, r3, #145                   /* control */
     lsls r3, r3, #8                     /* control */
     adds r3, r3, #151                   /* control */
-    eors r4, r4, r3
+    eors r2, r2, r3
     ldr r3, [r1, #24]                   /* memory words.duo:4 */
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #236]                  /* spill */
-    ldr r2, [r1, #20]                   /* memory */
+    str r4, [sp, #36]                   /* spill */
+    ldr r4, [r1, #20]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #240]                  /* spill */
-    ldr r4, [r1, #28]                   /* memory */
+    str r2, [sp, #40]                   /* spill */
+    ldr r2, [r1, #28]                   /* memory */
     cmp r7, r7                          /* clear */
     mov r1, r3                          /* spill */
     ands r1, r1, r7
@@ -1189,18 +211,18 @@ duo_sm4_expand:
     ands r3, r3, r6
     rors r3, r3, r0
     eors r1, r1, r3
-    mov r3, r2                          /* spill */
+    mov r3, r4                          /* spill */
     ands r3, r3, r7
     rors r3, r3, r5
-    ands r2, r2, r6
-    rors r2, r2, r0
-    eors r3, r3, r2
-    mov r2, r4                          /* spill */
-    ands r2, r2, r7
-    rors r2, r2, r5
     ands r4, r4, r6
     rors r4, r4, r0
-    eors r2, r2, r4
+    eors r3, r3, r4
+    mov r4, r2                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r5
+    ands r2, r2, r6
+    rors r2, r2, r0
+    eors r4, r4, r2
     movs r7, #11                        /* control schedule.duo:25 */
     lsls r7, r7, #8                     /* control */
     adds r7, r7, #39                    /* control */
@@ -1209,138 +231,1189 @@ duo_sm4_expand:
     lsls r7, r7, #9                     /* control */
     adds r7, r7, #220                   /* control */
     eors r1, r1, r7
-    str r7, [sp, #0]                    /* clear */
-    str r3, [sp, #244]                  /* spill */
-    movs r7, #32                        /* control */
-    ldr r0, [sp, #220]                  /* spill */
-    ldr r3, [sp, #216]                  /* spill */
-    movs r4, #:upper8_15:duo_table.0    /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, #:upper0_7:duo_table.0     /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, #:lower8_15:duo_table.0    /* control */
-    lsls r4, r4, #8                     /* control */
-    adds r4, #:lower0_7:duo_table.0     /* control */
-    movs r5, #0                         /* control */
+    ldr r7, [sp, #24]                   /* spill tower.duo:88 */
+    mov r2, r7                          /* spill */
+    adds r2, r2, #12                    /* control */
+    str r2, [sp, #44]                   /* spill */
+    ldr r2, [r7, #0]                    /* memory */
+    ldr r6, [r7, #4]                    /* memory */
+    ldr r0, [r7, #8]                    /* memory */
+    str r3, [sp, #24]                   /* spill */
+    str r2, [sp, #48]                   /* spill */
+    str r6, [sp, #52]                   /* spill */
+    str r0, [sp, #56]                   /* spill */
+    movs r7, #16                        /* control */
+    ldr r0, [sp, #44]                   /* spill */
+    movs r2, #:upper8_15:duo_table.0    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:upper0_7:duo_table.0     /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:lower8_15:duo_table.0    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, #:lower0_7:duo_table.0     /* control */
+    movs r3, #85                        /* control */
+    lsls r3, r3, #17                    /* control */
+    adds r3, r3, #170                   /* control */
+    movs r5, #51                        /* control */
+    lsls r5, r5, #10                    /* control */
+    adds r5, r5, #204                   /* control */
+    movs r6, #0                         /* control */
 .Lduo_sm4_expand_1:
-    ldr r6, [sp, #236]                  /* spill schedule.duo:27 */
-    str r3, [sp, #216]                  /* spill */
-    ldr r3, [sp, #240]                  /* spill */
-    eors r6, r6, r3
-    eors r6, r6, r1
-    ldr r3, [sp, #232]                  /* spill */
-    str r1, [sp, #220]                  /* spill */
-    ldr r1, [sp, #244]                  /* spill */
-    eors r3, r3, r1
-    eors r3, r3, r2
-    ldr r1, [r4, #0]                    /* memory */
-    str r7, [sp, #248]                  /* spill */
-    movs r7, #117                       /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #117                   /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #117                   /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #117                   /* control */
-    eors r7, r7, r1                     /* control */
-    eors r6, r6, r7
-    str r2, [sp, #252]                  /* spill */
-    str r0, [sp, #256]                  /* spill */
-    str r4, [sp, #260]                  /* spill */
-    str r5, [sp, #264]                  /* spill */
-    mov r1, r6                          /* spill */
+    str r0, [sp, #44]                   /* spill schedule.duo:30 */
+    ldr r0, [sp, #40]                   /* spill */
+    eors r0, r0, r1
+    str r1, [sp, #60]                   /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #24]                   /* spill */
     cmp r7, r7                          /* clear */
-    mov r0, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    ldr r0, [sp, #228]                  /* spill schedule.duo:28 */
-    eors r0, r0, r2
-    adds r1, r7, r7                     /* clear schedule.duo:27 */
-    ldr r1, [sp, #44]                   /* spill */
-    movs r7, #211                       /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #211                   /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #211                   /* control */
-    lsls r7, r7, #8                     /* control */
-    adds r7, r7, #211                   /* control */
-    eors r1, r1, r7
-    ldr r3, [sp, #224]                  /* spill schedule.duo:28 */
-    cmp r7, r7                          /* clear */
-    eors r3, r3, r1
-    ldr r7, [sp, #264]                  /* spill schedule.duo:29 */
-    movs r4, #7                         /* control */
-    ands r4, r4, r7                     /* control */
-    movs r5, #19                        /* control schedule.duo:28 */
-    mov r6, r1                          /* spill */
-    rors r6, r6, r5
-    eors r3, r3, r6
-    movs r6, #9                         /* control */
-    rors r1, r1, r6
-    eors r1, r1, r3
-    lsls r3, r4, #2                     /* control schedule.duo:29 */
-    mov r4, r2                          /* spill schedule.duo:28 */
-    rors r4, r4, r5
+    eors r1, r1, r4
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #64]                   /* spill */
+    ldr r4, [sp, #36]                   /* spill */
     eors r0, r0, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #32]                   /* spill */
+    eors r1, r1, r4
+    ldr r4, [r2, #0]                    /* memory */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    ldr r4, [sp, #48]                   /* spill tower.duo:56 */
+    eors r0, r0, r4
+    eors r0, r0, r1
+    lsrs r1, r0, #7                     /* tower.duo:22 */
+    eors r1, r1, r0
+    ands r1, r1, r3
+    eors r0, r0, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r0, r0, r1
+    lsrs r1, r0, #14                    /* tower.duo:22 */
+    eors r1, r1, r0
+    ands r1, r1, r5
+    eors r0, r0, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r0, r0, r1
+    adds r1, r7, r7                     /* clear tower.duo:22 */
+    lsrs r1, r4, #7
+    eors r1, r1, r4
+    ands r1, r1, r3
+    eors r4, r4, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r4, r4, r1
+    lsrs r1, r4, #14                    /* tower.duo:22 */
+    eors r1, r1, r4
+    ands r1, r1, r5
+    eors r4, r4, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r4, r4, r1
+    movs r1, #255                       /* control tower.duo:49 */
+    lsls r1, r1, #16                    /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #255                   /* control */
+    cmp r7, r7                          /* clear */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r1
+    str r1, [sp, #68]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    str r7, [sp, #72]                   /* spill tower.duo:50 */
+    movs r7, #8                         /* control */
+    mov r3, r0                          /* spill */
+    rors r3, r3, r7
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r7
+    eors r1, r1, r3
+    movs r3, #15                        /* control */
+    str r2, [sp, #76]                   /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r0
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r4
+    str r6, [sp, #80]                   /* spill */
+    movs r6, #12                        /* control */
     rors r2, r2, r6
+    eors r5, r5, r2
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r6
+    eors r1, r1, r3
+    movs r2, #255                       /* control */
+    lsls r2, r2, #12                    /* control */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    movs r6, #16                        /* control */
+    rors r2, r2, r6
+    eors r5, r5, r2
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r6
+    eors r1, r1, r3
+    adds r2, r7, r7                     /* clear */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    lsls r2, r2, #12                    /* control */
+    adds r2, r2, #255                   /* control */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r2
+    str r2, [sp, #84]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    movs r7, #20                        /* control */
+    rors r2, r2, r7
+    eors r5, r5, r2
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
+    eors r1, r1, r3
+    adds r2, r7, r7                     /* clear */
+    movs r2, #15                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r2
+    mov r6, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    movs r7, #24                        /* control */
+    rors r6, r6, r7
+    eors r5, r5, r6
+    movs r6, #15                        /* control */
+    lsls r6, r6, #28                    /* control */
+    adds r6, r6, #15                    /* control */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
+    eors r1, r1, r3
+    ands r4, r4, r6
+    movs r3, #28                        /* control */
+    rors r4, r4, r3
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r3
+    eors r5, r5, r0
+    mov r0, r5                          /* spill tower.duo:65 */
+    ands r0, r0, r2
+    mov r4, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    movs r6, #4                         /* control */
+    mov r3, r5                          /* spill */
+    rors r3, r3, r6
+    str r2, [sp, #88]                   /* spill */
+    mov r2, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r6
+    movs r7, #16                        /* control tower.duo:66 */
+    str r2, [sp, #92]                   /* spill */
+    mov r2, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r7
     eors r2, r2, r0
-    movs r0, #:upper8_15:duo_table.1    /* control schedule.duo:29 */
+    str r0, [sp, #96]                   /* spill */
+    adds r0, r7, r7                     /* clear */
+    mov r0, r4                          /* spill */
+    rors r0, r0, r7
+    eors r0, r0, r4
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #100]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r5                          /* spill */
+    rors r4, r4, r7
+    eors r4, r4, r5
+    str r3, [sp, #104]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r1                          /* spill */
+    rors r3, r3, r7
+    eors r3, r3, r1
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #108]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r6
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #112]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r6
+    mov r6, r2                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    str r1, [sp, #116]                  /* spill */
+    ldr r1, [sp, #52]                   /* spill */
+    eors r6, r6, r1
+    ands r2, r2, r3
+    eors r2, r2, r6
+    mov r6, r0                          /* spill */
+    ands r6, r6, r3
+    eors r2, r2, r6
+    str r0, [sp, #120]                  /* spill */
+    ands r0, r0, r4
+    eors r0, r0, r2
+    ldr r2, [sp, #104]                  /* spill tower.duo:67 */
+    mov r4, r5                          /* spill */
+    eors r4, r4, r2
+    str r6, [sp, #124]                  /* spill */
+    movs r6, #8                         /* control */
+    str r3, [sp, #128]                  /* spill */
+    mov r3, r0                          /* spill */
+    rors r3, r3, r6
+    eors r0, r0, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r1                          /* spill */
+    rors r3, r3, r6
+    eors r3, r3, r1
+    eors r3, r3, r1                     /* tower.duo:60 */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r1
+    ldr r1, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r1, [sp, #116]                  /* spill */
+    cmp r7, r7                          /* clear */
+    str r5, [sp, #132]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #92]                   /* spill */
+    eors r1, r1, r5
+    movs r5, #255                       /* control tower.duo:49 */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #255                   /* control */
+    lsls r5, r5, #8                     /* control */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r5
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r1
+    str r3, [sp, #136]                  /* spill tower.duo:50 */
+    movs r3, #255                       /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #255                   /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #140]                  /* spill */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r6
+    eors r2, r2, r0
+    mov r0, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    rors r0, r0, r6
+    eors r5, r5, r0
+    movs r0, #255                       /* control */
+    lsls r0, r0, #16                    /* control */
+    adds r0, r0, #255                   /* control */
+    lsls r0, r0, #8                     /* control */
+    cmp r7, r7                          /* clear */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r0
+    rors r3, r3, r7
+    eors r2, r2, r3
+    movs r3, #255                       /* control */
+    lsls r3, r3, #8                     /* control */
+    ands r4, r4, r3
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    rors r0, r0, r7
+    eors r5, r5, r0
+    ands r1, r1, r3
+    movs r0, #24                        /* control */
+    rors r1, r1, r0
+    eors r5, r5, r1
+    ldr r1, [sp, #136]                  /* spill tower.duo:67 */
+    eors r1, r1, r5
+    rors r1, r1, r0                     /* tower.duo:68 */
+    rors r4, r4, r0                     /* tower.duo:50 */
+    eors r2, r2, r4
+    ldr r4, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r4, [sp, #140]                  /* spill */
+    eors r4, r4, r2
+    ldr r2, [sp, #96]                   /* spill circuits.duo:6 */
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #104]                  /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r5
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #92]                   /* spill */
+    str r1, [sp, #136]                  /* spill */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r3
+    eors r1, r1, r4
+    mov r4, r2                          /* spill tower.duo:68 */
+    rors r4, r4, r6
+    eors r2, r2, r4
+    adds r4, r7, r7                     /* clear circuits.duo:6 */
+    ldr r4, [sp, #100]                  /* spill */
+    ands r3, r3, r4
+    eors r1, r1, r3
+    str r3, [sp, #140]                  /* spill */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r5
+    eors r3, r3, r1
+    rors r3, r3, r0                     /* tower.duo:68 */
+    ldr r1, [sp, #116]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r1                          /* spill */
+    rors r5, r5, r6
+    eors r5, r5, r1
+    mov r0, r4                          /* spill */
+    rors r0, r0, r6
+    eors r0, r0, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #132]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r4                          /* spill */
+    rors r1, r1, r6
+    eors r1, r1, r4
+    movs r4, #4                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #96]                   /* spill */
+    rors r1, r1, r4
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #104]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r4
+    mov r4, r2                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    adds r4, r7, r7                     /* clear tower.duo:68 */
+    ldr r4, [sp, #136]                  /* spill */
+    rors r4, r4, r6
+    mov r6, r0                          /* spill circuits.duo:6 */
+    ands r6, r6, r1
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r2
+    movs r1, #8                         /* control tower.duo:73 */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    rors r2, r2, r1
+    eors r2, r2, r4
+    str r0, [sp, #136]                  /* spill circuits.duo:6 */
+    ands r0, r0, r5
+    eors r3, r3, r0
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r6
+    rors r3, r3, r1                     /* tower.duo:68 */
+    ldr r6, [sp, #56]                   /* spill tower.duo:56 */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #144]                  /* spill */
+    mov r0, r3                          /* spill */
+    eors r0, r0, r6
+    eors r0, r0, r4
+    str r4, [sp, #148]                  /* spill tower.duo:73 */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r3                          /* spill */
+    rors r4, r4, r1
+    eors r3, r3, r4
+    mov r4, r0                          /* spill circuits.duo:6 */
+    ands r4, r4, r3
+    str r5, [sp, #152]                  /* spill */
+    ldr r5, [sp, #116]                  /* spill */
+    eors r4, r4, r5
+    mov r5, r0                          /* spill */
+    ands r5, r5, r2
+    eors r4, r4, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r6                          /* spill */
+    ands r5, r5, r2
+    eors r4, r4, r5
+    str r5, [sp, #156]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r6
+    eors r4, r4, r5
+    movs r5, #24                        /* control tower.duo:75 */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r5
+    cmp r7, r7                          /* clear */
+    rors r6, r6, r5
+    mov r5, r4                          /* spill */
+    rors r5, r5, r1
+    eors r4, r4, r5
+    rors r4, r4, r7
+    mov r5, r3                          /* spill circuits.duo:6 */
+    ands r5, r5, r4
+    eors r0, r0, r5
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    adds r5, r7, r7                     /* clear tower.duo:75 */
+    ldr r5, [sp, #88]                   /* spill */
+    ands r6, r6, r5
+    ldr r1, [sp, #104]                  /* spill */
+    rors r1, r1, r7
+    ands r3, r3, r1                     /* circuits.duo:6 */
+    eors r0, r0, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r1
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    ands r0, r0, r5                     /* tower.duo:75 */
+    lsls r4, r0, #4                     /* tower.duo:76 */
+    eors r0, r0, r4
+    mov r4, r0                          /* spill tower.duo:81 */
+    rors r4, r4, r7
+    cmp r7, r7                          /* clear tower.duo:76 */
+    lsls r5, r6, #4
+    eors r6, r6, r5
+    mov r5, r6                          /* spill tower.duo:81 */
+    rors r5, r5, r7
+    str r3, [sp, #160]                  /* spill tower.duo:80 */
+    movs r3, #8                         /* control */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    rors r6, r6, r3
+    str r1, [sp, #164]                  /* spill circuits.duo:6 */
+    ldr r1, [sp, #132]                  /* spill */
+    str r2, [sp, #168]                  /* spill */
+    mov r2, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    ldr r3, [sp, #52]                   /* spill */
+    eors r2, r2, r3
+    ands r1, r1, r6
+    eors r2, r2, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #116]                  /* spill */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r6
+    eors r2, r2, r3
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    eors r2, r2, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #96]                   /* spill */
+    str r3, [sp, #172]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r4
+    eors r2, r2, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r1
+    eors r2, r2, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #104]                  /* spill */
+    str r5, [sp, #132]                  /* spill */
+    ands r5, r5, r3
+    eors r2, r2, r5
+    ands r4, r4, r3
+    eors r2, r2, r4
+    rors r2, r2, r7                     /* tower.duo:82 */
+    mov r4, r0                          /* spill circuits.duo:6 */
+    ands r4, r4, r1
+    eors r2, r2, r4
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    eors r2, r2, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r3                          /* spill */
+    ands r1, r1, r6
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r3
+    eors r2, r2, r4
+    movs r4, #24                        /* control tower.duo:83 */
+    rors r2, r2, r4
+    ldr r3, [sp, #52]                   /* spill tower.duo:82 */
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
+    rors r3, r3, r4                     /* tower.duo:83 */
+    str r1, [sp, #176]                  /* spill circuits.duo:6 */
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #108]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #180]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r0
+    eors r2, r2, r5
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    eors r2, r2, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #112]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r6
+    eors r2, r2, r5
+    ands r0, r0, r1
+    eors r2, r2, r0
+    movs r0, #8                         /* control tower.duo:83 */
+    rors r2, r2, r0
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r0
+    movs r1, #15                        /* control tower.duo:49 */
+    str r5, [sp, #184]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r1
+    str r6, [sp, #96]                   /* spill */
+    mov r6, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r1
+    movs r1, #255                       /* control tower.duo:50 */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #255                   /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #240                   /* control */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r2
+    str r1, [sp, #108]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    movs r7, #4                         /* control */
+    rors r4, r4, r7
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r7
+    eors r6, r6, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r1
+    rors r4, r4, r0
+    eors r6, r6, r4
+    mov r4, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    rors r4, r4, r0
+    eors r5, r5, r4
+    movs r4, #15                        /* control */
+    lsls r4, r4, #12                    /* control */
+    adds r4, r4, #15                    /* control */
+    mvns r4, r4                         /* control */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    movs r7, #12                        /* control */
+    rors r1, r1, r7
+    eors r5, r5, r1
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    adds r1, r7, r7                     /* clear */
+    movs r1, #255                       /* control */
+    lsls r1, r1, #12                    /* control */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    movs r7, #16                        /* control */
+    rors r1, r1, r7
+    eors r5, r5, r1
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    adds r1, r7, r7                     /* clear */
+    movs r1, #255                       /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #15                    /* control */
+    mvns r1, r1                         /* control */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    movs r7, #20                        /* control */
+    rors r1, r1, r7
+    eors r5, r5, r1
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    movs r1, #15                        /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #240                   /* control */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    movs r7, #24                        /* control */
+    rors r1, r1, r7
+    eors r5, r5, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #255                   /* control */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    ands r3, r3, r1
+    movs r4, #28                        /* control */
+    rors r3, r3, r4
+    eors r6, r6, r3
+    lsrs r3, r6, #7                     /* tower.duo:22 */
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear tower.duo:50 */
+    rors r2, r2, r4
+    eors r5, r5, r2
+    lsrs r2, r5, #7                     /* tower.duo:22 */
+    eors r2, r2, r5
+    str r1, [sp, #188]                  /* spill */
+    movs r1, #85                        /* control */
+    lsls r1, r1, #17                    /* control */
+    adds r1, r1, #170                   /* control */
+    ands r2, r2, r1
+    eors r5, r5, r2                     /* tower.duo:23 */
+    lsls r2, r2, #7
+    eors r5, r5, r2
+    lsrs r2, r5, #14                    /* tower.duo:22 */
+    eors r2, r2, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r1
+    eors r6, r6, r3                     /* tower.duo:23 */
+    lsls r3, r3, #7
+    eors r6, r6, r3
+    lsrs r3, r6, #14                    /* tower.duo:22 */
+    eors r3, r3, r6
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    ands r2, r2, r4
+    eors r5, r5, r2                     /* tower.duo:23 */
+    lsls r2, r2, #14
+    eors r5, r5, r2
+    movs r2, #211                       /* control schedule.duo:30 */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #211                   /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #211                   /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #211                   /* control */
+    eors r5, r5, r2
+    cmp r7, r7                          /* clear tower.duo:22 */
+    ands r3, r3, r4
+    eors r6, r6, r3                     /* tower.duo:23 */
+    lsls r3, r3, #14
+    eors r6, r6, r3
+    str r6, [sp, #12]                   /* spill */
+    adds r6, r7, r7                     /* clear */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    str r5, [sp, #8]                    /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r3                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r3, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r5, [sp, #8]                    /* spill */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #12]                   /* spill */
+    ldr r3, [sp, #28]                   /* spill schedule.duo:31 */
+    eors r3, r3, r6
+    str r2, [sp, #28]                   /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #20]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r5
+    movs r7, #19                        /* control */
+    mov r0, r5                          /* spill */
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #9                         /* control */
+    rors r5, r5, r0
+    eors r2, r2, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r6                          /* spill */
+    rors r5, r5, r7
+    eors r3, r3, r5
+    str r6, [sp, #20]                   /* spill */
+    rors r6, r6, r0
+    eors r3, r3, r6
+    ldr r7, [sp, #80]                   /* spill schedule.duo:29 */
+    lsls r0, r7, #1                     /* control */
+    movs r7, #7                         /* control schedule.duo:32 */
+    ands r7, r7, r0                     /* control */
+    lsls r7, r7, #2                     /* control */
+    str r0, [sp, #192]                  /* spill */
+    movs r0, #:upper8_15:duo_table.1    /* control */
     lsls r0, r0, #8                     /* control */
     adds r0, #:upper0_7:duo_table.1     /* control */
     lsls r0, r0, #8                     /* control */
     adds r0, #:lower8_15:duo_table.1    /* control */
     lsls r0, r0, #8                     /* control */
     adds r0, #:lower0_7:duo_table.1     /* control */
+    add r7, r7, r0                      /* control */
+    str r0, [sp, #196]                  /* spill */
+    ldr r0, [r7, #0]                    /* memory */
+    eors r0, r0, r2
+    ldr r7, [sp, #44]                   /* spill */
+    str r6, [sp, #200]                  /* spill */
+    ldr r6, [r7, #0]                    /* memory */
+    eors r0, r0, r6                     /* stored.duo:11 */
+    ldr r7, [sp, #16]                   /* spill schedule.duo:32 */
+    str r7, [r7, #0]                    /* clear */
+    str r0, [r7, #0]                    /* memory */
+    cmp r7, r7                          /* clear stored.duo:11 */
+    eors r6, r6, r3
+    str r7, [r7, #4]                    /* clear schedule.duo:32 */
+    str r6, [r7, #4]                    /* memory */
+    ldr r6, [sp, #76]                   /* spill schedule.duo:30 */
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [r6, #4]                    /* memory */
+    ldr r6, [sp, #60]                   /* spill */
+    eors r6, r6, r2
+    str r2, [sp, #204]                  /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #64]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #208]                  /* spill */
+    ldr r3, [sp, #40]                   /* spill */
+    eors r6, r6, r3
+    eors r6, r6, r0
+    ldr r0, [sp, #48]                   /* spill tower.duo:56 */
+    eors r6, r6, r0
+    adds r3, r7, r7                     /* clear schedule.duo:30 */
+    ldr r3, [sp, #24]                   /* spill */
+    eors r2, r2, r3
+    eors r6, r6, r2                     /* tower.duo:56 */
+    lsrs r2, r6, #7                     /* tower.duo:22 */
+    eors r2, r2, r6
+    ands r2, r2, r1
+    eors r6, r6, r2                     /* tower.duo:23 */
+    lsls r2, r2, #7
+    eors r6, r6, r2
+    lsrs r2, r6, #14                    /* tower.duo:22 */
+    eors r2, r2, r6
+    ands r2, r2, r4
+    eors r6, r6, r2                     /* tower.duo:23 */
+    lsls r2, r2, #14
+    eors r6, r6, r2
+    ldr r2, [sp, #68]                   /* spill tower.duo:49 */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r2
+    movs r2, #8                         /* control tower.duo:50 */
+    mov r4, r6                          /* spill */
+    rors r4, r4, r2
+    eors r3, r3, r4
+    movs r4, #15                        /* control */
+    ands r4, r4, r6
+    movs r0, #12                        /* control */
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r0
+    eors r3, r3, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #12                    /* control */
+    ands r4, r4, r6
+    movs r7, #16                        /* control */
+    rors r4, r4, r7
+    eors r3, r3, r4
+    ldr r4, [sp, #84]                   /* spill */
+    ands r4, r4, r6
+    movs r1, #20                        /* control */
+    rors r4, r4, r1
+    eors r3, r3, r4
+    ldr r4, [sp, #88]                   /* spill */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r4
+    movs r0, #24                        /* control */
+    rors r1, r1, r0
+    eors r3, r3, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #28                    /* control */
+    adds r1, r1, #15                    /* control */
+    ands r6, r6, r1
+    movs r1, #28                        /* control */
+    rors r6, r6, r1
+    eors r3, r3, r6
+    mov r6, r3                          /* spill tower.duo:65 */
+    ands r6, r6, r4
+    movs r1, #4                         /* control */
+    str r5, [sp, #212]                  /* spill */
+    mov r5, r3                          /* spill */
+    rors r5, r5, r1
+    mov r4, r6                          /* spill tower.duo:66 */
+    rors r4, r4, r7
+    eors r4, r4, r6
+    mov r0, r3                          /* spill */
+    rors r0, r0, r7
+    eors r0, r0, r3
+    str r7, [sp, #216]                  /* clear */
+    str r0, [sp, #216]                  /* spill */
+    rors r0, r0, r1
+    mov r1, r4                          /* spill circuits.duo:6 */
+    ands r1, r1, r0
+    str r7, [sp, #220]                  /* clear */
+    str r6, [sp, #220]                  /* spill */
+    ldr r6, [sp, #52]                   /* spill */
+    eors r1, r1, r6
+    ldr r6, [sp, #128]                  /* spill */
+    ands r4, r4, r6
+    eors r4, r4, r1
+    ldr r1, [sp, #124]                  /* spill */
+    eors r4, r4, r1
+    ldr r1, [sp, #120]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    eors r1, r1, r4
+    mov r4, r1                          /* spill tower.duo:67 */
+    rors r4, r4, r2
+    eors r1, r1, r4
+    mov r0, r3                          /* spill */
+    eors r0, r0, r5
+    ldr r6, [sp, #52]                   /* spill tower.duo:60 */
+    eors r1, r1, r6
+    movs r4, #255                       /* control tower.duo:49 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r4, r4, r0
+    movs r6, #255                       /* control tower.duo:50 */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #255                   /* control */
+    ands r6, r6, r0
+    rors r6, r6, r2
+    eors r4, r4, r6
+    movs r6, #255                       /* control */
+    lsls r6, r6, #16                    /* control */
+    adds r6, r6, #255                   /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r6, r6, r0
+    rors r6, r6, r7
+    eors r4, r4, r6
+    movs r6, #255                       /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r0, r0, r6
+    movs r6, #24                        /* control */
+    rors r0, r0, r6
+    eors r4, r4, r0
+    eors r1, r1, r4                     /* tower.duo:67 */
+    ldr r0, [sp, #220]                  /* spill circuits.duo:6 */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r5
+    eors r1, r1, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #92]                   /* spill */
+    ands r0, r0, r4
+    eors r0, r0, r1
+    ldr r1, [sp, #140]                  /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #100]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    eors r1, r1, r0
+    rors r1, r1, r6                     /* tower.duo:68 */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #220]                  /* spill */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r2
+    eors r0, r0, r4
+    mov r4, r3                          /* spill */
+    rors r4, r4, r2
+    eors r4, r4, r3
+    movs r5, #4                         /* control */
+    str r4, [sp, #92]                   /* spill */
+    rors r4, r4, r5
+    mov r5, r0                          /* spill circuits.duo:6 */
+    ands r5, r5, r4
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #152]                  /* spill */
+    ands r0, r0, r5
+    eors r0, r0, r1
+    ldr r1, [sp, #144]                  /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #136]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    eors r1, r1, r0
+    rors r1, r1, r2                     /* tower.duo:68 */
+    ldr r0, [sp, #56]                   /* spill tower.duo:56 */
+    cmp r7, r7                          /* clear */
+    mov r4, r1                          /* spill */
+    eors r4, r4, r0
+    ldr r5, [sp, #148]                  /* spill */
+    eors r4, r4, r5
+    adds r5, r7, r7                     /* clear tower.duo:73 */
+    mov r5, r1                          /* spill */
+    rors r5, r5, r2
+    eors r1, r1, r5
+    mov r5, r4                          /* spill circuits.duo:6 */
+    ands r5, r5, r1
+    str r3, [sp, #120]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #116]                  /* spill */
+    eors r5, r5, r3
+    ldr r3, [sp, #168]                  /* spill */
+    ands r3, r3, r4
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #156]                  /* spill */
+    eors r3, r3, r5
+    mov r5, r0                          /* spill */
+    ands r5, r5, r1
+    eors r3, r3, r5
+    rors r4, r4, r6                     /* tower.duo:75 */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r3                          /* spill */
+    rors r5, r5, r2
+    eors r3, r3, r5
+    rors r3, r3, r7
+    mov r5, r1                          /* spill circuits.duo:6 */
+    ands r5, r5, r3
+    eors r4, r4, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #164]                  /* spill */
+    ands r5, r5, r1
+    eors r4, r4, r5
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #160]                  /* spill */
+    eors r1, r1, r4
+    ldr r4, [sp, #168]                  /* spill */
+    ands r4, r4, r3
+    eors r1, r1, r4
+    ldr r3, [sp, #88]                   /* spill tower.duo:75 */
+    ands r1, r1, r3
+    lsls r4, r1, #4                     /* tower.duo:76 */
+    eors r1, r1, r4
+    mov r4, r1                          /* spill tower.duo:80 */
+    rors r4, r4, r2
+    rors r1, r1, r7                     /* tower.duo:81 */
+    adds r5, r7, r7                     /* clear circuits.duo:6 */
+    ldr r5, [sp, #120]                  /* spill */
+    mov r0, r5                          /* spill */
+    ands r0, r0, r4
+    ldr r3, [sp, #52]                   /* spill */
+    eors r0, r0, r3
+    ldr r3, [sp, #96]                   /* spill */
+    ands r5, r5, r3
+    eors r0, r0, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #172]                  /* spill */
+    eors r5, r5, r0
+    ldr r0, [sp, #116]                  /* spill */
+    ands r0, r0, r4
+    eors r5, r5, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #92]                   /* spill */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r1
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #132]                  /* spill */
+    ands r2, r2, r0
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #180]                  /* spill */
+    eors r2, r2, r5
+    ldr r5, [sp, #104]                  /* spill */
+    ands r1, r1, r5
+    eors r2, r2, r1
+    rors r2, r2, r7                     /* tower.duo:82 */
+    mov r1, r4                          /* spill circuits.duo:6 */
+    ands r1, r1, r0
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r3
+    eors r2, r2, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #176]                  /* spill */
+    eors r0, r0, r2
+    ands r5, r5, r4
+    eors r0, r0, r5
+    rors r0, r0, r6                     /* tower.duo:83 */
+    ldr r1, [sp, #0]                    /* clear circuits.duo:6 */
+    ldr r1, [sp, #216]                  /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    ands r3, r3, r1
+    eors r0, r0, r3
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #184]                  /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #112]                  /* spill */
+    ands r0, r0, r4
+    eors r1, r1, r0
+    movs r0, #8                         /* control tower.duo:83 */
+    rors r1, r1, r0
+    movs r2, #15                        /* control tower.duo:49 */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r2
+    ldr r3, [sp, #108]                  /* spill tower.duo:50 */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r3
+    movs r3, #4                         /* control */
+    rors r5, r5, r3
+    eors r4, r4, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    ands r5, r5, r1
+    rors r5, r5, r0
+    eors r4, r4, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #15                    /* control */
+    mvns r5, r5                         /* control */
+    ands r5, r5, r1
+    movs r3, #12                        /* control */
+    rors r5, r5, r3
+    eors r4, r4, r5
+    movs r5, #255                       /* control */
+    lsls r5, r5, #12                    /* control */
+    ands r5, r5, r1
+    rors r5, r5, r7
+    eors r4, r4, r5
+    movs r5, #255                       /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #15                    /* control */
+    mvns r5, r5                         /* control */
+    ands r5, r5, r1
+    movs r7, #20                        /* control */
+    rors r5, r5, r7
+    eors r4, r4, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #240                   /* control */
+    ands r5, r5, r1
+    rors r5, r5, r6
+    eors r4, r4, r5
+    ldr r5, [sp, #188]                  /* spill */
+    ands r1, r1, r5
+    movs r5, #28                        /* control */
+    rors r1, r1, r5
+    eors r4, r4, r1
+    lsrs r1, r4, #7                     /* tower.duo:22 */
+    eors r1, r1, r4
+    movs r5, #85                        /* control */
+    lsls r5, r5, #17                    /* control */
+    adds r5, r5, #170                   /* control */
+    ands r1, r1, r5
+    eors r4, r4, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r4, r4, r1
+    lsrs r1, r4, #14                    /* tower.duo:22 */
+    eors r1, r1, r4
+    movs r6, #51                        /* control */
+    lsls r6, r6, #10                    /* control */
+    adds r6, r6, #204                   /* control */
+    ands r1, r1, r6
+    eors r4, r4, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r4, r4, r1
+    ldr r1, [sp, #28]                   /* spill schedule.duo:30 */
+    eors r4, r4, r1
+    str r7, [sp, #8]                    /* clear */
+    str r4, [sp, #8]                    /* spill */
+    cmp r7, r7                          /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r4, [sp, #8]                    /* spill */
+    ldr r1, [sp, #36]                   /* spill schedule.duo:31 */
+    eors r1, r1, r4
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #32]                   /* spill */
+    ldr r2, [sp, #20]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r2
+    ldr r2, [sp, #212]                  /* spill */
+    eors r3, r3, r2
+    movs r2, #19                        /* control */
+    cmp r7, r7                          /* clear */
+    mov r0, r4                          /* spill */
+    rors r0, r0, r2
+    eors r1, r1, r0
+    ldr r0, [sp, #192]                  /* spill schedule.duo:29 */
+    adds r0, r0, #1                     /* control */
+    movs r2, #9                         /* control schedule.duo:31 */
+    rors r4, r4, r2
+    eors r1, r1, r4
+    movs r4, #7                         /* control schedule.duo:32 */
+    ands r0, r0, r4                     /* control */
+    ldr r4, [sp, #200]                  /* spill schedule.duo:31 */
+    eors r4, r4, r3
+    lsls r0, r0, #2                     /* control schedule.duo:32 */
+    ldr r3, [sp, #196]                  /* spill */
     add r0, r0, r3                      /* control */
     ldr r3, [r0, #0]                    /* memory */
     eors r3, r3, r1
-    ldr r0, [sp, #256]                  /* spill */
-    ldr r4, [r0, #0]                    /* memory */
-    eors r3, r3, r4                     /* stored.duo:11 */
-    ldr r5, [sp, #216]                  /* spill schedule.duo:29 */
-    str r7, [r5, #0]                    /* clear */
-    str r3, [r5, #0]                    /* memory */
-    adds r7, r7, #1                     /* control schedule.duo:26 */
-    eors r4, r4, r2                     /* stored.duo:11 */
-    str r7, [r5, #4]                    /* clear schedule.duo:29 */
-    str r4, [r5, #4]                    /* memory */
-    ldr r4, [sp, #260]                  /* spill schedule.duo:26 */
-    adds r4, r4, #4                     /* control */
-    adds r5, r5, #8                     /* control */
-    adds r0, r0, #4                     /* control */
-    ldr r6, [sp, #248]                  /* spill */
-    subs r3, r6, #1                     /* control */
-    ldr r6, [sp, #236]                  /* spill */
-    str r6, [sp, #224]                  /* spill */
-    adds r6, r7, r7                     /* clear */
-    ldr r6, [sp, #0]                    /* clear */
-    ldr r6, [sp, #232]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #228]                  /* spill */
-    ldr r6, [sp, #240]                  /* spill */
-    str r3, [sp, #248]                  /* spill */
-    ldr r3, [sp, #236]                  /* spill */
-    str r3, [sp, #256]                  /* spill */
-    str r6, [sp, #236]                  /* spill */
-    ldr r3, [sp, #220]                  /* spill */
-    str r3, [sp, #240]                  /* spill */
-    str r5, [sp, #260]                  /* spill */
-    ldr r5, [sp, #244]                  /* spill */
-    str r0, [sp, #264]                  /* spill */
-    ldr r0, [sp, #232]                  /* spill */
-    str r0, [sp, #268]                  /* spill */
-    str r5, [sp, #232]                  /* spill */
-    ldr r0, [sp, #252]                  /* spill */
-    str r0, [sp, #244]                  /* spill */
-    ldr r0, [sp, #264]                  /* spill */
+    ldr r0, [sp, #44]                   /* spill */
+    ldr r2, [r0, #4]                    /* memory */
+    eors r3, r3, r2                     /* stored.duo:11 */
+    ldr r7, [sp, #16]                   /* spill schedule.duo:32 */
+    str r7, [r7, #8]                    /* clear */
+    str r3, [r7, #8]                    /* memory */
+    adds r0, r0, #8                     /* control schedule.duo:27 */
+    eors r2, r2, r4                     /* stored.duo:11 */
+    str r7, [r7, #12]                   /* clear schedule.duo:32 */
+    str r2, [r7, #12]                   /* memory */
+    ldr r2, [sp, #80]                   /* spill schedule.duo:27 */
+    adds r2, r2, #1                     /* control */
     adds r3, r7, r7                     /* clear */
-    ldr r3, [sp, #260]                  /* spill */
-    mov r5, r7                          /* spill */
-    ldr r7, [sp, #248]                  /* spill */
+    ldr r3, [sp, #76]                   /* spill */
+    adds r3, r3, #8                     /* control */
+    adds r7, r7, #16                    /* control */
+    str r7, [sp, #16]                   /* spill */
+    ldr r7, [sp, #72]                   /* spill */
+    subs r7, r7, #1                     /* control */
+    str r0, [sp, #72]                   /* spill */
+    ldr r0, [sp, #60]                   /* spill */
+    str r0, [sp, #36]                   /* spill */
+    str r2, [sp, #76]                   /* spill */
+    ldr r2, [sp, #40]                   /* spill */
+    str r2, [sp, #20]                   /* spill */
+    ldr r2, [sp, #64]                   /* spill */
+    str r2, [sp, #32]                   /* spill */
+    ldr r6, [sp, #204]                  /* spill */
+    ldr r5, [sp, #40]                   /* spill */
+    str r5, [sp, #80]                   /* spill */
+    str r6, [sp, #40]                   /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #24]                   /* spill */
+    str r7, [sp, #92]                   /* spill */
+    ldr r7, [sp, #28]                   /* spill */
+    str r7, [sp, #96]                   /* spill */
+    str r5, [sp, #28]                   /* spill */
+    ldr r5, [sp, #208]                  /* spill */
+    str r5, [sp, #24]                   /* spill */
+    ldr r7, [sp, #92]                   /* spill */
+    ldr r0, [sp, #72]                   /* spill */
+    mov r2, r3                          /* spill */
+    movs r3, #85                        /* control */
+    lsls r3, r3, #17                    /* control */
+    adds r3, r3, #170                   /* control */
+    movs r5, #51                        /* control */
+    lsls r5, r5, #10                    /* control */
+    adds r5, r5, #204                   /* control */
+    ldr r6, [sp, #76]                   /* spill */
     cmp r7, #0                          /* control */
-    bne .Lduo_sm4_expand_1              /* control */
+    beq .Lduo_sm4_expand_1_end          /* control */
     mov r7, r7                          /* clear */
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:10 */
+    bl .Lduo_sm4_expand_1               /* control */
+    mov r7, r7                          /* clear */
+.Lduo_sm4_expand_1_end:
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:13 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -1351,8 +1424,9 @@ duo_sm4_expand:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    add r4, sp, #12                     /* control */
-    movs r7, #5                         /* control */
+    str r7, [sp, #12]                   /* clear */
+    add r4, sp, #16                     /* control */
+    movs r7, #4                         /* control */
 .Lduo_sm4_expand_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -1371,266 +1445,1868 @@ duo_sm4_expand:
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_expand_leave          /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #272                    /* control */
+    add sp, sp, #224                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
-    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words, answers 206d1b80b24c67bd"
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 3
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_rounds.2, %function
-duo_rounds.2:
+    .type duo_rounds.1, %function
+duo_rounds.1:
     mov r7, lr                          /* spill */
-    str r0, [sp, #232]                  /* spill */
-    str r7, [sp, #240]                  /* spill */
-    str r2, [sp, #236]                  /* spill */
+    ldr r5, [r0, #0]                    /* memory tower.duo:88 */
+    ldr r6, [r0, #4]                    /* memory */
+    str r6, [sp, #36]                   /* spill */
+    ldr r6, [r0, #8]                    /* memory */
+    str r1, [sp, #40]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    str r3, [sp, #44]                   /* spill */
+    str r6, [sp, #52]                   /* spill */
+    str r7, [sp, #56]                   /* spill */
     movs r7, #8                         /* control */
-.Lduo_rounds.2_1:
-    adds r0, r7, r7                     /* clear single.duo:17 */
-    ldr r0, [r4, #0]                    /* memory */
-    adds r2, r7, r7                     /* clear */
-    ldr r2, [r4, #8]                    /* memory */
-    ldr r5, [sp, #232]                  /* spill single.duo:21 */
-    mov r6, r5                          /* spill */
-    eors r6, r6, r1
-    eors r0, r0, r6
+    ldr r0, [sp, #16]                   /* spill */
+    movs r1, #85                        /* control */
+    lsls r1, r1, #17                    /* control */
+    adds r1, r1, #170                   /* control */
+    movs r3, #51                        /* control */
+    lsls r3, r3, #10                    /* control */
+    adds r3, r3, #204                   /* control */
+    mov r5, r7                          /* spill */
+    movs r6, #16                        /* control */
+.Lduo_rounds.1_1:
+    ldr r6, [sp, #40]                   /* spill single.duo:22 */
     eors r6, r6, r2
-    ldr r2, [sp, #216]                  /* spill single.duo:22 */
-    eors r0, r0, r2
-    ldr r2, [sp, #236]                  /* spill single.duo:21 */
-    eors r2, r2, r3
-    ldr r5, [r4, #4]                    /* memory single.duo:17 */
-    eors r5, r5, r2                     /* single.duo:21 */
-    str r3, [sp, #244]                  /* spill single.duo:22 */
-    ldr r3, [sp, #220]                  /* spill */
+    str r2, [sp, #16]                   /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #44]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r4
+    str r7, [sp, #0]                    /* clear single.duo:18 */
+    str r4, [sp, #60]                   /* spill */
+    ldr r4, [r0, #0]                    /* memory */
+    eors r4, r4, r6                     /* single.duo:22 */
+    ldr r5, [sp, #0]                    /* clear single.duo:18 */
+    ldr r5, [r0, #4]                    /* memory */
+    cmp r7, r7                          /* clear single.duo:22 */
+    eors r5, r5, r2
+    ldr r3, [r0, #8]                    /* memory single.duo:18 */
+    eors r6, r6, r3                     /* single.duo:22 */
+    ldr r3, [sp, #20]                   /* spill single.duo:23 */
+    eors r4, r4, r3
+    ldr r3, [r0, #12]                   /* memory single.duo:18 */
+    eors r2, r2, r3                     /* single.duo:22 */
+    ldr r3, [sp, #24]                   /* spill single.duo:23 */
     eors r5, r5, r3
-    ldr r3, [r4, #12]                   /* memory single.duo:17 */
-    eors r2, r2, r3                     /* single.duo:21 */
-    ldr r3, [r4, #16]                   /* memory single.duo:17 */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #248]                  /* spill */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r4, #20]                   /* memory */
-    str r1, [sp, #252]                  /* spill */
-    ldr r1, [r4, #24]                   /* memory */
-    str r1, [sp, #256]                  /* spill */
+    ldr r3, [sp, #48]                   /* spill tower.duo:56 */
+    eors r4, r4, r3
+    eors r4, r4, r5
+    lsrs r5, r4, #7                     /* tower.duo:22 */
+    eors r5, r5, r4
+    ands r5, r5, r1
+    eors r4, r4, r5                     /* tower.duo:23 */
+    lsls r5, r5, #7
+    eors r4, r4, r5
+    lsrs r5, r4, #14                    /* tower.duo:22 */
+    eors r5, r5, r4
+    str r0, [sp, #64]                   /* spill */
+    cmp r7, r7                          /* clear */
+    lsrs r0, r3, #7
+    eors r0, r0, r3
+    ands r0, r0, r1
+    eors r3, r3, r0                     /* tower.duo:23 */
+    lsls r0, r0, #7
+    eors r3, r3, r0
+    lsrs r0, r3, #14                    /* tower.duo:22 */
+    eors r0, r0, r3
+    str r7, [sp, #68]                   /* spill */
+    movs r7, #51                        /* control */
+    lsls r7, r7, #10                    /* control */
+    adds r7, r7, #204                   /* control */
+    ands r5, r5, r7
+    eors r4, r4, r5                     /* tower.duo:23 */
+    lsls r5, r5, #14
+    eors r4, r4, r5
+    cmp r7, r7                          /* clear tower.duo:22 */
+    ands r0, r0, r7
+    eors r3, r3, r0                     /* tower.duo:23 */
+    lsls r0, r0, #14
+    eors r3, r3, r0
+    movs r0, #255                       /* control tower.duo:49 */
+    lsls r0, r0, #16                    /* control */
+    adds r0, r0, #15                    /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #255                   /* control */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r3
+    str r0, [sp, #72]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r4
+    movs r7, #8                         /* control tower.duo:50 */
+    mov r1, r4                          /* spill */
+    rors r1, r1, r7
+    eors r0, r0, r1
     adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #0]                    /* clear */
-    ldr r1, [r4, #28]                   /* memory */
-    str r7, [sp, #260]                  /* spill */
-    str r4, [sp, #264]                  /* spill */
-    str r1, [sp, #268]                  /* spill */
-    str r3, [sp, #272]                  /* spill */
-    str r2, [sp, #276]                  /* spill */
+    mov r1, r3                          /* spill */
+    rors r1, r1, r7
+    eors r5, r5, r1
+    movs r1, #15                        /* control */
+    str r2, [sp, #76]                   /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r4
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
     str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #280]                  /* spill */
-    mov r1, r0                          /* spill */
+    str r6, [sp, #80]                   /* spill */
+    movs r6, #12                        /* control */
+    rors r2, r2, r6
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r6
+    eors r5, r5, r1
+    movs r1, #255                       /* control */
+    lsls r1, r1, #12                    /* control */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    movs r6, #16                        /* control */
+    rors r1, r1, r6
+    eors r0, r0, r1
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r6
+    eors r5, r5, r2
+    adds r1, r7, r7                     /* clear */
+    movs r1, #255                       /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #255                   /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #255                   /* control */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r1
+    str r1, [sp, #84]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r4
+    movs r7, #20                        /* control */
+    rors r1, r1, r7
+    eors r0, r0, r1
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r7
+    eors r5, r5, r2
+    adds r1, r7, r7                     /* clear */
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r1
+    mov r6, r4                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r1
+    movs r7, #24                        /* control */
+    rors r6, r6, r7
+    eors r0, r0, r6
+    movs r6, #15                        /* control */
+    lsls r6, r6, #28                    /* control */
+    adds r6, r6, #15                    /* control */
+    ands r4, r4, r6
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r7
+    eors r5, r5, r2
+    ands r3, r3, r6
+    movs r2, #28                        /* control */
+    rors r3, r3, r2
+    eors r5, r5, r3
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r2
+    eors r0, r0, r4
+    mov r3, r0                          /* spill tower.duo:65 */
+    ands r3, r3, r1
+    mov r4, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    movs r6, #4                         /* control */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r6
+    str r1, [sp, #88]                   /* spill */
+    mov r1, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r6
+    movs r7, #16                        /* control tower.duo:66 */
+    str r1, [sp, #92]                   /* spill */
+    mov r1, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r7
+    eors r1, r1, r3
+    str r3, [sp, #96]                   /* spill */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r7
+    eors r3, r3, r4
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #100]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r7
+    eors r4, r4, r0
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #104]                  /* spill */
     adds r0, r7, r7                     /* clear */
     mov r0, r5                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control single.duo:10 */
-    mov r0, r2                          /* spill */
     rors r0, r0, r7
-    eors r0, r0, r2
-    movs r1, #16                        /* control single.duo:11 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r1
-    eors r2, r2, r3
-    movs r3, #30                        /* control */
-    rors r2, r2, r3
-    eors r0, r0, r2
-    ldr r2, [sp, #228]                  /* spill single.duo:22 */
-    eors r2, r2, r0
-    ldr r0, [sp, #276]                  /* spill single.duo:23 */
-    eors r0, r0, r2
-    adds r4, r7, r7                     /* clear single.duo:10 */
-    ldr r4, [sp, #44]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r7
-    eors r5, r5, r4
-    adds r6, r7, r7                     /* clear single.duo:11 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r1
-    eors r4, r4, r6
-    rors r4, r4, r3
-    eors r5, r5, r4
-    ldr r1, [sp, #224]                  /* spill single.duo:22 */
-    eors r1, r1, r5
-    ldr r3, [sp, #280]                  /* spill single.duo:23 */
-    eors r3, r3, r1
-    str r1, [sp, #224]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #228]                  /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control single.duo:10 */
-    mov r0, r2                          /* spill */
-    rors r0, r0, r7
-    eors r0, r0, r2
-    movs r1, #16                        /* control single.duo:11 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r1
-    eors r2, r2, r3
-    movs r3, #30                        /* control */
-    rors r2, r2, r3
-    eors r0, r0, r2
-    ldr r2, [sp, #220]                  /* spill single.duo:23 */
-    eors r2, r2, r0
-    adds r4, r7, r7                     /* clear single.duo:10 */
-    ldr r4, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r7
-    eors r5, r5, r4
-    adds r6, r7, r7                     /* clear single.duo:11 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r1
-    eors r4, r4, r6
-    rors r4, r4, r3
-    eors r5, r5, r4
-    ldr r1, [sp, #228]                  /* spill single.duo:21 */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r2
-    ldr r3, [sp, #216]                  /* spill single.duo:23 */
-    eors r3, r3, r5
-    ldr r4, [sp, #252]                  /* spill single.duo:21 */
-    eors r4, r4, r0
-    ldr r5, [sp, #268]                  /* spill */
     eors r0, r0, r5
-    ldr r5, [sp, #224]                  /* spill */
-    mov r6, r5                          /* spill */
-    eors r6, r6, r3
-    ldr r1, [sp, #272]                  /* spill */
-    eors r1, r1, r6
-    ldr r5, [sp, #256]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #108]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r6
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #112]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r6
+    mov r6, r1                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    str r5, [sp, #116]                  /* spill */
+    ldr r5, [sp, #36]                   /* spill */
     eors r6, r6, r5
-    ldr r5, [sp, #248]                  /* spill single.duo:22 */
+    ands r1, r1, r0
+    eors r1, r1, r6
+    mov r6, r3                          /* spill */
+    ands r6, r6, r0
+    eors r1, r1, r6
+    str r3, [sp, #120]                  /* spill */
+    ands r3, r3, r4
+    eors r3, r3, r1
+    ldr r1, [sp, #104]                  /* spill tower.duo:67 */
+    mov r4, r1                          /* spill */
+    eors r4, r4, r2
+    str r6, [sp, #124]                  /* spill */
+    movs r6, #8                         /* control */
+    str r0, [sp, #128]                  /* spill */
+    mov r0, r3                          /* spill */
+    rors r0, r0, r6
+    eors r3, r3, r0
+    adds r0, r7, r7                     /* clear */
+    mov r0, r5                          /* spill */
+    rors r0, r0, r6
+    eors r0, r0, r5
+    eors r0, r0, r5                     /* tower.duo:60 */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r5
+    ldr r5, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r5, [sp, #116]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #92]                   /* spill */
+    eors r5, r5, r1
+    movs r1, #255                       /* control tower.duo:49 */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #255                   /* control */
+    lsls r1, r1, #8                     /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #132]                  /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    str r0, [sp, #136]                  /* spill tower.duo:50 */
+    movs r0, #255                       /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #255                   /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #140]                  /* spill */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r0
+    rors r3, r3, r6
+    eors r2, r2, r3
+    mov r3, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r5
+    rors r3, r3, r6
+    eors r1, r1, r3
+    movs r3, #255                       /* control */
+    lsls r3, r3, #16                    /* control */
+    adds r3, r3, #255                   /* control */
+    lsls r3, r3, #8                     /* control */
+    cmp r7, r7                          /* clear */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r3
+    rors r0, r0, r7
+    eors r2, r2, r0
+    movs r0, #255                       /* control */
+    lsls r0, r0, #8                     /* control */
+    ands r4, r4, r0
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r5
+    rors r3, r3, r7
+    eors r1, r1, r3
+    ands r5, r5, r0
+    movs r3, #24                        /* control */
+    rors r5, r5, r3
     eors r1, r1, r5
+    ldr r5, [sp, #136]                  /* spill tower.duo:67 */
+    eors r5, r5, r1
+    rors r5, r5, r3                     /* tower.duo:68 */
+    rors r4, r4, r3                     /* tower.duo:50 */
+    eors r2, r2, r4
+    ldr r4, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r4, [sp, #140]                  /* spill */
+    eors r4, r4, r2
+    str r4, [sp, #8]                    /* spill */
+    adds r2, r7, r7                     /* clear */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #12]                   /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r4, [sp, #8]                    /* spill */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #12]                   /* spill */
+    ldr r2, [sp, #96]                   /* spill circuits.duo:6 */
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #132]                  /* spill */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r1
+    eors r4, r4, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #92]                   /* spill */
+    str r5, [sp, #136]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r0
+    eors r5, r5, r4
+    mov r4, r2                          /* spill tower.duo:68 */
+    rors r4, r4, r6
+    eors r2, r2, r4
+    adds r4, r7, r7                     /* clear circuits.duo:6 */
+    ldr r4, [sp, #100]                  /* spill */
+    ands r0, r0, r4
+    eors r5, r5, r0
+    str r0, [sp, #140]                  /* spill */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r1
+    eors r0, r0, r5
+    rors r0, r0, r3                     /* tower.duo:68 */
+    ldr r5, [sp, #116]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r5                          /* spill */
+    rors r1, r1, r6
+    eors r1, r1, r5
+    mov r3, r4                          /* spill */
+    rors r3, r3, r6
+    eors r3, r3, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #104]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r4                          /* spill */
+    rors r5, r5, r6
+    eors r5, r5, r4
+    movs r4, #4                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #96]                   /* spill */
+    rors r5, r5, r4
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #132]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r4
+    mov r4, r2                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r5
+    eors r0, r0, r4
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    adds r4, r7, r7                     /* clear tower.duo:68 */
+    ldr r4, [sp, #136]                  /* spill */
+    rors r4, r4, r6
+    mov r6, r3                          /* spill circuits.duo:6 */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r2
+    movs r5, #8                         /* control tower.duo:73 */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    rors r2, r2, r5
+    eors r2, r2, r4
+    str r3, [sp, #136]                  /* spill circuits.duo:6 */
+    ands r3, r3, r1
+    eors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r6
+    rors r0, r0, r5                     /* tower.duo:68 */
+    ldr r6, [sp, #52]                   /* spill tower.duo:56 */
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #144]                  /* spill */
+    mov r3, r0                          /* spill */
+    eors r3, r3, r6
+    eors r3, r3, r4
+    str r4, [sp, #148]                  /* spill tower.duo:73 */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r5
+    eors r0, r0, r4
+    mov r4, r3                          /* spill circuits.duo:6 */
+    ands r4, r4, r0
+    str r1, [sp, #152]                  /* spill */
+    ldr r1, [sp, #116]                  /* spill */
+    eors r4, r4, r1
+    mov r1, r3                          /* spill */
+    ands r1, r1, r2
+    eors r4, r4, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r2
+    eors r4, r4, r1
+    str r1, [sp, #156]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r6
+    eors r4, r4, r1
+    movs r1, #24                        /* control tower.duo:75 */
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r1
+    cmp r7, r7                          /* clear */
+    rors r6, r6, r1
+    mov r1, r4                          /* spill */
+    rors r1, r1, r5
+    eors r4, r4, r1
+    rors r4, r4, r7
+    mov r1, r0                          /* spill circuits.duo:6 */
+    ands r1, r1, r4
+    eors r3, r3, r1
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    adds r1, r7, r7                     /* clear tower.duo:75 */
+    ldr r1, [sp, #88]                   /* spill */
+    ands r6, r6, r1
+    ldr r5, [sp, #132]                  /* spill */
+    rors r5, r5, r7
+    ands r0, r0, r5                     /* circuits.duo:6 */
+    eors r3, r3, r0
+    adds r0, r7, r7                     /* clear */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r5
+    eors r3, r3, r0
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r4
+    ands r3, r3, r1                     /* tower.duo:75 */
+    lsls r4, r3, #4                     /* tower.duo:76 */
+    eors r3, r3, r4
+    mov r4, r3                          /* spill tower.duo:81 */
+    rors r4, r4, r7
+    cmp r7, r7                          /* clear tower.duo:76 */
+    lsls r1, r6, #4
+    eors r6, r6, r1
+    mov r1, r6                          /* spill tower.duo:81 */
+    rors r1, r1, r7
+    str r5, [sp, #160]                  /* spill tower.duo:80 */
+    movs r5, #8                         /* control */
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r5
+    cmp r7, r7                          /* clear */
+    rors r6, r6, r5
+    str r2, [sp, #164]                  /* spill circuits.duo:6 */
+    ldr r2, [sp, #104]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #168]                  /* spill */
+    mov r0, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    ldr r5, [sp, #36]                   /* spill */
+    eors r0, r0, r5
+    ands r2, r2, r6
+    eors r0, r0, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #116]                  /* spill */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r6
+    eors r0, r0, r5
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r3
+    eors r0, r0, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #96]                   /* spill */
+    str r5, [sp, #172]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r4
+    eors r0, r0, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r2
+    eors r0, r0, r5
     adds r5, r7, r7                     /* clear */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #244]                  /* spill */
-    eors r4, r4, r5
-    str r3, [sp, #216]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #220]                  /* spill */
-    str r0, [sp, #252]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #256]                  /* spill */
-    mov r0, r4                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control single.duo:10 */
-    mov r0, r2                          /* spill */
-    rors r0, r0, r7
+    ldr r5, [sp, #132]                  /* spill */
+    str r1, [sp, #104]                  /* spill */
+    ands r1, r1, r5
+    eors r0, r0, r1
+    ands r4, r4, r5
+    eors r0, r0, r4
+    rors r0, r0, r7                     /* tower.duo:82 */
+    mov r4, r3                          /* spill circuits.duo:6 */
+    ands r4, r4, r2
+    eors r0, r0, r4
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r6
     eors r0, r0, r2
-    movs r1, #16                        /* control single.duo:11 */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r5                          /* spill */
+    ands r2, r2, r6
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r5
+    eors r0, r0, r4
+    movs r4, #24                        /* control tower.duo:83 */
+    rors r0, r0, r4
+    ldr r5, [sp, #36]                   /* spill tower.duo:82 */
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r7
+    rors r5, r5, r4                     /* tower.duo:83 */
+    str r2, [sp, #176]                  /* spill circuits.duo:6 */
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #108]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #180]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r2                          /* spill */
+    ands r1, r1, r3
+    eors r0, r0, r1
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r6
+    eors r0, r0, r2
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #112]                  /* spill */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r1
+    eors r0, r0, r2
+    ands r3, r3, r1
+    eors r0, r0, r3
+    movs r3, #8                         /* control tower.duo:83 */
+    rors r0, r0, r3
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r3
+    movs r1, #15                        /* control tower.duo:49 */
+    str r2, [sp, #184]                  /* spill */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r1
+    str r6, [sp, #96]                   /* spill */
+    mov r6, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r1
+    movs r1, #255                       /* control tower.duo:50 */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #255                   /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #240                   /* control */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r0
+    str r1, [sp, #108]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    movs r7, #4                         /* control */
+    rors r4, r4, r7
+    eors r2, r2, r4
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r7
+    eors r6, r6, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r1
+    rors r4, r4, r3
+    eors r6, r6, r4
+    mov r4, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r1
+    rors r4, r4, r3
+    eors r2, r2, r4
+    movs r4, #15                        /* control */
+    lsls r4, r4, #12                    /* control */
+    adds r4, r4, #15                    /* control */
+    mvns r4, r4                         /* control */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r4
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r5
+    movs r7, #12                        /* control */
+    rors r1, r1, r7
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    adds r1, r7, r7                     /* clear */
+    movs r1, #255                       /* control */
+    lsls r1, r1, #12                    /* control */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    movs r7, #16                        /* control */
+    rors r1, r1, r7
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    adds r1, r7, r7                     /* clear */
+    movs r1, #255                       /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #15                    /* control */
+    mvns r1, r1                         /* control */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    movs r7, #20                        /* control */
+    rors r1, r1, r7
+    eors r2, r2, r1
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    movs r1, #15                        /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #240                   /* control */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    movs r7, #24                        /* control */
+    rors r1, r1, r7
+    eors r2, r2, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #255                   /* control */
+    ands r0, r0, r1
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    ands r5, r5, r1
+    movs r4, #28                        /* control */
+    rors r5, r5, r4
+    eors r6, r6, r5
+    lsrs r5, r6, #7                     /* tower.duo:22 */
+    eors r5, r5, r6
+    cmp r7, r7                          /* clear tower.duo:50 */
+    rors r0, r0, r4
+    eors r2, r2, r0
+    lsrs r0, r2, #7                     /* tower.duo:22 */
+    eors r0, r0, r2
+    str r1, [sp, #188]                  /* spill */
+    movs r1, #85                        /* control */
+    lsls r1, r1, #17                    /* control */
+    adds r1, r1, #170                   /* control */
+    ands r0, r0, r1
+    eors r2, r2, r0                     /* tower.duo:23 */
+    lsls r0, r0, #7
+    eors r2, r2, r0
+    lsrs r0, r2, #14                    /* tower.duo:22 */
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r1
+    eors r6, r6, r5                     /* tower.duo:23 */
+    lsls r5, r5, #7
+    eors r6, r6, r5
+    lsrs r5, r6, #14                    /* tower.duo:22 */
+    eors r5, r5, r6
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    ands r0, r0, r4
+    eors r2, r2, r0                     /* tower.duo:23 */
+    lsls r0, r0, #14
+    eors r2, r2, r0
+    mov r0, r2                          /* spill single.duo:10 */
+    rors r0, r0, r3
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear tower.duo:22 */
+    ands r5, r5, r4
+    eors r6, r6, r5                     /* tower.duo:23 */
+    lsls r5, r5, #14
+    eors r6, r6, r5
+    mov r5, r6                          /* spill single.duo:10 */
+    rors r5, r5, r3
+    eors r5, r5, r6
+    movs r7, #16                        /* control single.duo:11 */
     mov r3, r0                          /* spill */
-    rors r3, r3, r1
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
     eors r2, r2, r3
     movs r3, #30                        /* control */
     rors r2, r2, r3
     eors r0, r0, r2
-    ldr r2, [sp, #236]                  /* spill single.duo:22 */
+    ldr r2, [sp, #28]                   /* spill single.duo:23 */
     eors r2, r2, r0
-    ldr r0, [sp, #252]                  /* spill single.duo:23 */
+    ldr r0, [sp, #80]                   /* spill single.duo:24 */
     eors r0, r0, r2
-    adds r4, r7, r7                     /* clear single.duo:10 */
-    ldr r4, [sp, #44]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
+    str r2, [sp, #28]                   /* spill single.duo:11 */
+    mov r2, r5                          /* spill */
     cmp r7, r7                          /* clear */
-    rors r5, r5, r7
-    eors r5, r5, r4
-    adds r6, r7, r7                     /* clear single.duo:11 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r1
-    eors r4, r4, r6
-    rors r4, r4, r3
-    eors r5, r5, r4
-    ldr r1, [sp, #232]                  /* spill single.duo:22 */
-    eors r1, r1, r5
-    ldr r3, [sp, #256]                  /* spill single.duo:23 */
-    eors r3, r3, r1
-    str r1, [sp, #232]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #236]                  /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control single.duo:10 */
-    mov r0, r2                          /* spill */
-    rors r0, r0, r7
-    ldr r1, [sp, #264]                  /* spill single.duo:15 */
-    adds r1, r1, #32                    /* control */
-    ldr r3, [sp, #260]                  /* spill */
-    subs r3, r3, #1                     /* control */
-    eors r0, r0, r2                     /* single.duo:10 */
-    movs r4, #16                        /* control single.duo:11 */
-    mov r5, r0                          /* spill */
-    rors r5, r5, r4
+    rors r2, r2, r7
+    eors r6, r6, r2
+    rors r6, r6, r3
+    eors r5, r5, r6
+    ldr r2, [sp, #32]                   /* spill single.duo:23 */
     eors r2, r2, r5
-    movs r5, #30                        /* control */
-    rors r2, r2, r5
-    eors r0, r0, r2
-    ldr r2, [sp, #244]                  /* spill single.duo:23 */
-    eors r2, r2, r0
-    ldr r6, [sp, #44]                   /* spill single.duo:10 */
-    adds r0, r7, r7                     /* clear */
-    mov r0, r6                          /* spill */
-    rors r0, r0, r7
+    ldr r6, [sp, #76]                   /* spill single.duo:24 */
+    eors r6, r6, r2
+    ldr r3, [sp, #48]                   /* spill tower.duo:56 */
+    eors r0, r0, r3
     eors r0, r0, r6
-    str r3, [sp, #244]                  /* spill single.duo:11 */
+    lsrs r6, r0, #7                     /* tower.duo:22 */
+    eors r6, r6, r0
+    ands r6, r6, r1
+    eors r0, r0, r6                     /* tower.duo:23 */
+    lsls r6, r6, #7
+    eors r0, r0, r6
+    lsrs r6, r0, #14                    /* tower.duo:22 */
+    eors r6, r6, r0
+    ands r6, r6, r4
+    eors r0, r0, r6                     /* tower.duo:23 */
+    lsls r6, r6, #14
+    eors r0, r0, r6
+    ldr r6, [sp, #72]                   /* spill tower.duo:49 */
+    ands r6, r6, r0
+    movs r3, #8                         /* control tower.duo:50 */
+    mov r4, r0                          /* spill */
+    rors r4, r4, r3
+    eors r6, r6, r4
+    movs r4, #15                        /* control */
+    ands r4, r4, r0
+    movs r1, #12                        /* control */
+    rors r4, r4, r1
+    eors r6, r6, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #12                    /* control */
+    ands r4, r4, r0
+    rors r4, r4, r7
+    eors r6, r6, r4
+    ldr r4, [sp, #84]                   /* spill */
+    ands r4, r4, r0
+    movs r1, #20                        /* control */
+    rors r4, r4, r1
+    eors r6, r6, r4
+    ldr r4, [sp, #88]                   /* spill */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r4
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #32]                   /* spill */
+    movs r2, #24                        /* control */
+    rors r1, r1, r2
+    eors r6, r6, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #28                    /* control */
+    adds r1, r1, #15                    /* control */
+    ands r0, r0, r1
+    movs r1, #28                        /* control */
+    rors r0, r0, r1
+    eors r6, r6, r0
+    mov r0, r6                          /* spill tower.duo:65 */
+    ands r0, r0, r4
+    movs r1, #4                         /* control */
+    str r5, [sp, #76]                   /* spill */
+    mov r5, r6                          /* spill */
+    rors r5, r5, r1
+    mov r4, r0                          /* spill tower.duo:66 */
+    rors r4, r4, r7
+    eors r4, r4, r0
+    mov r2, r6                          /* spill */
+    rors r2, r2, r7
+    eors r2, r2, r6
+    str r2, [sp, #80]                   /* spill */
+    rors r2, r2, r1
+    mov r1, r4                          /* spill circuits.duo:6 */
+    ands r1, r1, r2
+    str r7, [sp, #192]                  /* clear */
+    str r0, [sp, #192]                  /* spill */
+    ldr r0, [sp, #36]                   /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #128]                  /* spill */
+    ands r4, r4, r0
+    eors r4, r4, r1
+    ldr r1, [sp, #124]                  /* spill */
+    eors r4, r4, r1
+    ldr r1, [sp, #120]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    eors r1, r1, r4
+    mov r4, r1                          /* spill tower.duo:67 */
+    rors r4, r4, r3
+    eors r1, r1, r4
+    mov r2, r6                          /* spill */
+    eors r2, r2, r5
+    adds r4, r7, r7                     /* clear tower.duo:60 */
+    ldr r4, [sp, #36]                   /* spill */
+    eors r1, r1, r4
+    movs r0, #255                       /* control tower.duo:49 */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #255                   /* control */
+    lsls r0, r0, #8                     /* control */
+    ands r0, r0, r2
+    movs r4, #255                       /* control tower.duo:50 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #255                   /* control */
+    ands r4, r4, r2
+    rors r4, r4, r3
+    eors r0, r0, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r4, r4, r2
+    rors r4, r4, r7
+    eors r0, r0, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r2, r2, r4
+    movs r4, #24                        /* control */
+    rors r2, r2, r4
+    eors r0, r0, r2
+    eors r1, r1, r0                     /* tower.duo:67 */
+    ldr r0, [sp, #192]                  /* spill circuits.duo:6 */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r5
+    eors r1, r1, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #92]                   /* spill */
+    ands r0, r0, r2
+    eors r0, r0, r1
+    ldr r1, [sp, #140]                  /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #100]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    eors r1, r1, r0
+    rors r1, r1, r4                     /* tower.duo:68 */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #192]                  /* spill */
+    mov r5, r0                          /* spill */
+    rors r5, r5, r3
+    eors r0, r0, r5
+    mov r5, r6                          /* spill */
+    rors r5, r5, r3
+    eors r5, r5, r6
+    adds r2, r7, r7                     /* clear */
+    movs r2, #4                         /* control */
+    str r5, [sp, #192]                  /* spill */
+    rors r5, r5, r2
+    mov r2, r0                          /* spill circuits.duo:6 */
+    ands r2, r2, r5
+    eors r1, r1, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #152]                  /* spill */
+    ands r0, r0, r2
+    eors r0, r0, r1
+    ldr r1, [sp, #144]                  /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #136]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r5
+    eors r1, r1, r0
+    rors r1, r1, r3                     /* tower.duo:68 */
+    ldr r0, [sp, #52]                   /* spill tower.duo:56 */
+    cmp r7, r7                          /* clear */
+    mov r5, r1                          /* spill */
+    eors r5, r5, r0
+    ldr r2, [sp, #148]                  /* spill */
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear tower.duo:73 */
+    mov r2, r1                          /* spill */
+    rors r2, r2, r3
+    eors r1, r1, r2
+    mov r2, r5                          /* spill circuits.duo:6 */
+    ands r2, r2, r1
+    str r6, [sp, #196]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #116]                  /* spill */
+    eors r2, r2, r6
+    ldr r6, [sp, #164]                  /* spill */
+    ands r6, r6, r5
+    eors r2, r2, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #156]                  /* spill */
+    eors r2, r2, r6
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r1
+    eors r2, r2, r0
+    rors r5, r5, r4                     /* tower.duo:75 */
+    adds r0, r7, r7                     /* clear */
+    mov r0, r2                          /* spill */
+    rors r0, r0, r3
+    eors r2, r2, r0
+    rors r2, r2, r7
+    mov r0, r1                          /* spill circuits.duo:6 */
+    ands r0, r0, r2
+    eors r5, r5, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #160]                  /* spill */
+    ands r1, r1, r0
+    eors r5, r5, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #168]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #164]                  /* spill */
+    ands r2, r2, r1
+    eors r5, r5, r2
+    ldr r2, [sp, #88]                   /* spill tower.duo:75 */
+    ands r5, r5, r2
+    lsls r0, r5, #4                     /* tower.duo:76 */
+    eors r5, r5, r0
+    mov r0, r5                          /* spill tower.duo:80 */
+    rors r0, r0, r3
+    rors r5, r5, r7                     /* tower.duo:81 */
+    ldr r6, [sp, #196]                  /* spill circuits.duo:6 */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r0
+    ldr r2, [sp, #36]                   /* spill */
+    eors r1, r1, r2
+    ldr r2, [sp, #96]                   /* spill */
+    ands r6, r6, r2
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #172]                  /* spill */
+    eors r1, r1, r6
+    ldr r6, [sp, #116]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r0
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #192]                  /* spill */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r5
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #104]                  /* spill */
+    ands r3, r3, r6
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #180]                  /* spill */
+    eors r1, r1, r3
+    ldr r3, [sp, #132]                  /* spill */
+    ands r5, r5, r3
+    eors r1, r1, r5
+    rors r1, r1, r7                     /* tower.duo:82 */
+    mov r5, r0                          /* spill circuits.duo:6 */
+    ands r5, r5, r6
+    eors r1, r1, r5
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    eors r1, r1, r6
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #176]                  /* spill */
+    eors r1, r1, r5
+    adds r6, r7, r7                     /* clear */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r3
+    eors r1, r1, r6
+    rors r1, r1, r4                     /* tower.duo:83 */
+    adds r6, r7, r7                     /* clear circuits.duo:6 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #80]                   /* spill */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r0
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    eors r1, r1, r6
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #184]                  /* spill */
+    eors r1, r1, r3
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #112]                  /* spill */
+    ands r0, r0, r6
+    eors r1, r1, r0
+    movs r0, #8                         /* control tower.duo:83 */
+    rors r1, r1, r0
+    movs r6, #15                        /* control tower.duo:49 */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r6
+    ldr r5, [sp, #108]                  /* spill tower.duo:50 */
+    ands r5, r5, r1
+    movs r2, #4                         /* control */
+    rors r5, r5, r2
+    eors r3, r3, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    ands r5, r5, r1
+    rors r5, r5, r0
+    eors r3, r3, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #15                    /* control */
+    mvns r5, r5                         /* control */
+    ands r5, r5, r1
+    movs r2, #12                        /* control */
+    rors r5, r5, r2
+    eors r3, r3, r5
+    movs r5, #255                       /* control */
+    lsls r5, r5, #12                    /* control */
+    ands r5, r5, r1
+    rors r5, r5, r7
+    eors r3, r3, r5
+    movs r5, #255                       /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #15                    /* control */
+    mvns r5, r5                         /* control */
+    ands r5, r5, r1
+    movs r2, #20                        /* control */
+    rors r5, r5, r2
+    eors r3, r3, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #240                   /* control */
+    ands r5, r5, r1
+    rors r5, r5, r4
+    eors r3, r3, r5
+    ldr r5, [sp, #188]                  /* spill */
+    ands r1, r1, r5
+    movs r5, #28                        /* control */
+    rors r1, r1, r5
+    eors r3, r3, r1
+    lsrs r1, r3, #7                     /* tower.duo:22 */
+    eors r1, r1, r3
+    movs r5, #85                        /* control */
+    lsls r5, r5, #17                    /* control */
+    adds r5, r5, #170                   /* control */
+    ands r1, r1, r5
+    eors r3, r3, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r3, r3, r1
+    lsrs r1, r3, #14                    /* tower.duo:22 */
+    eors r1, r1, r3
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    ands r1, r1, r4
+    eors r3, r3, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r3, r3, r1
+    mov r1, r3                          /* spill single.duo:10 */
+    rors r1, r1, r0
+    eors r1, r1, r3
+    mov r2, r1                          /* spill single.duo:11 */
+    rors r2, r2, r7
+    eors r3, r3, r2
+    movs r2, #30                        /* control */
+    rors r3, r3, r2
+    eors r1, r1, r3
+    ldr r3, [sp, #20]                   /* spill single.duo:24 */
+    eors r3, r3, r1
+    str r3, [sp, #8]                    /* spill */
+    adds r3, r7, r7                     /* clear */
+    ldr r1, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r1                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r1, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r3, [sp, #8]                    /* spill */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #24]                   /* spill */
+    ldr r2, [sp, #76]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r2
+    ldr r2, [sp, #28]                   /* spill single.duo:22 */
+    eors r2, r2, r3
+    str r3, [sp, #20]                   /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r1
+    str r7, [sp, #0]                    /* clear single.duo:18 */
+    str r1, [sp, #24]                   /* spill */
+    ldr r1, [sp, #64]                   /* spill */
+    ldr r6, [r1, #16]                   /* memory */
+    eors r6, r6, r2                     /* single.duo:22 */
+    ldr r0, [sp, #0]                    /* clear single.duo:18 */
+    ldr r0, [r1, #20]                   /* memory */
+    cmp r7, r7                          /* clear single.duo:22 */
+    eors r0, r0, r3
+    ldr r4, [r1, #24]                   /* memory single.duo:18 */
+    eors r2, r2, r4                     /* single.duo:22 */
+    ldr r4, [sp, #16]                   /* spill single.duo:23 */
+    eors r6, r6, r4
+    ldr r4, [r1, #28]                   /* memory single.duo:18 */
+    eors r3, r3, r4                     /* single.duo:22 */
+    ldr r4, [sp, #60]                   /* spill single.duo:23 */
+    eors r0, r0, r4
+    ldr r1, [sp, #48]                   /* spill tower.duo:56 */
+    eors r6, r6, r1
+    eors r6, r6, r0
+    lsrs r0, r6, #7                     /* tower.duo:22 */
+    eors r0, r0, r6
+    ands r0, r0, r5
+    eors r6, r6, r0                     /* tower.duo:23 */
+    lsls r0, r0, #7
+    eors r6, r6, r0
+    lsrs r0, r6, #14                    /* tower.duo:22 */
+    eors r0, r0, r6
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    ands r0, r0, r4
+    eors r6, r6, r0                     /* tower.duo:23 */
+    lsls r0, r0, #14
+    eors r6, r6, r0
+    ldr r0, [sp, #72]                   /* spill tower.duo:49 */
+    ands r0, r0, r6
+    movs r5, #8                         /* control tower.duo:50 */
+    mov r4, r6                          /* spill */
+    rors r4, r4, r5
+    eors r0, r0, r4
+    movs r4, #15                        /* control */
+    ands r4, r4, r6
+    movs r1, #12                        /* control */
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r1
+    eors r0, r0, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #12                    /* control */
+    ands r4, r4, r6
+    rors r4, r4, r7
+    eors r0, r0, r4
+    ldr r4, [sp, #84]                   /* spill */
+    ands r4, r4, r6
+    movs r1, #20                        /* control */
+    rors r4, r4, r1
+    eors r0, r0, r4
+    ldr r4, [sp, #88]                   /* spill */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r4
+    str r3, [sp, #80]                   /* spill */
+    movs r3, #24                        /* control */
+    rors r1, r1, r3
+    eors r0, r0, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #28                    /* control */
+    adds r1, r1, #15                    /* control */
+    ands r6, r6, r1
+    movs r1, #28                        /* control */
+    rors r6, r6, r1
+    eors r0, r0, r6
+    mov r6, r0                          /* spill tower.duo:65 */
+    ands r6, r6, r4
+    movs r1, #4                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #192]                  /* spill */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r1
+    mov r4, r6                          /* spill tower.duo:66 */
+    rors r4, r4, r7
+    eors r4, r4, r6
     mov r3, r0                          /* spill */
+    rors r3, r3, r7
+    eors r3, r3, r0
+    str r3, [sp, #196]                  /* spill */
+    rors r3, r3, r1
+    mov r1, r4                          /* spill circuits.duo:6 */
+    ands r1, r1, r3
+    str r7, [sp, #200]                  /* clear */
+    str r6, [sp, #200]                  /* spill */
+    ldr r6, [sp, #36]                   /* spill */
+    eors r1, r1, r6
+    ldr r6, [sp, #128]                  /* spill */
+    ands r4, r4, r6
+    eors r4, r4, r1
+    ldr r1, [sp, #124]                  /* spill */
+    eors r4, r4, r1
+    ldr r1, [sp, #120]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    eors r1, r1, r4
+    mov r4, r1                          /* spill tower.duo:67 */
+    rors r4, r4, r5
+    eors r1, r1, r4
+    mov r3, r0                          /* spill */
+    eors r3, r3, r2
+    adds r4, r7, r7                     /* clear tower.duo:60 */
+    ldr r4, [sp, #36]                   /* spill */
+    eors r1, r1, r4
+    movs r6, #255                       /* control tower.duo:49 */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #255                   /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r6, r6, r3
+    movs r4, #255                       /* control tower.duo:50 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #255                   /* control */
+    ands r4, r4, r3
+    rors r4, r4, r5
+    eors r6, r6, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r4, r4, r3
+    rors r4, r4, r7
+    eors r6, r6, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r3, r3, r4
+    movs r4, #24                        /* control */
     rors r3, r3, r4
     eors r6, r6, r3
-    rors r6, r6, r5
-    eors r0, r0, r6
-    ldr r3, [sp, #248]                  /* spill single.duo:23 */
-    eors r3, r3, r0
-    ldr r7, [sp, #244]                  /* spill */
-    mov r4, r1                          /* spill */
-    mov r1, r3                          /* spill */
-    adds r3, r7, r7                     /* clear */
+    eors r1, r1, r6                     /* tower.duo:67 */
+    ldr r3, [sp, #200]                  /* spill circuits.duo:6 */
+    mov r6, r3                          /* spill */
+    ands r6, r6, r2
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #92]                   /* spill */
+    ands r3, r3, r6
+    eors r3, r3, r1
+    ldr r1, [sp, #140]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #100]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    eors r1, r1, r3
+    rors r1, r1, r4                     /* tower.duo:68 */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #200]                  /* spill */
     mov r3, r2                          /* spill */
+    rors r3, r3, r5
+    eors r2, r2, r3
+    mov r3, r0                          /* spill */
+    rors r3, r3, r5
+    eors r3, r3, r0
+    adds r6, r7, r7                     /* clear */
+    movs r6, #4                         /* control */
+    str r3, [sp, #200]                  /* spill */
+    rors r3, r3, r6
+    mov r6, r2                          /* spill circuits.duo:6 */
+    ands r6, r6, r3
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #152]                  /* spill */
+    ands r2, r2, r6
+    eors r2, r2, r1
+    ldr r1, [sp, #144]                  /* spill */
+    eors r2, r2, r1
+    ldr r1, [sp, #136]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    eors r1, r1, r2
+    rors r1, r1, r5                     /* tower.duo:68 */
+    ldr r2, [sp, #52]                   /* spill tower.duo:56 */
+    cmp r7, r7                          /* clear */
+    mov r3, r1                          /* spill */
+    eors r3, r3, r2
+    ldr r6, [sp, #148]                  /* spill */
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear tower.duo:73 */
+    mov r6, r1                          /* spill */
+    rors r6, r6, r5
+    eors r1, r1, r6
+    mov r6, r3                          /* spill circuits.duo:6 */
+    ands r6, r6, r1
+    str r7, [sp, #204]                  /* clear */
+    str r0, [sp, #204]                  /* spill */
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #116]                  /* spill */
+    eors r6, r6, r0
+    ldr r0, [sp, #164]                  /* spill */
+    ands r0, r0, r3
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #156]                  /* spill */
+    eors r6, r6, r0
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    eors r6, r6, r2
+    rors r3, r3, r4                     /* tower.duo:75 */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r6                          /* spill */
+    rors r2, r2, r5
+    eors r6, r6, r2
+    rors r6, r6, r7
+    mov r2, r1                          /* spill circuits.duo:6 */
+    ands r2, r2, r6
+    eors r3, r3, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #160]                  /* spill */
+    ands r1, r1, r2
+    eors r3, r3, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #168]                  /* spill */
+    eors r3, r3, r1
+    ldr r1, [sp, #164]                  /* spill */
+    ands r6, r6, r1
+    eors r3, r3, r6
+    ldr r6, [sp, #88]                   /* spill tower.duo:75 */
+    ands r3, r3, r6
+    lsls r2, r3, #4                     /* tower.duo:76 */
+    eors r3, r3, r2
+    mov r2, r3                          /* spill tower.duo:80 */
+    rors r2, r2, r5
+    rors r3, r3, r7                     /* tower.duo:81 */
+    ldr r0, [sp, #204]                  /* spill circuits.duo:6 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r2
+    ldr r6, [sp, #36]                   /* spill */
+    eors r1, r1, r6
+    ldr r6, [sp, #96]                   /* spill */
+    ands r0, r0, r6
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #172]                  /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #116]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r2
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #200]                  /* spill */
+    mov r5, r0                          /* spill */
+    ands r5, r5, r3
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #104]                  /* spill */
+    ands r5, r5, r0
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #180]                  /* spill */
+    eors r1, r1, r5
+    ldr r5, [sp, #132]                  /* spill */
+    ands r3, r3, r5
+    eors r1, r1, r3
+    rors r1, r1, r7                     /* tower.duo:82 */
+    mov r3, r2                          /* spill circuits.duo:6 */
+    ands r3, r3, r0
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r6
+    eors r1, r1, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #176]                  /* spill */
+    eors r1, r1, r0
+    cmp r7, r7                          /* clear */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r5
+    eors r1, r1, r3
+    rors r1, r1, r4                     /* tower.duo:83 */
+    adds r3, r7, r7                     /* clear circuits.duo:6 */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #196]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r2
+    eors r1, r1, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r6
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #184]                  /* spill */
+    eors r1, r1, r3
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #112]                  /* spill */
+    ands r2, r2, r5
+    eors r1, r1, r2
+    movs r2, #8                         /* control tower.duo:83 */
+    rors r1, r1, r2
+    movs r5, #15                        /* control tower.duo:49 */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r5
+    ldr r0, [sp, #108]                  /* spill tower.duo:50 */
+    ands r0, r0, r1
+    movs r6, #4                         /* control */
+    rors r0, r0, r6
+    eors r3, r3, r0
+    movs r0, #15                        /* control */
+    lsls r0, r0, #8                     /* control */
+    adds r0, r0, #15                    /* control */
+    ands r0, r0, r1
+    rors r0, r0, r2
+    eors r3, r3, r0
+    movs r0, #15                        /* control */
+    lsls r0, r0, #12                    /* control */
+    adds r0, r0, #15                    /* control */
+    mvns r0, r0                         /* control */
+    ands r0, r0, r1
+    movs r6, #12                        /* control */
+    rors r0, r0, r6
+    eors r3, r3, r0
+    movs r0, #255                       /* control */
+    lsls r0, r0, #12                    /* control */
+    ands r0, r0, r1
+    rors r0, r0, r7
+    eors r3, r3, r0
+    movs r0, #255                       /* control */
+    lsls r0, r0, #12                    /* control */
+    adds r0, r0, #15                    /* control */
+    mvns r0, r0                         /* control */
+    ands r0, r0, r1
+    movs r6, #20                        /* control */
+    rors r0, r0, r6
+    eors r3, r3, r0
+    movs r0, #15                        /* control */
+    lsls r0, r0, #12                    /* control */
+    adds r0, r0, #240                   /* control */
+    ands r0, r0, r1
+    rors r0, r0, r4
+    eors r3, r3, r0
+    ldr r0, [sp, #188]                  /* spill */
+    ands r1, r1, r0
+    movs r0, #28                        /* control */
+    rors r1, r1, r0
+    eors r3, r3, r1
+    lsrs r1, r3, #7                     /* tower.duo:22 */
+    eors r1, r1, r3
+    movs r0, #85                        /* control */
+    lsls r0, r0, #17                    /* control */
+    adds r0, r0, #170                   /* control */
+    ands r1, r1, r0
+    eors r3, r3, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r3, r3, r1
+    lsrs r1, r3, #14                    /* tower.duo:22 */
+    eors r1, r1, r3
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    ands r1, r1, r4
+    eors r3, r3, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r3, r3, r1
+    mov r1, r3                          /* spill single.duo:10 */
+    rors r1, r1, r2
+    eors r1, r1, r3
+    mov r6, r1                          /* spill single.duo:11 */
+    rors r6, r6, r7
+    eors r3, r3, r6
+    movs r6, #30                        /* control */
+    rors r3, r3, r6
+    eors r1, r1, r3
+    ldr r3, [sp, #40]                   /* spill single.duo:23 */
+    eors r3, r3, r1
+    ldr r1, [sp, #192]                  /* spill single.duo:24 */
+    eors r1, r1, r3
+    ldr r6, [sp, #44]                   /* spill single.duo:23 */
+    str r3, [sp, #40]                   /* spill */
+    ldr r3, [sp, #76]                   /* spill */
+    eors r6, r6, r3
+    ldr r3, [sp, #80]                   /* spill single.duo:24 */
+    eors r3, r3, r6
+    str r7, [sp, #0]                    /* clear tower.duo:56 */
+    str r6, [sp, #44]                   /* spill */
+    ldr r6, [sp, #48]                   /* spill */
+    eors r1, r1, r6
+    eors r1, r1, r3
+    lsrs r3, r1, #7                     /* tower.duo:22 */
+    eors r3, r3, r1
+    ands r3, r3, r0
+    eors r1, r1, r3                     /* tower.duo:23 */
+    lsls r3, r3, #7
+    eors r1, r1, r3
+    lsrs r3, r1, #14                    /* tower.duo:22 */
+    eors r3, r3, r1
+    ands r3, r3, r4
+    eors r1, r1, r3                     /* tower.duo:23 */
+    lsls r3, r3, #14
+    eors r1, r1, r3
+    ldr r3, [sp, #72]                   /* spill tower.duo:49 */
+    ands r3, r3, r1
+    mov r4, r1                          /* spill tower.duo:50 */
+    rors r4, r4, r2
+    eors r3, r3, r4
+    mov r4, r1                          /* spill */
+    ands r4, r4, r5
+    adds r6, r7, r7                     /* clear */
+    movs r6, #12                        /* control */
+    rors r4, r4, r6
+    eors r3, r3, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #12                    /* control */
+    ands r4, r4, r1
+    rors r4, r4, r7
+    eors r3, r3, r4
+    ldr r4, [sp, #84]                   /* spill */
+    ands r4, r4, r1
+    movs r0, #20                        /* control */
+    rors r4, r4, r0
+    eors r3, r3, r4
+    ldr r4, [sp, #88]                   /* spill */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r4
+    movs r6, #24                        /* control */
+    rors r0, r0, r6
+    eors r3, r3, r0
+    movs r0, #15                        /* control */
+    lsls r0, r0, #28                    /* control */
+    adds r0, r0, #15                    /* control */
+    ands r1, r1, r0
+    movs r0, #28                        /* control */
+    rors r1, r1, r0
+    eors r3, r3, r1
+    mov r1, r3                          /* spill tower.duo:65 */
+    ands r1, r1, r4
+    movs r0, #4                         /* control */
+    mov r5, r3                          /* spill */
+    rors r5, r5, r0
+    mov r4, r1                          /* spill tower.duo:66 */
+    rors r4, r4, r7
+    eors r4, r4, r1
+    mov r6, r3                          /* spill */
+    rors r6, r6, r7
+    eors r6, r6, r3
+    str r6, [sp, #80]                   /* spill */
+    rors r6, r6, r0
+    mov r0, r4                          /* spill circuits.duo:6 */
+    ands r0, r0, r6
+    str r1, [sp, #192]                  /* spill */
+    ldr r1, [sp, #36]                   /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #128]                  /* spill */
+    ands r4, r4, r1
+    eors r4, r4, r0
+    ldr r0, [sp, #124]                  /* spill */
+    eors r4, r4, r0
+    ldr r0, [sp, #120]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r6
+    eors r0, r0, r4
+    mov r4, r0                          /* spill tower.duo:67 */
+    rors r4, r4, r2
+    eors r0, r0, r4
+    mov r1, r3                          /* spill */
+    eors r1, r1, r5
+    ldr r6, [sp, #36]                   /* spill tower.duo:60 */
+    eors r0, r0, r6
+    movs r4, #255                       /* control tower.duo:49 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r4, r4, r1
+    movs r6, #255                       /* control tower.duo:50 */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #255                   /* control */
+    ands r6, r6, r1
+    rors r6, r6, r2
+    eors r4, r4, r6
+    movs r6, #255                       /* control */
+    lsls r6, r6, #16                    /* control */
+    adds r6, r6, #255                   /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r6, r6, r1
+    rors r6, r6, r7
+    eors r4, r4, r6
+    movs r6, #255                       /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r1, r1, r6
+    movs r6, #24                        /* control */
+    rors r1, r1, r6
+    eors r4, r4, r1
+    eors r0, r0, r4                     /* tower.duo:67 */
+    ldr r1, [sp, #192]                  /* spill circuits.duo:6 */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r5
+    eors r0, r0, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #92]                   /* spill */
+    ands r1, r1, r4
+    eors r1, r1, r0
+    ldr r0, [sp, #140]                  /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #100]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r5
+    eors r0, r0, r1
+    rors r0, r0, r6                     /* tower.duo:68 */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #192]                  /* spill */
+    mov r4, r1                          /* spill */
+    rors r4, r4, r2
+    eors r1, r1, r4
+    mov r4, r3                          /* spill */
+    rors r4, r4, r2
+    eors r4, r4, r3
+    movs r5, #4                         /* control */
+    str r4, [sp, #92]                   /* spill */
+    rors r4, r4, r5
+    mov r5, r1                          /* spill circuits.duo:6 */
+    ands r5, r5, r4
+    eors r0, r0, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #152]                  /* spill */
+    ands r1, r1, r5
+    eors r1, r1, r0
+    ldr r0, [sp, #144]                  /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #136]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r4
+    eors r0, r0, r1
+    rors r0, r0, r2                     /* tower.duo:68 */
+    ldr r1, [sp, #52]                   /* spill tower.duo:56 */
+    cmp r7, r7                          /* clear */
+    mov r4, r0                          /* spill */
+    eors r4, r4, r1
+    ldr r5, [sp, #148]                  /* spill */
+    eors r4, r4, r5
+    adds r5, r7, r7                     /* clear tower.duo:73 */
+    mov r5, r0                          /* spill */
+    rors r5, r5, r2
+    eors r0, r0, r5
+    mov r5, r4                          /* spill circuits.duo:6 */
+    ands r5, r5, r0
+    str r3, [sp, #120]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #116]                  /* spill */
+    eors r5, r5, r3
+    ldr r3, [sp, #164]                  /* spill */
+    ands r3, r3, r4
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #156]                  /* spill */
+    eors r3, r3, r5
+    mov r5, r1                          /* spill */
+    ands r5, r5, r0
+    eors r3, r3, r5
+    rors r4, r4, r6                     /* tower.duo:75 */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r3                          /* spill */
+    rors r5, r5, r2
+    eors r3, r3, r5
+    rors r3, r3, r7
+    mov r5, r0                          /* spill circuits.duo:6 */
+    ands r5, r5, r3
+    eors r4, r4, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #160]                  /* spill */
+    ands r5, r5, r0
+    eors r4, r4, r5
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #168]                  /* spill */
+    eors r0, r0, r4
+    ldr r4, [sp, #164]                  /* spill */
+    ands r4, r4, r3
+    eors r0, r0, r4
+    ldr r3, [sp, #88]                   /* spill tower.duo:75 */
+    ands r0, r0, r3
+    lsls r4, r0, #4                     /* tower.duo:76 */
+    eors r0, r0, r4
+    mov r4, r0                          /* spill tower.duo:80 */
+    rors r4, r4, r2
+    rors r0, r0, r7                     /* tower.duo:81 */
+    adds r5, r7, r7                     /* clear circuits.duo:6 */
+    ldr r5, [sp, #120]                  /* spill */
+    mov r1, r5                          /* spill */
+    ands r1, r1, r4
+    ldr r3, [sp, #36]                   /* spill */
+    eors r1, r1, r3
+    ldr r3, [sp, #96]                   /* spill */
+    ands r5, r5, r3
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #172]                  /* spill */
+    eors r5, r5, r1
+    ldr r1, [sp, #116]                  /* spill */
+    ands r1, r1, r4
+    eors r5, r5, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #92]                   /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r0
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #104]                  /* spill */
+    ands r2, r2, r1
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #180]                  /* spill */
+    eors r2, r2, r5
+    ldr r5, [sp, #132]                  /* spill */
+    ands r0, r0, r5
+    eors r2, r2, r0
+    rors r2, r2, r7                     /* tower.duo:82 */
+    mov r0, r4                          /* spill circuits.duo:6 */
+    ands r0, r0, r1
+    eors r2, r2, r0
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    eors r2, r2, r1
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #176]                  /* spill */
+    eors r0, r0, r2
+    ands r5, r5, r4
+    eors r0, r0, r5
+    rors r0, r0, r6                     /* tower.duo:83 */
+    ldr r1, [sp, #0]                    /* clear circuits.duo:6 */
+    ldr r1, [sp, #80]                   /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    ands r3, r3, r1
+    eors r0, r0, r3
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #184]                  /* spill */
+    eors r1, r1, r0
+    ldr r0, [sp, #112]                  /* spill */
+    ands r0, r0, r4
+    eors r1, r1, r0
+    movs r5, #8                         /* control tower.duo:83 */
+    rors r1, r1, r5
+    movs r0, #15                        /* control tower.duo:49 */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r0
+    ldr r2, [sp, #108]                  /* spill tower.duo:50 */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r2
+    movs r2, #4                         /* control */
+    rors r3, r3, r2
+    eors r4, r4, r3
+    movs r3, #15                        /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #15                    /* control */
+    ands r3, r3, r1
+    rors r3, r3, r5
+    eors r4, r4, r3
+    movs r3, #15                        /* control */
+    lsls r3, r3, #12                    /* control */
+    adds r3, r3, #15                    /* control */
+    mvns r3, r3                         /* control */
+    ands r3, r3, r1
+    movs r2, #12                        /* control */
+    rors r3, r3, r2
+    eors r4, r4, r3
+    movs r3, #255                       /* control */
+    lsls r3, r3, #12                    /* control */
+    ands r3, r3, r1
+    rors r3, r3, r7
+    eors r4, r4, r3
+    movs r3, #255                       /* control */
+    lsls r3, r3, #12                    /* control */
+    adds r3, r3, #15                    /* control */
+    mvns r3, r3                         /* control */
+    ands r3, r3, r1
+    movs r2, #20                        /* control */
+    rors r3, r3, r2
+    eors r4, r4, r3
+    movs r3, #15                        /* control */
+    lsls r3, r3, #12                    /* control */
+    adds r3, r3, #240                   /* control */
+    ands r3, r3, r1
+    rors r3, r3, r6
+    eors r4, r4, r3
+    ldr r3, [sp, #188]                  /* spill */
+    ands r1, r1, r3
+    movs r3, #28                        /* control */
+    rors r1, r1, r3
+    eors r4, r4, r1
+    lsrs r1, r4, #7                     /* tower.duo:22 */
+    eors r1, r1, r4
+    movs r3, #85                        /* control */
+    lsls r3, r3, #17                    /* control */
+    adds r3, r3, #170                   /* control */
+    ands r1, r1, r3
+    eors r4, r4, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r4, r4, r1
+    lsrs r1, r4, #14                    /* tower.duo:22 */
+    eors r1, r1, r4
+    movs r6, #51                        /* control */
+    lsls r6, r6, #10                    /* control */
+    adds r6, r6, #204                   /* control */
+    ands r1, r1, r6
+    eors r4, r4, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r4, r4, r1
+    mov r1, r4                          /* spill single.duo:10 */
+    rors r1, r1, r5
+    eors r1, r1, r4
+    mov r2, r1                          /* spill single.duo:11 */
+    rors r2, r2, r7
+    eors r4, r4, r2
+    movs r2, #30                        /* control */
+    rors r4, r4, r2
+    eors r1, r1, r4
+    ldr r4, [sp, #16]                   /* spill single.duo:24 */
+    eors r4, r4, r1
+    ldr r1, [sp, #64]                   /* spill single.duo:16 */
+    adds r1, r1, #32                    /* control */
+    ldr r2, [sp, #76]                   /* spill single.duo:24 */
+    ldr r0, [sp, #60]                   /* spill */
+    eors r2, r2, r0
+    ldr r0, [sp, #68]                   /* spill */
+    subs r0, r0, #1                     /* control */
+    mov r7, r0                          /* spill */
+    mov r0, r1                          /* spill */
+    mov r1, r3                          /* spill */
+    mov r3, r6                          /* spill */
+    movs r6, #16                        /* control */
+    str r2, [sp, #60]                   /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #8]                    /* spill */
+    adds r2, r7, r7                     /* clear */
+    ldr r4, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r4                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r4, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r2, [sp, #8]                    /* spill */
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #60]                   /* spill */
     cmp r7, #0                          /* control */
-    beq .Lduo_rounds.2_1_end            /* control */
+    beq .Lduo_rounds.1_1_end            /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_rounds.2_1                  /* control */
+    bl .Lduo_rounds.1_1                 /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.2_1_end:
-    ldr r7, [sp, #240]                  /* spill */
+.Lduo_rounds.1_1_end:
+    ldr r7, [sp, #56]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_rounds.2, . - duo_rounds.2
-    duo_record duo_rounds.2, "routine"
+    .size duo_rounds.1, . - duo_rounds.1
+    duo_record duo_rounds.1, "routine"
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43934 modelled cycles, 320 stack bytes, 2770 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 33025 instructions run: 14576 logic, 12138 spill, 5137 clear, 1098 control, 76 memory
+ * 17544 modelled cycles, 240 stack bytes, 4038 code bytes
+ * interrupts wait for at most 894 modelled cycles
+ * 14728 instructions run: 6992 logic, 3272 spill, 2305 control, 2080 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:14 */
-    sub sp, sp, #284                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:17 */
+    sub sp, sp, #204                    /* control */
     movs r7, #0                         /* control */
-    add r4, sp, #0                      /* control */
-    movs r7, #5                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #4                         /* control */
 .Lduo_sm4_encrypt_block_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -1645,9 +3321,7 @@ duo_sm4_encrypt_block:
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
-    str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_encrypt_block_enter   /* control */
     mov r7, r7                          /* clear */
@@ -1665,18 +3339,18 @@ duo_sm4_encrypt_block:
     ands r5, r5, r7
     movs r6, #8                         /* control */
     rors r5, r5, r6
-    str r0, [sp, #284]                  /* spill */
+    str r0, [sp, #208]                  /* spill */
     movs r0, #255                       /* control */
     lsls r0, r0, #16                    /* control */
     adds r0, r0, #255                   /* control */
     lsls r0, r0, #8                     /* control */
     ands r4, r4, r0
-    str r2, [sp, #288]                  /* spill */
+    str r2, [sp, #16]                   /* spill */
     movs r2, #24                        /* control */
     rors r4, r4, r2
     eors r5, r5, r4
     ldr r4, [r1, #4]                    /* memory */
-    str r5, [sp, #292]                  /* spill */
+    str r5, [sp, #212]                  /* spill */
     mov r5, r4                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r6
@@ -1684,7 +3358,7 @@ duo_sm4_encrypt_block:
     rors r4, r4, r2
     eors r5, r5, r4
     ldr r4, [r1, #8]                    /* memory */
-    str r5, [sp, #296]                  /* spill */
+    str r5, [sp, #216]                  /* spill */
     ldr r5, [r1, #12]                   /* memory */
     mov r1, r4                          /* spill */
     ands r1, r1, r7
@@ -1699,85 +3373,87 @@ duo_sm4_encrypt_block:
     rors r5, r5, r2
     eors r4, r4, r5
     ldr r0, [r3, #0]                    /* memory boundary.duo:5 */
-    ldr r2, [sp, #292]                  /* spill */
+    ldr r2, [sp, #212]                  /* spill */
     eors r2, r2, r0
     ldr r5, [r3, #4]                    /* memory */
-    ldr r6, [sp, #296]                  /* spill */
+    ldr r6, [sp, #216]                  /* spill */
     eors r6, r6, r5
-    str r2, [sp, #224]                  /* spill */
-    ldr r2, [r3, #8]                    /* memory */
-    eors r1, r1, r2
-    str r0, [sp, #228]                  /* spill */
+    str r0, [sp, #32]                   /* spill */
+    ldr r0, [r3, #8]                    /* memory */
+    eors r1, r1, r0
+    str r0, [sp, #212]                  /* spill */
     ldr r0, [r3, #12]                   /* memory */
     eors r4, r4, r0
-    str r6, [sp, #216]                  /* spill */
-    str r5, [sp, #220]                  /* spill */
-    mov r3, r0                          /* spill */
-    mov r0, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    ldr r4, [sp, #288]                  /* spill */
-    bl duo_rounds.2                     /* control */
+    adds r3, r3, #16                    /* control */
+    str r2, [sp, #28]                   /* spill */
+    str r6, [sp, #20]                   /* spill */
+    str r5, [sp, #24]                   /* spill */
+    mov r2, r4                          /* spill */
+    mov r4, r0                          /* spill */
+    mov r0, r3                          /* spill */
+    ldr r3, [sp, #212]                  /* spill */
+    bl duo_rounds.1                     /* control */
     mov r7, r7                          /* clear */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.0:
-    eors r1, r1, r3
+    eors r2, r2, r4
     movs r7, #255                       /* control words.duo:4 */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
-    mov r0, r1                          /* spill */
+    mov r0, r2                          /* spill */
     ands r0, r0, r7
-    movs r2, #8                         /* control */
-    rors r0, r0, r2
+    movs r1, #8                         /* control */
+    rors r0, r0, r1
     movs r3, #255                       /* control */
     lsls r3, r3, #16                    /* control */
     adds r3, r3, #255                   /* control */
     lsls r3, r3, #8                     /* control */
-    ands r1, r1, r3
+    ands r2, r2, r3
     movs r4, #24                        /* control */
-    rors r1, r1, r4
-    eors r0, r0, r1
-    ldr r1, [sp, #284]                  /* spill duo_sm4.duo:15 */
-    str r0, [r1, #0]                    /* memory */
-    ldr r0, [sp, #232]                  /* spill boundary.duo:10 */
+    rors r2, r2, r4
+    eors r0, r0, r2
+    ldr r2, [sp, #208]                  /* spill duo_sm4.duo:18 */
+    str r0, [r2, #0]                    /* memory */
+    ldr r0, [sp, #40]                   /* spill boundary.duo:10 */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #236]                  /* spill */
+    ldr r5, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.1:
     eors r0, r0, r5
     mov r6, r0                          /* spill words.duo:4 */
     ands r6, r6, r7
-    rors r6, r6, r2
+    rors r6, r6, r1
     ands r0, r0, r3
     rors r0, r0, r4
     eors r6, r6, r0
-    str r6, [r1, #4]                    /* memory duo_sm4.duo:15 */
-    ldr r0, [sp, #216]                  /* spill boundary.duo:10 */
+    str r6, [r2, #4]                    /* memory duo_sm4.duo:18 */
+    ldr r0, [sp, #20]                   /* spill boundary.duo:10 */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #220]                  /* spill */
+    ldr r5, [sp, #24]                   /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.2:
     eors r0, r0, r5
     mov r6, r0                          /* spill words.duo:4 */
     ands r6, r6, r7
-    rors r6, r6, r2
+    rors r6, r6, r1
     ands r0, r0, r3
     rors r0, r0, r4
     eors r6, r6, r0
-    str r6, [r1, #8]                    /* memory duo_sm4.duo:15 */
-    ldr r0, [sp, #224]                  /* spill boundary.duo:10 */
+    str r6, [r2, #8]                    /* memory duo_sm4.duo:18 */
+    ldr r0, [sp, #28]                   /* spill boundary.duo:10 */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #228]                  /* spill */
+    ldr r5, [sp, #32]                   /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.3:
     eors r0, r0, r5
     mov r6, r0                          /* spill words.duo:4 */
     ands r6, r6, r7
-    rors r6, r6, r2
+    rors r6, r6, r1
     ands r0, r0, r3
     rors r0, r0, r4
     eors r6, r6, r0
-    str r6, [r1, #12]                   /* memory duo_sm4.duo:15 */
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:14 */
+    str r6, [r2, #12]                   /* memory duo_sm4.duo:18 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:17 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -1789,7 +3465,7 @@ duo_reveal.3:
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
     add r4, sp, #12                     /* control */
-    movs r7, #6                         /* control */
+    movs r7, #4                         /* control */
 .Lduo_sm4_encrypt_block_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -1803,269 +3479,1870 @@ duo_reveal.3:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_encrypt_block_leave   /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #300                    /* control */
+    add sp, sp, #220                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
-    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 5
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_rounds.4, %function
-duo_rounds.4:
+    .type duo_rounds.3, %function
+duo_rounds.3:
     mov r7, lr                          /* spill */
-    str r1, [sp, #232]                  /* spill */
-    str r7, [sp, #240]                  /* spill */
-    str r3, [sp, #236]                  /* spill */
+    ldr r5, [r0, #0]                    /* memory tower.duo:88 */
+    ldr r6, [r0, #4]                    /* memory */
+    str r6, [sp, #36]                   /* spill */
+    ldr r6, [r0, #8]                    /* memory */
+    str r2, [sp, #40]                   /* spill */
+    str r5, [sp, #48]                   /* spill */
+    str r4, [sp, #44]                   /* spill */
+    str r6, [sp, #52]                   /* spill */
+    str r7, [sp, #56]                   /* spill */
     movs r7, #8                         /* control */
-.Lduo_rounds.4_1:
-    mov r1, r0                          /* spill single.duo:17 */
+    ldr r0, [sp, #16]                   /* spill */
+    movs r2, #85                        /* control */
+    lsls r2, r2, #17                    /* control */
+    adds r2, r2, #170                   /* control */
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    mov r5, r7                          /* spill */
+    movs r6, #16                        /* control */
+.Lduo_rounds.3_1:
+    str r1, [sp, #16]                   /* spill single.duo:18 */
     adds r1, r1, #128                   /* control */
-    ldr r3, [r1, #120]                  /* memory */
-    ldr r5, [sp, #232]                  /* spill single.duo:21 */
-    mov r6, r5                          /* spill */
-    eors r6, r6, r2
-    eors r3, r3, r6
-    str r0, [sp, #244]                  /* spill */
-    ldr r0, [sp, #0]                    /* clear */
-    ldr r0, [sp, #236]                  /* spill */
-    eors r0, r0, r4
-    ldr r5, [sp, #216]                  /* spill single.duo:22 */
-    eors r3, r3, r5
-    ldr r5, [r1, #124]                  /* memory single.duo:17 */
-    eors r5, r5, r0                     /* single.duo:21 */
-    str r4, [sp, #248]                  /* spill single.duo:22 */
-    ldr r4, [sp, #220]                  /* spill */
-    eors r5, r5, r4
-    ldr r4, [r1, #112]                  /* memory single.duo:17 */
-    eors r6, r6, r4                     /* single.duo:21 */
-    ldr r4, [r1, #96]                   /* memory single.duo:17 */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #252]                  /* spill */
-    ldr r2, [r1, #116]                  /* memory */
-    cmp r7, r7                          /* clear single.duo:21 */
-    eors r0, r0, r2
-    ldr r2, [r1, #104]                  /* memory single.duo:17 */
-    str r2, [sp, #256]                  /* spill */
-    ldr r2, [r1, #100]                  /* memory */
-    str r2, [sp, #260]                  /* spill */
-    ldr r2, [r1, #108]                  /* memory */
-    str r7, [sp, #264]                  /* spill */
-    str r4, [sp, #268]                  /* spill */
-    str r2, [sp, #272]                  /* spill */
-    str r0, [sp, #276]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #280]                  /* spill */
-    mov r1, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    mov r0, r5                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control single.duo:10 */
-    mov r0, r2                          /* spill */
-    rors r0, r0, r7
-    eors r0, r0, r2
-    movs r1, #16                        /* control single.duo:11 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r1
-    eors r2, r2, r3
-    movs r3, #30                        /* control */
-    rors r2, r2, r3
-    eors r0, r0, r2
-    ldr r2, [sp, #228]                  /* spill single.duo:22 */
-    eors r2, r2, r0
-    ldr r0, [sp, #276]                  /* spill single.duo:23 */
-    eors r0, r0, r2
-    adds r4, r7, r7                     /* clear single.duo:10 */
-    ldr r4, [sp, #44]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r7
-    eors r5, r5, r4
-    adds r6, r7, r7                     /* clear single.duo:11 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r1
-    eors r4, r4, r6
-    rors r4, r4, r3
-    eors r5, r5, r4
-    ldr r1, [sp, #224]                  /* spill single.duo:22 */
-    eors r1, r1, r5
-    ldr r3, [sp, #280]                  /* spill single.duo:23 */
-    eors r3, r3, r1
-    str r1, [sp, #224]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #228]                  /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control single.duo:10 */
-    mov r0, r2                          /* spill */
-    rors r0, r0, r7
-    eors r0, r0, r2
-    movs r1, #16                        /* control single.duo:11 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r1
-    eors r2, r2, r3
-    movs r3, #30                        /* control */
-    rors r2, r2, r3
-    eors r0, r0, r2
-    ldr r2, [sp, #220]                  /* spill single.duo:23 */
-    eors r2, r2, r0
-    adds r4, r7, r7                     /* clear single.duo:10 */
-    ldr r4, [sp, #44]                   /* spill */
-    cmp r7, r7                          /* clear */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r5, r5, r7
-    eors r5, r5, r4
-    adds r6, r7, r7                     /* clear single.duo:11 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r1
-    eors r4, r4, r6
-    rors r4, r4, r3
-    eors r5, r5, r4
-    ldr r1, [sp, #228]                  /* spill single.duo:21 */
-    mov r0, r1                          /* spill */
-    eors r0, r0, r2
-    ldr r3, [sp, #216]                  /* spill single.duo:23 */
-    eors r3, r3, r5
-    ldr r4, [sp, #272]                  /* spill single.duo:21 */
-    eors r4, r4, r0
-    ldr r5, [sp, #260]                  /* spill */
-    eors r0, r0, r5
-    ldr r5, [sp, #224]                  /* spill */
-    mov r6, r5                          /* spill */
+    ldr r6, [sp, #40]                   /* spill single.duo:22 */
     eors r6, r6, r3
-    ldr r1, [sp, #256]                  /* spill */
+    str r3, [sp, #60]                   /* spill */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #44]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r3, r3, r0
+    str r7, [sp, #0]                    /* clear single.duo:18 */
+    str r0, [sp, #64]                   /* spill */
+    ldr r0, [r1, #120]                  /* memory */
+    eors r0, r0, r6                     /* single.duo:22 */
+    ldr r5, [sp, #0]                    /* clear single.duo:18 */
+    ldr r5, [r1, #124]                  /* memory */
+    cmp r7, r7                          /* clear single.duo:22 */
+    eors r5, r5, r3
+    ldr r4, [r1, #112]                  /* memory single.duo:18 */
+    eors r6, r6, r4                     /* single.duo:22 */
+    ldr r4, [sp, #20]                   /* spill single.duo:23 */
+    eors r0, r0, r4
+    ldr r4, [r1, #116]                  /* memory single.duo:18 */
+    eors r3, r3, r4                     /* single.duo:22 */
+    ldr r4, [sp, #24]                   /* spill single.duo:23 */
+    eors r5, r5, r4
+    ldr r4, [sp, #48]                   /* spill tower.duo:56 */
+    eors r0, r0, r4
+    eors r0, r0, r5
+    lsrs r5, r0, #7                     /* tower.duo:22 */
+    eors r5, r5, r0
+    ands r5, r5, r2
+    eors r0, r0, r5                     /* tower.duo:23 */
+    lsls r5, r5, #7
+    eors r0, r0, r5
+    lsrs r5, r0, #14                    /* tower.duo:22 */
+    eors r5, r5, r0
+    str r1, [sp, #68]                   /* spill */
+    cmp r7, r7                          /* clear */
+    lsrs r1, r4, #7
+    eors r1, r1, r4
+    ands r1, r1, r2
+    eors r4, r4, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r4, r4, r1
+    lsrs r1, r4, #14                    /* tower.duo:22 */
+    eors r1, r1, r4
+    str r7, [sp, #72]                   /* spill */
+    movs r7, #51                        /* control */
+    lsls r7, r7, #10                    /* control */
+    adds r7, r7, #204                   /* control */
+    ands r5, r5, r7
+    eors r0, r0, r5                     /* tower.duo:23 */
+    lsls r5, r5, #14
+    eors r0, r0, r5
+    cmp r7, r7                          /* clear tower.duo:22 */
+    ands r1, r1, r7
+    eors r4, r4, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r4, r4, r1
+    movs r1, #255                       /* control tower.duo:49 */
+    lsls r1, r1, #16                    /* control */
+    adds r1, r1, #15                    /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #255                   /* control */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r4
+    str r1, [sp, #76]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    movs r7, #8                         /* control tower.duo:50 */
+    mov r2, r0                          /* spill */
+    rors r2, r2, r7
+    eors r1, r1, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r4                          /* spill */
+    rors r2, r2, r7
+    eors r5, r5, r2
+    movs r2, #15                        /* control */
+    str r3, [sp, #80]                   /* spill */
+    mov r3, r2                          /* spill */
+    ands r3, r3, r0
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r4
+    str r7, [sp, #0]                    /* clear */
+    str r6, [sp, #84]                   /* spill */
+    movs r6, #12                        /* control */
+    rors r3, r3, r6
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r6
+    eors r5, r5, r2
+    movs r2, #255                       /* control */
+    lsls r2, r2, #12                    /* control */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    movs r6, #16                        /* control */
+    rors r2, r2, r6
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r6
+    eors r5, r5, r3
+    adds r2, r7, r7                     /* clear */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    lsls r2, r2, #12                    /* control */
+    adds r2, r2, #255                   /* control */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r2
+    str r2, [sp, #88]                   /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r0
+    movs r7, #20                        /* control */
+    rors r2, r2, r7
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
+    eors r5, r5, r3
+    adds r2, r7, r7                     /* clear */
+    movs r2, #15                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r2
+    mov r6, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    movs r7, #24                        /* control */
+    rors r6, r6, r7
     eors r1, r1, r6
-    ldr r5, [sp, #268]                  /* spill */
+    movs r6, #15                        /* control */
+    lsls r6, r6, #28                    /* control */
+    adds r6, r6, #15                    /* control */
+    ands r0, r0, r6
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
+    eors r5, r5, r3
+    ands r4, r4, r6
+    movs r3, #28                        /* control */
+    rors r4, r4, r3
+    eors r5, r5, r4
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r3
+    eors r1, r1, r0
+    mov r0, r1                          /* spill tower.duo:65 */
+    ands r0, r0, r2
+    mov r4, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    movs r6, #4                         /* control */
+    mov r3, r1                          /* spill */
+    rors r3, r3, r6
+    str r2, [sp, #92]                   /* spill */
+    mov r2, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r6
+    movs r7, #16                        /* control tower.duo:66 */
+    str r2, [sp, #96]                   /* spill */
+    mov r2, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r7
+    eors r2, r2, r0
+    str r0, [sp, #100]                  /* spill */
+    adds r0, r7, r7                     /* clear */
+    mov r0, r4                          /* spill */
+    rors r0, r0, r7
+    eors r0, r0, r4
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #104]                  /* spill */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r1                          /* spill */
+    rors r4, r4, r7
+    eors r4, r4, r1
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #108]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r5                          /* spill */
+    rors r1, r1, r7
+    eors r1, r1, r5
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #112]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r6
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #116]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r1, r1, r6
+    mov r6, r2                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r4
+    str r5, [sp, #120]                  /* spill */
+    ldr r5, [sp, #36]                   /* spill */
     eors r6, r6, r5
-    ldr r5, [sp, #252]                  /* spill single.duo:22 */
+    ands r2, r2, r1
+    eors r2, r2, r6
+    mov r6, r0                          /* spill */
+    ands r6, r6, r1
+    eors r2, r2, r6
+    str r0, [sp, #124]                  /* spill */
+    ands r0, r0, r4
+    eors r0, r0, r2
+    ldr r2, [sp, #108]                  /* spill tower.duo:67 */
+    mov r4, r2                          /* spill */
+    eors r4, r4, r3
+    str r6, [sp, #128]                  /* spill */
+    movs r6, #8                         /* control */
+    str r1, [sp, #132]                  /* spill */
+    mov r1, r0                          /* spill */
+    rors r1, r1, r6
+    eors r0, r0, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r5                          /* spill */
+    rors r1, r1, r6
+    eors r1, r1, r5
+    eors r1, r1, r5                     /* tower.duo:60 */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r5
+    ldr r5, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r5, [sp, #120]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #96]                   /* spill */
+    eors r5, r5, r2
+    movs r2, #255                       /* control tower.duo:49 */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    lsls r2, r2, #8                     /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #136]                  /* spill */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    str r1, [sp, #140]                  /* spill tower.duo:50 */
+    movs r1, #255                       /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #255                   /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #144]                  /* spill */
+    mov r0, r4                          /* spill */
+    ands r0, r0, r1
+    rors r0, r0, r6
+    eors r3, r3, r0
+    mov r0, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r5
+    rors r0, r0, r6
+    eors r2, r2, r0
+    movs r0, #255                       /* control */
+    lsls r0, r0, #16                    /* control */
+    adds r0, r0, #255                   /* control */
+    lsls r0, r0, #8                     /* control */
+    cmp r7, r7                          /* clear */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r0
+    rors r1, r1, r7
+    eors r3, r3, r1
+    movs r1, #255                       /* control */
+    lsls r1, r1, #8                     /* control */
+    ands r4, r4, r1
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r5
+    rors r0, r0, r7
+    eors r2, r2, r0
+    ands r5, r5, r1
+    movs r0, #24                        /* control */
+    rors r5, r5, r0
+    eors r2, r2, r5
+    ldr r5, [sp, #140]                  /* spill tower.duo:67 */
+    eors r5, r5, r2
+    rors r5, r5, r0                     /* tower.duo:68 */
+    rors r4, r4, r0                     /* tower.duo:50 */
+    eors r3, r3, r4
+    ldr r4, [sp, #0]                    /* clear tower.duo:67 */
+    ldr r4, [sp, #144]                  /* spill */
+    eors r4, r4, r3
+    str r4, [sp, #8]                    /* spill */
+    adds r3, r7, r7                     /* clear */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #12]                   /* spill */
+    adds r5, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    adds r4, r7, r7                     /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r4, [sp, #8]                    /* spill */
+    ldr r5, [sp, #0]                    /* clear */
+    ldr r5, [sp, #12]                   /* spill */
+    ldr r3, [sp, #100]                  /* spill circuits.duo:6 */
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #136]                  /* spill */
+    mov r1, r3                          /* spill */
+    ands r1, r1, r2
+    eors r4, r4, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #96]                   /* spill */
+    str r5, [sp, #140]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r1
+    eors r5, r5, r4
+    mov r4, r3                          /* spill tower.duo:68 */
+    rors r4, r4, r6
+    eors r3, r3, r4
+    adds r4, r7, r7                     /* clear circuits.duo:6 */
+    ldr r4, [sp, #104]                  /* spill */
+    ands r1, r1, r4
+    eors r5, r5, r1
+    str r1, [sp, #144]                  /* spill */
+    mov r1, r4                          /* spill */
+    ands r1, r1, r2
+    eors r1, r1, r5
+    rors r1, r1, r0                     /* tower.duo:68 */
+    ldr r5, [sp, #120]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r5                          /* spill */
+    rors r2, r2, r6
+    eors r2, r2, r5
+    mov r0, r4                          /* spill */
+    rors r0, r0, r6
+    eors r0, r0, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #0]                    /* clear */
+    ldr r4, [sp, #108]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r4                          /* spill */
+    rors r5, r5, r6
+    eors r5, r5, r4
+    movs r4, #4                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r5, [sp, #100]                  /* spill */
+    rors r5, r5, r4
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #136]                  /* spill */
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r4
+    mov r4, r3                          /* spill circuits.duo:6 */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r5
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r2
+    adds r4, r7, r7                     /* clear tower.duo:68 */
+    ldr r4, [sp, #140]                  /* spill */
+    rors r4, r4, r6
+    mov r6, r0                          /* spill circuits.duo:6 */
+    ands r6, r6, r5
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r3
+    movs r5, #8                         /* control tower.duo:73 */
+    adds r3, r7, r7                     /* clear */
+    mov r3, r4                          /* spill */
+    rors r3, r3, r5
+    eors r3, r3, r4
+    str r0, [sp, #140]                  /* spill circuits.duo:6 */
+    ands r0, r0, r2
+    eors r1, r1, r0
+    cmp r7, r7                          /* clear */
+    eors r1, r1, r6
+    rors r1, r1, r5                     /* tower.duo:68 */
+    ldr r6, [sp, #52]                   /* spill tower.duo:56 */
+    str r7, [sp, #0]                    /* clear */
+    str r0, [sp, #148]                  /* spill */
+    mov r0, r1                          /* spill */
+    eors r0, r0, r6
+    eors r0, r0, r4
+    str r4, [sp, #152]                  /* spill tower.duo:73 */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r1                          /* spill */
+    rors r4, r4, r5
+    eors r1, r1, r4
+    mov r4, r0                          /* spill circuits.duo:6 */
+    ands r4, r4, r1
+    str r2, [sp, #156]                  /* spill */
+    ldr r2, [sp, #120]                  /* spill */
+    eors r4, r4, r2
+    mov r2, r0                          /* spill */
+    ands r2, r2, r3
+    eors r4, r4, r2
+    adds r2, r7, r7                     /* clear */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r3
+    eors r4, r4, r2
+    str r2, [sp, #160]                  /* spill */
+    adds r2, r7, r7                     /* clear */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r6
+    eors r4, r4, r2
+    movs r2, #24                        /* control tower.duo:75 */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    rors r6, r6, r2
+    mov r2, r4                          /* spill */
+    rors r2, r2, r5
+    eors r4, r4, r2
+    rors r4, r4, r7
+    mov r2, r1                          /* spill circuits.duo:6 */
+    ands r2, r2, r4
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    adds r2, r7, r7                     /* clear tower.duo:75 */
+    ldr r2, [sp, #92]                   /* spill */
+    ands r6, r6, r2
+    ldr r5, [sp, #136]                  /* spill */
+    rors r5, r5, r7
+    ands r1, r1, r5                     /* circuits.duo:6 */
+    eors r0, r0, r1
+    adds r1, r7, r7                     /* clear */
+    mov r1, r3                          /* spill */
+    ands r1, r1, r5
+    eors r0, r0, r1
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r4
+    ands r0, r0, r2                     /* tower.duo:75 */
+    lsls r4, r0, #4                     /* tower.duo:76 */
+    eors r0, r0, r4
+    mov r4, r0                          /* spill tower.duo:81 */
+    rors r4, r4, r7
+    cmp r7, r7                          /* clear tower.duo:76 */
+    lsls r2, r6, #4
+    eors r6, r6, r2
+    mov r2, r6                          /* spill tower.duo:81 */
+    rors r2, r2, r7
+    str r5, [sp, #164]                  /* spill tower.duo:80 */
+    movs r5, #8                         /* control */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r5
+    cmp r7, r7                          /* clear */
+    rors r6, r6, r5
+    str r3, [sp, #168]                  /* spill circuits.duo:6 */
+    ldr r3, [sp, #108]                  /* spill */
+    str r7, [sp, #0]                    /* clear */
+    str r1, [sp, #172]                  /* spill */
+    mov r1, r0                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    ldr r5, [sp, #36]                   /* spill */
+    eors r1, r1, r5
+    ands r3, r3, r6
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #120]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r6
+    eors r1, r1, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r0
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #100]                  /* spill */
+    str r5, [sp, #176]                  /* spill */
+    adds r5, r7, r7                     /* clear */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r4
+    eors r1, r1, r5
+    adds r5, r7, r7                     /* clear */
+    mov r5, r2                          /* spill */
+    ands r5, r5, r3
     eors r1, r1, r5
     adds r5, r7, r7                     /* clear */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #248]                  /* spill */
-    eors r4, r4, r5
-    str r3, [sp, #216]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #220]                  /* spill */
-    str r0, [sp, #256]                  /* spill */
-    str r7, [sp, #0]                    /* clear */
-    str r6, [sp, #260]                  /* spill */
-    mov r0, r4                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control single.duo:10 */
-    mov r0, r2                          /* spill */
-    rors r0, r0, r7
-    eors r0, r0, r2
-    movs r1, #16                        /* control single.duo:11 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r1
-    eors r2, r2, r3
-    movs r3, #30                        /* control */
-    rors r2, r2, r3
-    eors r0, r0, r2
-    ldr r2, [sp, #236]                  /* spill single.duo:22 */
-    eors r2, r2, r0
-    ldr r0, [sp, #256]                  /* spill single.duo:23 */
-    eors r0, r0, r2
-    adds r4, r7, r7                     /* clear single.duo:10 */
-    ldr r4, [sp, #44]                   /* spill */
-    adds r5, r7, r7                     /* clear */
-    mov r5, r4                          /* spill */
+    ldr r5, [sp, #136]                  /* spill */
+    str r2, [sp, #108]                  /* spill */
+    ands r2, r2, r5
+    eors r1, r1, r2
+    ands r4, r4, r5
+    eors r1, r1, r4
+    rors r1, r1, r7                     /* tower.duo:82 */
+    mov r4, r0                          /* spill circuits.duo:6 */
+    ands r4, r4, r3
+    eors r1, r1, r4
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r6
+    eors r1, r1, r3
+    adds r3, r7, r7                     /* clear */
+    mov r3, r5                          /* spill */
+    ands r3, r3, r6
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    mov r4, r0                          /* spill */
+    ands r4, r4, r5
+    eors r1, r1, r4
+    movs r4, #24                        /* control tower.duo:83 */
+    rors r1, r1, r4
+    ldr r5, [sp, #36]                   /* spill tower.duo:82 */
     cmp r7, r7                          /* clear */
     rors r5, r5, r7
-    eors r5, r5, r4
-    adds r6, r7, r7                     /* clear single.duo:11 */
-    mov r6, r5                          /* spill */
-    cmp r7, r7                          /* clear */
-    rors r6, r6, r1
-    eors r4, r4, r6
-    rors r4, r4, r3
-    eors r5, r5, r4
-    ldr r1, [sp, #232]                  /* spill single.duo:22 */
-    eors r1, r1, r5
-    ldr r3, [sp, #260]                  /* spill single.duo:23 */
-    eors r3, r3, r1
-    str r1, [sp, #232]                  /* spill */
+    rors r5, r5, r4                     /* tower.duo:83 */
+    str r3, [sp, #180]                  /* spill circuits.duo:6 */
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #112]                  /* spill */
     str r7, [sp, #0]                    /* clear */
-    str r2, [sp, #236]                  /* spill */
-    mov r1, r3                          /* spill */
-    bl duo_sliced.0                     /* control */
-    mov r7, r7                          /* clear */
-    movs r7, #8                         /* control single.duo:10 */
-    mov r0, r2                          /* spill */
-    rors r0, r0, r7
-    ldr r1, [sp, #244]                  /* spill single.duo:15 */
-    subs r1, r1, #32                    /* control */
-    ldr r3, [sp, #264]                  /* spill */
-    subs r3, r3, #1                     /* control */
-    eors r0, r0, r2                     /* single.duo:10 */
-    movs r4, #16                        /* control single.duo:11 */
-    mov r5, r0                          /* spill */
-    rors r5, r5, r4
-    eors r2, r2, r5
-    movs r5, #30                        /* control */
-    rors r2, r2, r5
-    eors r0, r0, r2
-    ldr r2, [sp, #248]                  /* spill single.duo:23 */
-    eors r2, r2, r0
-    ldr r6, [sp, #44]                   /* spill single.duo:10 */
-    adds r0, r7, r7                     /* clear */
-    mov r0, r6                          /* spill */
-    rors r0, r0, r7
-    eors r0, r0, r6
-    str r3, [sp, #244]                  /* spill single.duo:11 */
-    mov r3, r0                          /* spill */
-    rors r3, r3, r4
-    eors r6, r6, r3
-    rors r6, r6, r5
-    eors r0, r0, r6
-    ldr r3, [sp, #252]                  /* spill single.duo:23 */
-    eors r3, r3, r0
-    ldr r7, [sp, #244]                  /* spill */
-    mov r0, r1                          /* spill */
-    mov r4, r2                          /* spill */
+    str r2, [sp, #184]                  /* spill */
     adds r2, r7, r7                     /* clear */
     mov r2, r3                          /* spill */
+    ands r2, r2, r0
+    eors r1, r1, r2
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r6
+    eors r1, r1, r3
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #116]                  /* spill */
+    mov r3, r6                          /* spill */
+    ands r3, r3, r2
+    eors r1, r1, r3
+    ands r0, r0, r2
+    eors r1, r1, r0
+    movs r0, #8                         /* control tower.duo:83 */
+    rors r1, r1, r0
+    cmp r7, r7                          /* clear */
+    rors r5, r5, r0
+    movs r2, #15                        /* control tower.duo:49 */
+    str r3, [sp, #188]                  /* spill */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r2
+    str r6, [sp, #100]                  /* spill */
+    mov r6, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r2
+    movs r2, #255                       /* control tower.duo:50 */
+    lsls r2, r2, #12                    /* control */
+    adds r2, r2, #255                   /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #240                   /* control */
+    mov r4, r2                          /* spill */
+    ands r4, r4, r1
+    str r2, [sp, #112]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    movs r7, #4                         /* control */
+    rors r4, r4, r7
+    eors r3, r3, r4
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r7
+    eors r6, r6, r2
+    movs r2, #15                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r2
+    rors r4, r4, r0
+    eors r6, r6, r4
+    mov r4, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    rors r4, r4, r0
+    eors r3, r3, r4
+    movs r4, #15                        /* control */
+    lsls r4, r4, #12                    /* control */
+    adds r4, r4, #15                    /* control */
+    mvns r4, r4                         /* control */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r4
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r5
+    movs r7, #12                        /* control */
+    rors r2, r2, r7
+    eors r3, r3, r2
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    adds r2, r7, r7                     /* clear */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #12                    /* control */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    movs r7, #16                        /* control */
+    rors r2, r2, r7
+    eors r3, r3, r2
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    adds r2, r7, r7                     /* clear */
+    movs r2, #255                       /* control */
+    lsls r2, r2, #12                    /* control */
+    adds r2, r2, #15                    /* control */
+    mvns r2, r2                         /* control */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    movs r7, #20                        /* control */
+    rors r2, r2, r7
+    eors r3, r3, r2
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    movs r2, #15                        /* control */
+    lsls r2, r2, #12                    /* control */
+    adds r2, r2, #240                   /* control */
+    mov r4, r5                          /* spill */
+    ands r4, r4, r2
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r1
+    movs r7, #24                        /* control */
+    rors r2, r2, r7
+    eors r3, r3, r2
+    movs r2, #15                        /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #15                    /* control */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    ands r1, r1, r2
+    cmp r7, r7                          /* clear */
+    rors r4, r4, r7
+    eors r6, r6, r4
+    ands r5, r5, r2
+    movs r4, #28                        /* control */
+    rors r5, r5, r4
+    eors r6, r6, r5
+    lsrs r5, r6, #7                     /* tower.duo:22 */
+    eors r5, r5, r6
+    cmp r7, r7                          /* clear tower.duo:50 */
+    rors r1, r1, r4
+    eors r3, r3, r1
+    lsrs r1, r3, #7                     /* tower.duo:22 */
+    eors r1, r1, r3
+    str r2, [sp, #192]                  /* spill */
+    movs r2, #85                        /* control */
+    lsls r2, r2, #17                    /* control */
+    adds r2, r2, #170                   /* control */
+    ands r1, r1, r2
+    eors r3, r3, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r3, r3, r1
+    lsrs r1, r3, #14                    /* tower.duo:22 */
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear */
+    ands r5, r5, r2
+    eors r6, r6, r5                     /* tower.duo:23 */
+    lsls r5, r5, #7
+    eors r6, r6, r5
+    lsrs r5, r6, #14                    /* tower.duo:22 */
+    eors r5, r5, r6
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    ands r1, r1, r4
+    eors r3, r3, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r3, r3, r1
+    mov r1, r3                          /* spill single.duo:10 */
+    rors r1, r1, r0
+    eors r1, r1, r3
+    cmp r7, r7                          /* clear tower.duo:22 */
+    ands r5, r5, r4
+    eors r6, r6, r5                     /* tower.duo:23 */
+    lsls r5, r5, #14
+    eors r6, r6, r5
+    mov r5, r6                          /* spill single.duo:10 */
+    rors r5, r5, r0
+    eors r5, r5, r6
+    movs r7, #16                        /* control single.duo:11 */
+    mov r0, r1                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r0, r0, r7
+    eors r3, r3, r0
+    movs r0, #30                        /* control */
+    rors r3, r3, r0
+    eors r1, r1, r3
+    ldr r3, [sp, #28]                   /* spill single.duo:23 */
+    eors r3, r3, r1
+    ldr r1, [sp, #84]                   /* spill single.duo:24 */
+    eors r1, r1, r3
+    str r3, [sp, #28]                   /* spill single.duo:11 */
+    mov r3, r5                          /* spill */
+    cmp r7, r7                          /* clear */
+    rors r3, r3, r7
+    eors r6, r6, r3
+    rors r6, r6, r0
+    eors r5, r5, r6
+    ldr r3, [sp, #32]                   /* spill single.duo:23 */
+    eors r3, r3, r5
+    ldr r6, [sp, #80]                   /* spill single.duo:24 */
+    eors r6, r6, r3
+    ldr r0, [sp, #48]                   /* spill tower.duo:56 */
+    eors r1, r1, r0
+    eors r1, r1, r6
+    lsrs r6, r1, #7                     /* tower.duo:22 */
+    eors r6, r6, r1
+    ands r6, r6, r2
+    eors r1, r1, r6                     /* tower.duo:23 */
+    lsls r6, r6, #7
+    eors r1, r1, r6
+    lsrs r6, r1, #14                    /* tower.duo:22 */
+    eors r6, r6, r1
+    ands r6, r6, r4
+    eors r1, r1, r6                     /* tower.duo:23 */
+    lsls r6, r6, #14
+    eors r1, r1, r6
+    ldr r6, [sp, #76]                   /* spill tower.duo:49 */
+    ands r6, r6, r1
+    movs r0, #8                         /* control tower.duo:50 */
+    mov r4, r1                          /* spill */
+    rors r4, r4, r0
+    eors r6, r6, r4
+    movs r4, #15                        /* control */
+    ands r4, r4, r1
+    movs r2, #12                        /* control */
+    rors r4, r4, r2
+    eors r6, r6, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #12                    /* control */
+    ands r4, r4, r1
+    rors r4, r4, r7
+    eors r6, r6, r4
+    ldr r4, [sp, #88]                   /* spill */
+    ands r4, r4, r1
+    movs r2, #20                        /* control */
+    rors r4, r4, r2
+    eors r6, r6, r4
+    ldr r4, [sp, #92]                   /* spill */
+    mov r2, r1                          /* spill */
+    ands r2, r2, r4
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #32]                   /* spill */
+    movs r3, #24                        /* control */
+    rors r2, r2, r3
+    eors r6, r6, r2
+    movs r2, #15                        /* control */
+    lsls r2, r2, #28                    /* control */
+    adds r2, r2, #15                    /* control */
+    ands r1, r1, r2
+    movs r2, #28                        /* control */
+    rors r1, r1, r2
+    eors r6, r6, r1
+    mov r1, r6                          /* spill tower.duo:65 */
+    ands r1, r1, r4
+    movs r2, #4                         /* control */
+    str r5, [sp, #80]                   /* spill */
+    mov r5, r6                          /* spill */
+    rors r5, r5, r2
+    mov r4, r1                          /* spill tower.duo:66 */
+    rors r4, r4, r7
+    eors r4, r4, r1
+    mov r3, r6                          /* spill */
+    rors r3, r3, r7
+    eors r3, r3, r6
+    str r3, [sp, #84]                   /* spill */
+    rors r3, r3, r2
+    mov r2, r4                          /* spill circuits.duo:6 */
+    ands r2, r2, r3
+    str r7, [sp, #196]                  /* clear */
+    str r1, [sp, #196]                  /* spill */
+    ldr r1, [sp, #36]                   /* spill */
+    eors r2, r2, r1
+    ldr r1, [sp, #132]                  /* spill */
+    ands r4, r4, r1
+    eors r4, r4, r2
+    ldr r2, [sp, #128]                  /* spill */
+    eors r4, r4, r2
+    ldr r2, [sp, #124]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r3
+    eors r2, r2, r4
+    mov r4, r2                          /* spill tower.duo:67 */
+    rors r4, r4, r0
+    eors r2, r2, r4
+    mov r3, r6                          /* spill */
+    eors r3, r3, r5
+    adds r4, r7, r7                     /* clear tower.duo:60 */
+    ldr r4, [sp, #36]                   /* spill */
+    eors r2, r2, r4
+    movs r1, #255                       /* control tower.duo:49 */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #255                   /* control */
+    lsls r1, r1, #8                     /* control */
+    ands r1, r1, r3
+    movs r4, #255                       /* control tower.duo:50 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #255                   /* control */
+    ands r4, r4, r3
+    rors r4, r4, r0
+    eors r1, r1, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r4, r4, r3
+    rors r4, r4, r7
+    eors r1, r1, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r3, r3, r4
+    movs r4, #24                        /* control */
+    rors r3, r3, r4
+    eors r1, r1, r3
+    eors r2, r2, r1                     /* tower.duo:67 */
+    ldr r1, [sp, #196]                  /* spill circuits.duo:6 */
+    mov r3, r1                          /* spill */
+    ands r3, r3, r5
+    eors r2, r2, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #96]                   /* spill */
+    ands r1, r1, r3
+    eors r1, r1, r2
+    ldr r2, [sp, #144]                  /* spill */
+    eors r1, r1, r2
+    ldr r2, [sp, #104]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    eors r2, r2, r1
+    rors r2, r2, r4                     /* tower.duo:68 */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #196]                  /* spill */
+    mov r5, r1                          /* spill */
+    rors r5, r5, r0
+    eors r1, r1, r5
+    mov r5, r6                          /* spill */
+    rors r5, r5, r0
+    eors r5, r5, r6
+    adds r3, r7, r7                     /* clear */
+    movs r3, #4                         /* control */
+    str r5, [sp, #196]                  /* spill */
+    rors r5, r5, r3
+    mov r3, r1                          /* spill circuits.duo:6 */
+    ands r3, r3, r5
+    eors r2, r2, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #156]                  /* spill */
+    ands r1, r1, r3
+    eors r1, r1, r2
+    ldr r2, [sp, #148]                  /* spill */
+    eors r1, r1, r2
+    ldr r2, [sp, #140]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    eors r2, r2, r1
+    rors r2, r2, r0                     /* tower.duo:68 */
+    ldr r1, [sp, #52]                   /* spill tower.duo:56 */
+    cmp r7, r7                          /* clear */
+    mov r5, r2                          /* spill */
+    eors r5, r5, r1
+    ldr r3, [sp, #152]                  /* spill */
+    eors r5, r5, r3
+    adds r3, r7, r7                     /* clear tower.duo:73 */
+    mov r3, r2                          /* spill */
+    rors r3, r3, r0
+    eors r2, r2, r3
+    mov r3, r5                          /* spill circuits.duo:6 */
+    ands r3, r3, r2
+    str r6, [sp, #200]                  /* spill */
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #120]                  /* spill */
+    eors r3, r3, r6
+    ldr r6, [sp, #168]                  /* spill */
+    ands r6, r6, r5
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #160]                  /* spill */
+    eors r3, r3, r6
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r2
+    eors r3, r3, r1
+    rors r5, r5, r4                     /* tower.duo:75 */
+    adds r1, r7, r7                     /* clear */
+    mov r1, r3                          /* spill */
+    rors r1, r1, r0
+    eors r3, r3, r1
+    rors r3, r3, r7
+    mov r1, r2                          /* spill circuits.duo:6 */
+    ands r1, r1, r3
+    eors r5, r5, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #164]                  /* spill */
+    ands r2, r2, r1
+    eors r5, r5, r2
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #172]                  /* spill */
+    eors r5, r5, r2
+    ldr r2, [sp, #168]                  /* spill */
+    ands r3, r3, r2
+    eors r5, r5, r3
+    ldr r3, [sp, #92]                   /* spill tower.duo:75 */
+    ands r5, r5, r3
+    lsls r1, r5, #4                     /* tower.duo:76 */
+    eors r5, r5, r1
+    mov r1, r5                          /* spill tower.duo:80 */
+    rors r1, r1, r0
+    rors r5, r5, r7                     /* tower.duo:81 */
+    ldr r6, [sp, #200]                  /* spill circuits.duo:6 */
+    mov r2, r6                          /* spill */
+    ands r2, r2, r1
+    ldr r3, [sp, #36]                   /* spill */
+    eors r2, r2, r3
+    ldr r3, [sp, #100]                  /* spill */
+    ands r6, r6, r3
+    eors r2, r2, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #176]                  /* spill */
+    eors r2, r2, r6
+    ldr r6, [sp, #120]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r1
+    eors r2, r2, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #196]                  /* spill */
+    mov r0, r6                          /* spill */
+    ands r0, r0, r5
+    eors r2, r2, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #108]                  /* spill */
+    ands r0, r0, r6
+    eors r2, r2, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #184]                  /* spill */
+    eors r2, r2, r0
+    ldr r0, [sp, #136]                  /* spill */
+    ands r5, r5, r0
+    eors r2, r2, r5
+    rors r2, r2, r7                     /* tower.duo:82 */
+    mov r5, r1                          /* spill circuits.duo:6 */
+    ands r5, r5, r6
+    eors r2, r2, r5
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r3
+    eors r2, r2, r6
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #180]                  /* spill */
+    eors r2, r2, r5
+    adds r6, r7, r7                     /* clear */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r0
+    eors r2, r2, r6
+    rors r2, r2, r4                     /* tower.duo:83 */
+    adds r6, r7, r7                     /* clear circuits.duo:6 */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #84]                   /* spill */
+    mov r0, r6                          /* spill */
+    ands r0, r0, r1
+    eors r2, r2, r0
+    cmp r7, r7                          /* clear */
+    ands r6, r6, r3
+    eors r2, r2, r6
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #188]                  /* spill */
+    eors r2, r2, r0
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #116]                  /* spill */
+    ands r1, r1, r6
+    eors r2, r2, r1
+    movs r1, #8                         /* control tower.duo:83 */
+    rors r2, r2, r1
+    movs r6, #15                        /* control tower.duo:49 */
+    mov r0, r2                          /* spill */
+    ands r0, r0, r6
+    ldr r5, [sp, #112]                  /* spill tower.duo:50 */
+    ands r5, r5, r2
+    movs r3, #4                         /* control */
+    rors r5, r5, r3
+    eors r0, r0, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #8                     /* control */
+    adds r5, r5, #15                    /* control */
+    ands r5, r5, r2
+    rors r5, r5, r1
+    eors r0, r0, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #15                    /* control */
+    mvns r5, r5                         /* control */
+    ands r5, r5, r2
+    movs r3, #12                        /* control */
+    rors r5, r5, r3
+    eors r0, r0, r5
+    movs r5, #255                       /* control */
+    lsls r5, r5, #12                    /* control */
+    ands r5, r5, r2
+    rors r5, r5, r7
+    eors r0, r0, r5
+    movs r5, #255                       /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #15                    /* control */
+    mvns r5, r5                         /* control */
+    ands r5, r5, r2
+    movs r3, #20                        /* control */
+    rors r5, r5, r3
+    eors r0, r0, r5
+    movs r5, #15                        /* control */
+    lsls r5, r5, #12                    /* control */
+    adds r5, r5, #240                   /* control */
+    ands r5, r5, r2
+    rors r5, r5, r4
+    eors r0, r0, r5
+    ldr r5, [sp, #192]                  /* spill */
+    ands r2, r2, r5
+    movs r5, #28                        /* control */
+    rors r2, r2, r5
+    eors r0, r0, r2
+    lsrs r2, r0, #7                     /* tower.duo:22 */
+    eors r2, r2, r0
+    movs r5, #85                        /* control */
+    lsls r5, r5, #17                    /* control */
+    adds r5, r5, #170                   /* control */
+    ands r2, r2, r5
+    eors r0, r0, r2                     /* tower.duo:23 */
+    lsls r2, r2, #7
+    eors r0, r0, r2
+    lsrs r2, r0, #14                    /* tower.duo:22 */
+    eors r2, r2, r0
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    ands r2, r2, r4
+    eors r0, r0, r2                     /* tower.duo:23 */
+    lsls r2, r2, #14
+    eors r0, r0, r2
+    mov r2, r0                          /* spill single.duo:10 */
+    rors r2, r2, r1
+    eors r2, r2, r0
+    mov r3, r2                          /* spill single.duo:11 */
+    rors r3, r3, r7
+    eors r0, r0, r3
+    movs r3, #30                        /* control */
+    rors r0, r0, r3
+    eors r2, r2, r0
+    ldr r0, [sp, #20]                   /* spill single.duo:24 */
+    eors r0, r0, r2
+    str r0, [sp, #8]                    /* spill */
+    adds r0, r7, r7                     /* clear */
+    ldr r2, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r2                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r2, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r0, [sp, #8]                    /* spill */
+    ldr r2, [sp, #0]                    /* clear */
+    ldr r2, [sp, #24]                   /* spill */
+    ldr r3, [sp, #80]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r2, r2, r3
+    ldr r3, [sp, #28]                   /* spill single.duo:22 */
+    eors r3, r3, r0
+    str r0, [sp, #20]                   /* spill */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #32]                   /* spill */
+    cmp r7, r7                          /* clear */
+    eors r0, r0, r2
+    str r7, [sp, #0]                    /* clear single.duo:18 */
+    str r2, [sp, #24]                   /* spill */
+    ldr r2, [sp, #68]                   /* spill */
+    ldr r6, [r2, #104]                  /* memory */
+    eors r6, r6, r3                     /* single.duo:22 */
+    ldr r1, [sp, #0]                    /* clear single.duo:18 */
+    ldr r1, [r2, #108]                  /* memory */
+    cmp r7, r7                          /* clear single.duo:22 */
+    eors r1, r1, r0
+    ldr r4, [r2, #96]                   /* memory single.duo:18 */
+    eors r3, r3, r4                     /* single.duo:22 */
+    ldr r4, [sp, #60]                   /* spill single.duo:23 */
+    eors r6, r6, r4
+    ldr r4, [r2, #100]                  /* memory single.duo:18 */
+    eors r0, r0, r4                     /* single.duo:22 */
+    ldr r2, [sp, #64]                   /* spill single.duo:23 */
+    eors r1, r1, r2
+    ldr r4, [sp, #48]                   /* spill tower.duo:56 */
+    eors r6, r6, r4
+    eors r6, r6, r1
+    lsrs r1, r6, #7                     /* tower.duo:22 */
+    eors r1, r1, r6
+    ands r1, r1, r5
+    eors r6, r6, r1                     /* tower.duo:23 */
+    lsls r1, r1, #7
+    eors r6, r6, r1
+    lsrs r1, r6, #14                    /* tower.duo:22 */
+    eors r1, r1, r6
+    movs r2, #51                        /* control */
+    lsls r2, r2, #10                    /* control */
+    adds r2, r2, #204                   /* control */
+    ands r1, r1, r2
+    eors r6, r6, r1                     /* tower.duo:23 */
+    lsls r1, r1, #14
+    eors r6, r6, r1
+    ldr r1, [sp, #76]                   /* spill tower.duo:49 */
+    ands r1, r1, r6
+    movs r5, #8                         /* control tower.duo:50 */
+    mov r2, r6                          /* spill */
+    rors r2, r2, r5
+    eors r1, r1, r2
+    movs r2, #15                        /* control */
+    ands r2, r2, r6
+    movs r4, #12                        /* control */
+    cmp r7, r7                          /* clear */
+    rors r2, r2, r4
+    eors r1, r1, r2
+    movs r2, #255                       /* control */
+    lsls r2, r2, #12                    /* control */
+    ands r2, r2, r6
+    rors r2, r2, r7
+    eors r1, r1, r2
+    ldr r2, [sp, #88]                   /* spill */
+    ands r2, r2, r6
+    movs r4, #20                        /* control */
+    rors r2, r2, r4
+    eors r1, r1, r2
+    ldr r2, [sp, #92]                   /* spill */
+    mov r4, r6                          /* spill */
+    ands r4, r4, r2
+    str r0, [sp, #68]                   /* spill */
+    movs r0, #24                        /* control */
+    rors r4, r4, r0
+    eors r1, r1, r4
+    movs r4, #15                        /* control */
+    lsls r4, r4, #28                    /* control */
+    adds r4, r4, #15                    /* control */
+    ands r6, r6, r4
+    movs r4, #28                        /* control */
+    rors r6, r6, r4
+    eors r1, r1, r6
+    mov r6, r1                          /* spill tower.duo:65 */
+    ands r6, r6, r2
+    movs r4, #4                         /* control */
+    str r7, [sp, #0]                    /* clear */
+    str r3, [sp, #84]                   /* spill */
+    mov r3, r1                          /* spill */
+    rors r3, r3, r4
+    mov r2, r6                          /* spill tower.duo:66 */
+    rors r2, r2, r7
+    eors r2, r2, r6
+    mov r0, r1                          /* spill */
+    rors r0, r0, r7
+    eors r0, r0, r1
+    str r0, [sp, #196]                  /* spill */
+    rors r0, r0, r4
+    mov r4, r2                          /* spill circuits.duo:6 */
+    ands r4, r4, r0
+    str r7, [sp, #204]                  /* clear */
+    str r6, [sp, #204]                  /* spill */
+    ldr r6, [sp, #36]                   /* spill */
+    eors r4, r4, r6
+    ldr r6, [sp, #132]                  /* spill */
+    ands r2, r2, r6
+    eors r2, r2, r4
+    ldr r4, [sp, #128]                  /* spill */
+    eors r2, r2, r4
+    ldr r4, [sp, #124]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r0
+    eors r4, r4, r2
+    mov r2, r4                          /* spill tower.duo:67 */
+    rors r2, r2, r5
+    eors r4, r4, r2
+    mov r0, r1                          /* spill */
+    eors r0, r0, r3
+    adds r2, r7, r7                     /* clear tower.duo:60 */
+    ldr r2, [sp, #36]                   /* spill */
+    eors r4, r4, r2
+    movs r6, #255                       /* control tower.duo:49 */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #255                   /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r6, r6, r0
+    movs r2, #255                       /* control tower.duo:50 */
+    lsls r2, r2, #8                     /* control */
+    adds r2, r2, #255                   /* control */
+    ands r2, r2, r0
+    rors r2, r2, r5
+    eors r6, r6, r2
+    movs r2, #255                       /* control */
+    lsls r2, r2, #16                    /* control */
+    adds r2, r2, #255                   /* control */
+    lsls r2, r2, #8                     /* control */
+    ands r2, r2, r0
+    rors r2, r2, r7
+    eors r6, r6, r2
+    movs r2, #255                       /* control */
+    lsls r2, r2, #8                     /* control */
+    ands r0, r0, r2
+    movs r2, #24                        /* control */
+    rors r0, r0, r2
+    eors r6, r6, r0
+    eors r4, r4, r6                     /* tower.duo:67 */
+    ldr r0, [sp, #204]                  /* spill circuits.duo:6 */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r3
+    eors r4, r4, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #96]                   /* spill */
+    ands r0, r0, r6
+    eors r0, r0, r4
+    ldr r4, [sp, #144]                  /* spill */
+    eors r0, r0, r4
+    ldr r4, [sp, #104]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    eors r4, r4, r0
+    rors r4, r4, r2                     /* tower.duo:68 */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #204]                  /* spill */
+    mov r3, r0                          /* spill */
+    rors r3, r3, r5
+    eors r0, r0, r3
+    mov r3, r1                          /* spill */
+    rors r3, r3, r5
+    eors r3, r3, r1
+    adds r6, r7, r7                     /* clear */
+    movs r6, #4                         /* control */
+    str r3, [sp, #200]                  /* spill */
+    rors r3, r3, r6
+    mov r6, r0                          /* spill circuits.duo:6 */
+    ands r6, r6, r3
+    eors r4, r4, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #156]                  /* spill */
+    ands r0, r0, r6
+    eors r0, r0, r4
+    ldr r4, [sp, #148]                  /* spill */
+    eors r0, r0, r4
+    ldr r4, [sp, #140]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r3
+    eors r4, r4, r0
+    rors r4, r4, r5                     /* tower.duo:68 */
+    ldr r0, [sp, #52]                   /* spill tower.duo:56 */
+    cmp r7, r7                          /* clear */
+    mov r3, r4                          /* spill */
+    eors r3, r3, r0
+    ldr r6, [sp, #152]                  /* spill */
+    eors r3, r3, r6
+    adds r6, r7, r7                     /* clear tower.duo:73 */
+    mov r6, r4                          /* spill */
+    rors r6, r6, r5
+    eors r4, r4, r6
+    mov r6, r3                          /* spill circuits.duo:6 */
+    ands r6, r6, r4
+    str r1, [sp, #204]                  /* spill */
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #120]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #168]                  /* spill */
+    ands r1, r1, r3
+    eors r6, r6, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #160]                  /* spill */
+    eors r6, r6, r1
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r4
+    eors r6, r6, r0
+    rors r3, r3, r2                     /* tower.duo:75 */
+    adds r0, r7, r7                     /* clear */
+    mov r0, r6                          /* spill */
+    rors r0, r0, r5
+    eors r6, r6, r0
+    rors r6, r6, r7
+    mov r0, r4                          /* spill circuits.duo:6 */
+    ands r0, r0, r6
+    eors r3, r3, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #164]                  /* spill */
+    ands r4, r4, r0
+    eors r3, r3, r4
+    adds r4, r7, r7                     /* clear */
+    ldr r4, [sp, #172]                  /* spill */
+    eors r3, r3, r4
+    ldr r4, [sp, #168]                  /* spill */
+    ands r6, r6, r4
+    eors r3, r3, r6
+    ldr r6, [sp, #92]                   /* spill tower.duo:75 */
+    ands r3, r3, r6
+    lsls r0, r3, #4                     /* tower.duo:76 */
+    eors r3, r3, r0
+    mov r0, r3                          /* spill tower.duo:80 */
+    rors r0, r0, r5
+    rors r3, r3, r7                     /* tower.duo:81 */
+    ldr r1, [sp, #204]                  /* spill circuits.duo:6 */
+    mov r4, r1                          /* spill */
+    ands r4, r4, r0
+    ldr r6, [sp, #36]                   /* spill */
+    eors r4, r4, r6
+    ldr r6, [sp, #100]                  /* spill */
+    ands r1, r1, r6
+    eors r4, r4, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #176]                  /* spill */
+    eors r4, r4, r1
+    ldr r1, [sp, #120]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r0
+    eors r4, r4, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #200]                  /* spill */
+    mov r5, r1                          /* spill */
+    ands r5, r5, r3
+    eors r4, r4, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #108]                  /* spill */
+    ands r5, r5, r1
+    eors r4, r4, r5
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #184]                  /* spill */
+    eors r4, r4, r5
+    ldr r5, [sp, #136]                  /* spill */
+    ands r3, r3, r5
+    eors r4, r4, r3
+    rors r4, r4, r7                     /* tower.duo:82 */
+    mov r3, r0                          /* spill circuits.duo:6 */
+    ands r3, r3, r1
+    eors r4, r4, r3
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r6
+    eors r4, r4, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #180]                  /* spill */
+    eors r4, r4, r1
+    cmp r7, r7                          /* clear */
+    mov r3, r0                          /* spill */
+    ands r3, r3, r5
+    eors r4, r4, r3
+    rors r4, r4, r2                     /* tower.duo:83 */
+    adds r3, r7, r7                     /* clear circuits.duo:6 */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #196]                  /* spill */
+    mov r5, r3                          /* spill */
+    ands r5, r5, r0
+    eors r4, r4, r5
+    cmp r7, r7                          /* clear */
+    ands r3, r3, r6
+    eors r4, r4, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #0]                    /* clear */
+    ldr r3, [sp, #188]                  /* spill */
+    eors r4, r4, r3
+    adds r5, r7, r7                     /* clear */
+    ldr r5, [sp, #116]                  /* spill */
+    ands r0, r0, r5
+    eors r4, r4, r0
+    movs r0, #8                         /* control tower.duo:83 */
+    rors r4, r4, r0
+    movs r5, #15                        /* control tower.duo:49 */
+    mov r3, r4                          /* spill */
+    ands r3, r3, r5
+    ldr r1, [sp, #112]                  /* spill tower.duo:50 */
+    ands r1, r1, r4
+    movs r6, #4                         /* control */
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #8                     /* control */
+    adds r1, r1, #15                    /* control */
+    ands r1, r1, r4
+    rors r1, r1, r0
+    eors r3, r3, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #15                    /* control */
+    mvns r1, r1                         /* control */
+    ands r1, r1, r4
+    movs r6, #12                        /* control */
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #255                       /* control */
+    lsls r1, r1, #12                    /* control */
+    ands r1, r1, r4
+    rors r1, r1, r7
+    eors r3, r3, r1
+    movs r1, #255                       /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #15                    /* control */
+    mvns r1, r1                         /* control */
+    ands r1, r1, r4
+    movs r6, #20                        /* control */
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #15                        /* control */
+    lsls r1, r1, #12                    /* control */
+    adds r1, r1, #240                   /* control */
+    ands r1, r1, r4
+    rors r1, r1, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #192]                  /* spill */
+    ands r4, r4, r1
+    movs r1, #28                        /* control */
+    rors r4, r4, r1
+    eors r3, r3, r4
+    lsrs r4, r3, #7                     /* tower.duo:22 */
+    eors r4, r4, r3
+    movs r2, #85                        /* control */
+    lsls r2, r2, #17                    /* control */
+    adds r2, r2, #170                   /* control */
+    ands r4, r4, r2
+    eors r3, r3, r4                     /* tower.duo:23 */
+    lsls r4, r4, #7
+    eors r3, r3, r4
+    lsrs r4, r3, #14                    /* tower.duo:22 */
+    eors r4, r4, r3
+    movs r1, #51                        /* control */
+    lsls r1, r1, #10                    /* control */
+    adds r1, r1, #204                   /* control */
+    ands r4, r4, r1
+    eors r3, r3, r4                     /* tower.duo:23 */
+    lsls r4, r4, #14
+    eors r3, r3, r4
+    mov r4, r3                          /* spill single.duo:10 */
+    rors r4, r4, r0
+    eors r4, r4, r3
+    mov r6, r4                          /* spill single.duo:11 */
+    rors r6, r6, r7
+    eors r3, r3, r6
+    movs r6, #30                        /* control */
+    rors r3, r3, r6
+    eors r4, r4, r3
+    ldr r3, [sp, #40]                   /* spill single.duo:23 */
+    eors r3, r3, r4
+    ldr r4, [sp, #84]                   /* spill single.duo:24 */
+    eors r4, r4, r3
+    ldr r6, [sp, #44]                   /* spill single.duo:23 */
+    str r3, [sp, #40]                   /* spill */
+    ldr r3, [sp, #80]                   /* spill */
+    eors r6, r6, r3
+    ldr r3, [sp, #68]                   /* spill single.duo:24 */
+    eors r3, r3, r6
+    str r7, [sp, #0]                    /* clear tower.duo:56 */
+    str r6, [sp, #44]                   /* spill */
+    ldr r6, [sp, #48]                   /* spill */
+    eors r4, r4, r6
+    eors r4, r4, r3
+    lsrs r3, r4, #7                     /* tower.duo:22 */
+    eors r3, r3, r4
+    ands r3, r3, r2
+    eors r4, r4, r3                     /* tower.duo:23 */
+    lsls r3, r3, #7
+    eors r4, r4, r3
+    lsrs r3, r4, #14                    /* tower.duo:22 */
+    eors r3, r3, r4
+    ands r3, r3, r1
+    eors r4, r4, r3                     /* tower.duo:23 */
+    lsls r3, r3, #14
+    eors r4, r4, r3
+    ldr r3, [sp, #76]                   /* spill tower.duo:49 */
+    ands r3, r3, r4
+    mov r1, r4                          /* spill tower.duo:50 */
+    rors r1, r1, r0
+    eors r3, r3, r1
+    mov r1, r4                          /* spill */
+    ands r1, r1, r5
+    adds r6, r7, r7                     /* clear */
+    movs r6, #12                        /* control */
+    rors r1, r1, r6
+    eors r3, r3, r1
+    movs r1, #255                       /* control */
+    lsls r1, r1, #12                    /* control */
+    ands r1, r1, r4
+    rors r1, r1, r7
+    eors r3, r3, r1
+    ldr r1, [sp, #88]                   /* spill */
+    ands r1, r1, r4
+    movs r2, #20                        /* control */
+    rors r1, r1, r2
+    eors r3, r3, r1
+    ldr r1, [sp, #92]                   /* spill */
+    mov r2, r4                          /* spill */
+    ands r2, r2, r1
+    movs r6, #24                        /* control */
+    rors r2, r2, r6
+    eors r3, r3, r2
+    movs r2, #15                        /* control */
+    lsls r2, r2, #28                    /* control */
+    adds r2, r2, #15                    /* control */
+    ands r4, r4, r2
+    movs r2, #28                        /* control */
+    rors r4, r4, r2
+    eors r3, r3, r4
+    mov r4, r3                          /* spill tower.duo:65 */
+    ands r4, r4, r1
+    movs r2, #4                         /* control */
+    mov r5, r3                          /* spill */
+    rors r5, r5, r2
+    mov r1, r4                          /* spill tower.duo:66 */
+    rors r1, r1, r7
+    eors r1, r1, r4
+    mov r6, r3                          /* spill */
+    rors r6, r6, r7
+    eors r6, r6, r3
+    str r6, [sp, #68]                   /* spill */
+    rors r6, r6, r2
+    mov r2, r1                          /* spill circuits.duo:6 */
+    ands r2, r2, r6
+    str r4, [sp, #84]                   /* spill */
+    ldr r4, [sp, #36]                   /* spill */
+    eors r2, r2, r4
+    ldr r4, [sp, #132]                  /* spill */
+    ands r1, r1, r4
+    eors r1, r1, r2
+    ldr r2, [sp, #128]                  /* spill */
+    eors r1, r1, r2
+    ldr r2, [sp, #124]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r6
+    eors r2, r2, r1
+    mov r1, r2                          /* spill tower.duo:67 */
+    rors r1, r1, r0
+    eors r2, r2, r1
+    mov r1, r3                          /* spill */
+    eors r1, r1, r5
+    ldr r4, [sp, #36]                   /* spill tower.duo:60 */
+    eors r2, r2, r4
+    movs r6, #255                       /* control tower.duo:49 */
+    lsls r6, r6, #8                     /* control */
+    adds r6, r6, #255                   /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r6, r6, r1
+    movs r4, #255                       /* control tower.duo:50 */
+    lsls r4, r4, #8                     /* control */
+    adds r4, r4, #255                   /* control */
+    ands r4, r4, r1
+    rors r4, r4, r0
+    eors r6, r6, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r4, r4, r1
+    rors r4, r4, r7
+    eors r6, r6, r4
+    movs r4, #255                       /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r1, r1, r4
+    movs r4, #24                        /* control */
+    rors r1, r1, r4
+    eors r6, r6, r1
+    eors r2, r2, r6                     /* tower.duo:67 */
+    ldr r1, [sp, #84]                   /* spill circuits.duo:6 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r5
+    eors r2, r2, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #96]                   /* spill */
+    ands r1, r1, r6
+    eors r1, r1, r2
+    ldr r2, [sp, #144]                  /* spill */
+    eors r1, r1, r2
+    ldr r2, [sp, #104]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    eors r2, r2, r1
+    rors r2, r2, r4                     /* tower.duo:68 */
+    ldr r1, [sp, #0]                    /* clear */
+    ldr r1, [sp, #84]                   /* spill */
+    mov r5, r1                          /* spill */
+    rors r5, r5, r0
+    eors r1, r1, r5
+    mov r5, r3                          /* spill */
+    rors r5, r5, r0
+    eors r5, r5, r3
+    adds r6, r7, r7                     /* clear */
+    movs r6, #4                         /* control */
+    str r5, [sp, #84]                   /* spill */
+    rors r5, r5, r6
+    mov r6, r1                          /* spill circuits.duo:6 */
+    ands r6, r6, r5
+    eors r2, r2, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #0]                    /* clear */
+    ldr r6, [sp, #156]                  /* spill */
+    ands r1, r1, r6
+    eors r1, r1, r2
+    ldr r2, [sp, #148]                  /* spill */
+    eors r1, r1, r2
+    ldr r2, [sp, #140]                  /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r5
+    eors r2, r2, r1
+    rors r2, r2, r0                     /* tower.duo:68 */
+    ldr r1, [sp, #52]                   /* spill tower.duo:56 */
+    cmp r7, r7                          /* clear */
+    mov r5, r2                          /* spill */
+    eors r5, r5, r1
+    ldr r6, [sp, #152]                  /* spill */
+    eors r5, r5, r6
+    adds r6, r7, r7                     /* clear tower.duo:73 */
+    mov r6, r2                          /* spill */
+    rors r6, r6, r0
+    eors r2, r2, r6
+    mov r6, r5                          /* spill circuits.duo:6 */
+    ands r6, r6, r2
+    str r3, [sp, #124]                  /* spill */
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #120]                  /* spill */
+    eors r6, r6, r3
+    ldr r3, [sp, #168]                  /* spill */
+    ands r3, r3, r5
+    eors r6, r6, r3
+    adds r3, r7, r7                     /* clear */
+    ldr r3, [sp, #160]                  /* spill */
+    eors r3, r3, r6
+    mov r6, r1                          /* spill */
+    ands r6, r6, r2
+    eors r3, r3, r6
+    rors r5, r5, r4                     /* tower.duo:75 */
+    adds r6, r7, r7                     /* clear */
+    mov r6, r3                          /* spill */
+    rors r6, r6, r0
+    eors r3, r3, r6
+    rors r3, r3, r7
+    mov r6, r2                          /* spill circuits.duo:6 */
+    ands r6, r6, r3
+    eors r5, r5, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #164]                  /* spill */
+    ands r6, r6, r2
+    eors r5, r5, r6
+    adds r2, r7, r7                     /* clear */
+    ldr r2, [sp, #172]                  /* spill */
+    eors r2, r2, r5
+    ldr r5, [sp, #168]                  /* spill */
+    ands r5, r5, r3
+    eors r2, r2, r5
+    ldr r3, [sp, #92]                   /* spill tower.duo:75 */
+    ands r2, r2, r3
+    lsls r5, r2, #4                     /* tower.duo:76 */
+    eors r2, r2, r5
+    mov r5, r2                          /* spill tower.duo:80 */
+    rors r5, r5, r0
+    rors r2, r2, r7                     /* tower.duo:81 */
+    adds r6, r7, r7                     /* clear circuits.duo:6 */
+    ldr r6, [sp, #124]                  /* spill */
+    mov r1, r6                          /* spill */
+    ands r1, r1, r5
+    ldr r3, [sp, #36]                   /* spill */
+    eors r1, r1, r3
+    ldr r3, [sp, #100]                  /* spill */
+    ands r6, r6, r3
+    eors r1, r1, r6
+    adds r6, r7, r7                     /* clear */
+    ldr r6, [sp, #176]                  /* spill */
+    eors r6, r6, r1
+    ldr r1, [sp, #120]                  /* spill */
+    ands r1, r1, r5
+    eors r6, r6, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #84]                   /* spill */
+    mov r0, r1                          /* spill */
+    ands r0, r0, r2
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #108]                  /* spill */
+    ands r0, r0, r1
+    eors r6, r6, r0
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #184]                  /* spill */
+    eors r0, r0, r6
+    ldr r6, [sp, #136]                  /* spill */
+    ands r2, r2, r6
+    eors r0, r0, r2
+    rors r0, r0, r7                     /* tower.duo:82 */
+    mov r2, r5                          /* spill circuits.duo:6 */
+    ands r2, r2, r1
+    eors r0, r0, r2
+    cmp r7, r7                          /* clear */
+    ands r1, r1, r3
+    eors r0, r0, r1
+    adds r1, r7, r7                     /* clear */
+    ldr r1, [sp, #180]                  /* spill */
+    eors r1, r1, r0
+    ands r6, r6, r5
+    eors r1, r1, r6
+    rors r1, r1, r4                     /* tower.duo:83 */
+    ldr r0, [sp, #0]                    /* clear circuits.duo:6 */
+    ldr r0, [sp, #68]                   /* spill */
+    mov r2, r0                          /* spill */
+    ands r2, r2, r5
+    eors r1, r1, r2
+    ands r3, r3, r0
+    eors r1, r1, r3
+    adds r0, r7, r7                     /* clear */
+    ldr r0, [sp, #0]                    /* clear */
+    ldr r0, [sp, #188]                  /* spill */
+    eors r0, r0, r1
+    ldr r1, [sp, #116]                  /* spill */
+    ands r1, r1, r5
+    eors r0, r0, r1
+    movs r5, #8                         /* control tower.duo:83 */
+    rors r0, r0, r5
+    movs r1, #15                        /* control tower.duo:49 */
+    mov r6, r0                          /* spill */
+    ands r6, r6, r1
+    ldr r2, [sp, #112]                  /* spill tower.duo:50 */
+    mov r3, r0                          /* spill */
+    ands r3, r3, r2
+    movs r2, #4                         /* control */
+    rors r3, r3, r2
+    eors r6, r6, r3
+    movs r3, #15                        /* control */
+    lsls r3, r3, #8                     /* control */
+    adds r3, r3, #15                    /* control */
+    ands r3, r3, r0
+    rors r3, r3, r5
+    eors r6, r6, r3
+    movs r3, #15                        /* control */
+    lsls r3, r3, #12                    /* control */
+    adds r3, r3, #15                    /* control */
+    mvns r3, r3                         /* control */
+    ands r3, r3, r0
+    movs r2, #12                        /* control */
+    rors r3, r3, r2
+    eors r6, r6, r3
+    movs r3, #255                       /* control */
+    lsls r3, r3, #12                    /* control */
+    ands r3, r3, r0
+    rors r3, r3, r7
+    eors r6, r6, r3
+    movs r3, #255                       /* control */
+    lsls r3, r3, #12                    /* control */
+    adds r3, r3, #15                    /* control */
+    mvns r3, r3                         /* control */
+    ands r3, r3, r0
+    movs r2, #20                        /* control */
+    rors r3, r3, r2
+    eors r6, r6, r3
+    movs r3, #15                        /* control */
+    lsls r3, r3, #12                    /* control */
+    adds r3, r3, #240                   /* control */
+    ands r3, r3, r0
+    rors r3, r3, r4
+    eors r6, r6, r3
+    ldr r3, [sp, #192]                  /* spill */
+    ands r0, r0, r3
+    movs r3, #28                        /* control */
+    rors r0, r0, r3
+    eors r6, r6, r0
+    lsrs r0, r6, #7                     /* tower.duo:22 */
+    eors r0, r0, r6
+    movs r3, #85                        /* control */
+    lsls r3, r3, #17                    /* control */
+    adds r3, r3, #170                   /* control */
+    ands r0, r0, r3
+    eors r6, r6, r0                     /* tower.duo:23 */
+    lsls r0, r0, #7
+    eors r6, r6, r0
+    lsrs r0, r6, #14                    /* tower.duo:22 */
+    eors r0, r0, r6
+    movs r4, #51                        /* control */
+    lsls r4, r4, #10                    /* control */
+    adds r4, r4, #204                   /* control */
+    ands r0, r0, r4
+    eors r6, r6, r0                     /* tower.duo:23 */
+    lsls r0, r0, #14
+    eors r6, r6, r0
+    mov r0, r6                          /* spill single.duo:10 */
+    rors r0, r0, r5
+    eors r0, r0, r6
+    mov r2, r0                          /* spill single.duo:11 */
+    rors r2, r2, r7
+    eors r6, r6, r2
+    movs r2, #30                        /* control */
+    rors r6, r6, r2
+    eors r0, r0, r6
+    ldr r6, [sp, #60]                   /* spill single.duo:24 */
+    eors r6, r6, r0
+    ldr r0, [sp, #16]                   /* spill single.duo:16 */
+    subs r0, r0, #32                    /* control */
+    str r6, [sp, #8]                    /* spill */
+    cmp r7, r7                          /* clear */
+    ldr r6, [sp, #4]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    msr primask, r6                     /* control */
+    isb                                 /* control */
+    cpsid i                             /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    str r7, [sp, #0]                    /* clear */
+    cmp r7, r7                          /* clear */
+    ldr r6, [sp, #8]                    /* spill */
+    ldr r2, [sp, #80]                   /* spill single.duo:24 */
+    ldr r1, [sp, #64]                   /* spill */
+    eors r2, r2, r1
+    ldr r1, [sp, #72]                   /* spill */
+    subs r1, r1, #1                     /* control */
+    mov r7, r1                          /* spill */
+    mov r1, r0                          /* spill */
+    mov r3, r6                          /* spill */
+    movs r6, #16                        /* control */
+    cmp r7, r7                          /* clear */
+    mov r0, r2                          /* spill */
+    movs r2, #85                        /* control */
+    lsls r2, r2, #17                    /* control */
+    adds r2, r2, #170                   /* control */
     cmp r7, #0                          /* control */
-    beq .Lduo_rounds.4_1_end            /* control */
+    beq .Lduo_rounds.3_1_end            /* control */
     mov r7, r7                          /* clear */
-    b .Lduo_rounds.4_1                  /* control */
+    bl .Lduo_rounds.3_1                 /* control */
     mov r7, r7                          /* clear */
-.Lduo_rounds.4_1_end:
-    ldr r7, [sp, #240]                  /* spill */
+.Lduo_rounds.3_1_end:
+    ldr r7, [sp, #56]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_rounds.4, . - duo_rounds.4
-    duo_record duo_rounds.4, "routine"
+    .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43921 modelled cycles, 320 stack bytes, 2770 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 33018 instructions run: 14576 logic, 12147 spill, 5113 clear, 1106 control, 76 memory
+ * 17514 modelled cycles, 244 stack bytes, 4040 code bytes
+ * interrupts wait for at most 874 modelled cycles
+ * 14725 instructions run: 6992 logic, 3258 spill, 2337 control, 2059 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:18 */
-    sub sp, sp, #284                    /* control */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:21 */
+    sub sp, sp, #208                    /* control */
     movs r7, #0                         /* control */
     add r4, sp, #0                      /* control */
-    movs r7, #5                         /* control */
+    movs r7, #4                         /* control */
 .Lduo_sm4_decrypt_block_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -2081,8 +5358,7 @@ duo_sm4_decrypt_block:
     str r7, [r4, #44]                   /* clear */
     str r7, [r4, #48]                   /* clear */
     str r7, [r4, #52]                   /* clear */
-    str r7, [r4, #56]                   /* clear */
-    adds r4, r4, #60                    /* control */
+    adds r4, r4, #56                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_decrypt_block_enter   /* control */
     mov r7, r7                          /* clear */
@@ -2100,18 +5376,18 @@ duo_sm4_decrypt_block:
     ands r5, r5, r7
     movs r6, #8                         /* control */
     rors r5, r5, r6
-    str r0, [sp, #284]                  /* spill */
+    str r0, [sp, #208]                  /* spill */
     movs r0, #255                       /* control */
     lsls r0, r0, #16                    /* control */
     adds r0, r0, #255                   /* control */
     lsls r0, r0, #8                     /* control */
     ands r4, r4, r0
-    str r2, [sp, #288]                  /* spill */
+    str r2, [sp, #212]                  /* spill */
     movs r2, #24                        /* control */
     rors r4, r4, r2
     eors r5, r5, r4
     ldr r4, [r1, #4]                    /* memory */
-    str r5, [sp, #292]                  /* spill */
+    str r5, [sp, #216]                  /* spill */
     mov r5, r4                          /* spill */
     ands r5, r5, r7
     rors r5, r5, r6
@@ -2119,7 +5395,7 @@ duo_sm4_decrypt_block:
     rors r4, r4, r2
     eors r5, r5, r4
     ldr r4, [r1, #8]                    /* memory */
-    str r5, [sp, #296]                  /* spill */
+    str r5, [sp, #220]                  /* spill */
     ldr r5, [r1, #12]                   /* memory */
     mov r1, r4                          /* spill */
     ands r1, r1, r7
@@ -2134,86 +5410,89 @@ duo_sm4_decrypt_block:
     rors r5, r5, r2
     eors r4, r4, r5
     ldr r0, [r3, #0]                    /* memory boundary.duo:5 */
-    ldr r2, [sp, #292]                  /* spill */
+    ldr r2, [sp, #216]                  /* spill */
     eors r2, r2, r0
     ldr r5, [r3, #4]                    /* memory */
-    ldr r6, [sp, #296]                  /* spill */
+    ldr r6, [sp, #220]                  /* spill */
     eors r6, r6, r5
-    str r0, [sp, #228]                  /* spill */
+    str r0, [sp, #32]                   /* spill */
     ldr r0, [r3, #8]                    /* memory */
     eors r1, r1, r0
-    str r0, [sp, #292]                  /* spill */
+    str r0, [sp, #216]                  /* spill */
     ldr r0, [r3, #12]                   /* memory */
     eors r4, r4, r0
-    str r2, [sp, #224]                  /* spill */
-    str r6, [sp, #216]                  /* spill */
-    str r5, [sp, #220]                  /* spill */
-    ldr r3, [sp, #292]                  /* spill */
-    mov r2, r4                          /* spill */
-    mov r4, r0                          /* spill */
-    ldr r0, [sp, #288]                  /* spill */
-    bl duo_rounds.4                     /* control */
+    adds r3, r3, #16                    /* control */
+    str r2, [sp, #28]                   /* spill */
+    str r6, [sp, #20]                   /* spill */
+    str r5, [sp, #24]                   /* spill */
+    str r0, [sp, #16]                   /* spill */
+    mov r2, r1                          /* spill */
+    ldr r1, [sp, #212]                  /* spill */
+    mov r0, r3                          /* spill */
+    mov r3, r4                          /* spill */
+    ldr r4, [sp, #216]                  /* spill */
+    bl duo_rounds.3                     /* control */
     mov r7, r7                          /* clear */
     cmp r7, r7                          /* clear boundary.duo:10 */
 duo_reveal.4:
-    eors r2, r2, r4
+    eors r3, r3, r0
     movs r7, #255                       /* control words.duo:4 */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
-    mov r0, r2                          /* spill */
+    mov r0, r3                          /* spill */
     ands r0, r0, r7
     movs r1, #8                         /* control */
     rors r0, r0, r1
-    movs r3, #255                       /* control */
-    lsls r3, r3, #16                    /* control */
-    adds r3, r3, #255                   /* control */
-    lsls r3, r3, #8                     /* control */
-    ands r2, r2, r3
+    movs r2, #255                       /* control */
+    lsls r2, r2, #16                    /* control */
+    adds r2, r2, #255                   /* control */
+    lsls r2, r2, #8                     /* control */
+    ands r3, r3, r2
     movs r4, #24                        /* control */
-    rors r2, r2, r4
-    eors r0, r0, r2
-    ldr r2, [sp, #284]                  /* spill duo_sm4.duo:19 */
-    str r0, [r2, #0]                    /* memory */
-    ldr r0, [sp, #232]                  /* spill boundary.duo:10 */
+    rors r3, r3, r4
+    eors r0, r0, r3
+    ldr r3, [sp, #208]                  /* spill duo_sm4.duo:22 */
+    str r0, [r3, #0]                    /* memory */
+    ldr r0, [sp, #40]                   /* spill boundary.duo:10 */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #236]                  /* spill */
+    ldr r5, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.5:
     eors r0, r0, r5
     mov r6, r0                          /* spill words.duo:4 */
     ands r6, r6, r7
     rors r6, r6, r1
-    ands r0, r0, r3
+    ands r0, r0, r2
     rors r0, r0, r4
     eors r6, r6, r0
-    str r6, [r2, #4]                    /* memory duo_sm4.duo:19 */
-    ldr r0, [sp, #216]                  /* spill boundary.duo:10 */
+    str r6, [r3, #4]                    /* memory duo_sm4.duo:22 */
+    ldr r0, [sp, #20]                   /* spill boundary.duo:10 */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #220]                  /* spill */
+    ldr r5, [sp, #24]                   /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.6:
     eors r0, r0, r5
     mov r6, r0                          /* spill words.duo:4 */
     ands r6, r6, r7
     rors r6, r6, r1
-    ands r0, r0, r3
+    ands r0, r0, r2
     rors r0, r0, r4
     eors r6, r6, r0
-    str r6, [r2, #8]                    /* memory duo_sm4.duo:19 */
-    ldr r0, [sp, #224]                  /* spill boundary.duo:10 */
+    str r6, [r3, #8]                    /* memory duo_sm4.duo:22 */
+    ldr r0, [sp, #28]                   /* spill boundary.duo:10 */
     ldr r5, [sp, #0]                    /* clear */
-    ldr r5, [sp, #228]                  /* spill */
+    ldr r5, [sp, #32]                   /* spill */
     cmp r7, r7                          /* clear */
 duo_reveal.7:
     eors r0, r0, r5
     mov r6, r0                          /* spill words.duo:4 */
     ands r6, r6, r7
     rors r6, r6, r1
-    ands r0, r0, r3
+    ands r0, r0, r2
     rors r0, r0, r4
     eors r6, r6, r0
-    str r6, [r2, #12]                   /* memory duo_sm4.duo:19 */
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:18 */
+    str r6, [r3, #12]                   /* memory duo_sm4.duo:22 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:21 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -2224,8 +5503,9 @@ duo_reveal.7:
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
     str r7, [sp, #8]                    /* clear */
-    add r4, sp, #12                     /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #12]                   /* clear */
+    add r4, sp, #16                     /* control */
+    movs r7, #4                         /* control */
 .Lduo_sm4_decrypt_block_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -2239,34 +5519,36 @@ duo_reveal.7:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_decrypt_block_leave   /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #300                    /* control */
+    add sp, sp, #224                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
-    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43985 modelled cycles, 316 stack bytes, 2860 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 33073 instructions run: 14608 logic, 12142 spill, 5142 clear, 1101 control, 80 memory
+ * 17594 modelled cycles, 240 stack bytes, 4130 code bytes
+ * interrupts wait for at most 894 modelled cycles
+ * 14774 instructions run: 7024 logic, 3278 spill, 2304 control, 2085 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:22 */
-    sub sp, sp, #284                    /* control */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:25 */
+    sub sp, sp, #208                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
-    add r4, sp, #8                      /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #4                         /* control */
 .Lduo_sm4_encrypt_shares_enter:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -2280,7 +5562,8 @@ duo_sm4_encrypt_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_encrypt_shares_enter  /* control */
     mov r7, r7                          /* clear */
@@ -2291,331 +5574,95 @@ duo_sm4_encrypt_shares:
     adds r3, r7, r7                     /* clear */
     adds r4, r7, r7                     /* clear */
     adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #0]                    /* memory words.duo:4 */
-    movs r3, #255                       /* control */
-    lsls r3, r3, #16                    /* control */
-    adds r3, r3, #255                   /* control */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r3
-    movs r7, #8                         /* control */
-    rors r4, r4, r7
-    movs r5, #255                       /* control */
-    lsls r5, r5, #16                    /* control */
-    adds r5, r5, #255                   /* control */
-    lsls r5, r5, #8                     /* control */
-    ands r2, r2, r5
-    movs r6, #24                        /* control */
-    rors r2, r2, r6
-    eors r4, r4, r2
-    ldr r2, [r0, #8]                    /* memory */
-    str r1, [sp, #284]                  /* spill */
-    ldr r1, [r0, #4]                    /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #224]                  /* spill */
-    mov r4, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    rors r4, r4, r7
-    ands r1, r1, r5
-    rors r1, r1, r6
-    eors r4, r4, r1
-    mov r1, r2                          /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
-    eors r1, r1, r2
-    ldr r2, [r0, #12]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #228]                  /* spill */
-    mov r4, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    rors r4, r4, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
-    eors r4, r4, r2
-    ldr r2, [r0, #16]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #216]                  /* spill */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
-    eors r1, r1, r2
-    ldr r2, [r0, #24]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #220]                  /* spill */
-    ldr r4, [r0, #20]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #288]                  /* spill */
-    mov r1, r3                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r1, r1, r4
-    rors r1, r1, r7
-    ands r4, r4, r5
-    rors r4, r4, r6
-    eors r1, r1, r4
-    mov r4, r2                          /* spill */
-    ands r4, r4, r3
-    rors r4, r4, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
-    eors r4, r4, r2
-    ldr r2, [r0, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r2
-    rors r3, r3, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
-    eors r3, r3, r2
-    str r0, [sp, #292]                  /* spill */
-    ldr r0, [sp, #288]                  /* spill */
-    cmp r7, r7                          /* clear */
-    mov r2, r1                          /* spill */
-    mov r1, r4                          /* spill */
-    ldr r4, [sp, #284]                  /* spill */
-    bl duo_rounds.2                     /* control */
-    mov r7, r7                          /* clear */
+    ldr r3, [r0, #0]                    /* memory words.duo:4 */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
     adds r7, r7, #255                   /* control */
-    mov r0, r1                          /* spill */
-    ands r0, r0, r7
-    adds r2, r7, r7                     /* clear */
-    movs r2, #8                         /* control */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    movs r5, #8                         /* control */
+    rors r4, r4, r5
+    movs r6, #255                       /* control */
+    lsls r6, r6, #16                    /* control */
+    adds r6, r6, #255                   /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r3, r3, r6
+    str r1, [sp, #16]                   /* spill */
+    movs r1, #24                        /* control */
+    rors r3, r3, r1
+    eors r4, r4, r3
+    ldr r3, [r0, #8]                    /* memory */
+    str r2, [sp, #208]                  /* spill */
+    ldr r2, [r0, #4]                    /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #28]                   /* spill */
+    mov r4, r7                          /* spill */
     cmp r7, r7                          /* clear */
-    rors r0, r0, r2
-    movs r4, #255                       /* control */
-    lsls r4, r4, #16                    /* control */
-    adds r4, r4, #255                   /* control */
-    lsls r4, r4, #8                     /* control */
-    ands r1, r1, r4
-    movs r5, #24                        /* control */
-    rors r1, r1, r5
-    eors r0, r0, r1
-    ldr r1, [sp, #292]                  /* spill duo_sm4.duo:23 */
-    str r7, [sp, #0]                    /* clear */
-    str r0, [r1, #0]                    /* memory */
-    ldr r0, [sp, #232]                  /* spill words.duo:4 */
-    mov r6, r0                          /* spill */
-    ands r6, r6, r7
-    rors r6, r6, r2
-    ands r0, r0, r4
-    rors r0, r0, r5
-    eors r6, r6, r0
-    str r6, [r1, #8]                    /* memory duo_sm4.duo:23 */
-    mov r0, r3                          /* spill words.duo:4 */
-    ands r0, r0, r7
-    rors r0, r0, r2
-    ands r3, r3, r4
-    rors r3, r3, r5
-    eors r0, r0, r3
-    str r0, [r1, #4]                    /* memory duo_sm4.duo:23 */
-    ldr r0, [sp, #0]                    /* clear words.duo:4 */
-    ldr r0, [sp, #236]                  /* spill */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r2
-    ands r0, r0, r4
-    rors r0, r0, r5
-    eors r3, r3, r0
-    str r3, [r1, #12]                   /* memory duo_sm4.duo:23 */
-    ldr r0, [sp, #216]                  /* spill words.duo:4 */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r2
-    ands r0, r0, r4
-    rors r0, r0, r5
-    eors r3, r3, r0
-    str r3, [r1, #16]                   /* memory duo_sm4.duo:23 */
-    ldr r0, [sp, #224]                  /* spill words.duo:4 */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r2
-    ands r0, r0, r4
-    rors r0, r0, r5
-    eors r3, r3, r0
-    str r3, [r1, #24]                   /* memory duo_sm4.duo:23 */
-    ldr r0, [sp, #220]                  /* spill words.duo:4 */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r2
-    ands r0, r0, r4
-    rors r0, r0, r5
-    eors r3, r3, r0
-    str r3, [r1, #20]                   /* memory duo_sm4.duo:23 */
-    ldr r0, [sp, #228]                  /* spill words.duo:4 */
-    mov r3, r0                          /* spill */
-    ands r3, r3, r7
-    rors r3, r3, r2
-    ands r0, r0, r4
-    rors r0, r0, r5
-    eors r3, r3, r0
-    str r3, [r1, #28]                   /* memory duo_sm4.duo:23 */
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:22 */
-    str r7, [sp, #0]                    /* clear */
-    adds r0, r7, r7                     /* clear */
-    adds r1, r7, r7                     /* clear */
-    adds r2, r7, r7                     /* clear */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    adds r6, r7, r7                     /* clear */
-    msr primask, r7                     /* control */
-    add r4, sp, #8                      /* control */
-    movs r7, #6                         /* control */
-.Lduo_sm4_encrypt_shares_leave:
-    str r7, [r4, #0]                    /* clear */
-    str r7, [r4, #4]                    /* clear */
-    str r7, [r4, #8]                    /* clear */
-    str r7, [r4, #12]                   /* clear */
-    str r7, [r4, #16]                   /* clear */
-    str r7, [r4, #20]                   /* clear */
-    str r7, [r4, #24]                   /* clear */
-    str r7, [r4, #28]                   /* clear */
-    str r7, [r4, #32]                   /* clear */
-    str r7, [r4, #36]                   /* clear */
-    str r7, [r4, #40]                   /* clear */
-    str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
-    subs r7, r7, #1                     /* control */
-    bne .Lduo_sm4_encrypt_shares_leave  /* control */
-    mov r7, r7                          /* clear */
-    add sp, sp, #296                    /* control */
-    pop {r4, r5, r6, r7, pc}            /* control */
-    mov r7, r7                          /* clear */
-    .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
-
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
- * verdict: proved (whole words, by the uniform-mask rule)
- * 43964 modelled cycles, 316 stack bytes, 2850 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 33061 instructions run: 14608 logic, 12149 spill, 5115 clear, 1109 control, 80 memory
- * result:  tested (against the interpreter, on 64 edge and random inputs)
- */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
-    .balign 4
-    .globl duo_sm4_decrypt_shares
-    .type duo_sm4_decrypt_shares, %function
-duo_sm4_decrypt_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:26 */
-    sub sp, sp, #284                    /* control */
-    movs r7, #0                         /* control */
-    str r7, [sp, #0]                    /* clear */
-    add r4, sp, #8                      /* control */
-    movs r7, #6                         /* control */
-.Lduo_sm4_decrypt_shares_enter:
-    str r7, [r4, #0]                    /* clear */
-    str r7, [r4, #4]                    /* clear */
-    str r7, [r4, #8]                    /* clear */
-    str r7, [r4, #12]                   /* clear */
-    str r7, [r4, #16]                   /* clear */
-    str r7, [r4, #20]                   /* clear */
-    str r7, [r4, #24]                   /* clear */
-    str r7, [r4, #28]                   /* clear */
-    str r7, [r4, #32]                   /* clear */
-    str r7, [r4, #36]                   /* clear */
-    str r7, [r4, #40]                   /* clear */
-    str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
-    subs r7, r7, #1                     /* control */
-    bne .Lduo_sm4_decrypt_shares_enter  /* control */
-    mov r7, r7                          /* clear */
-    mrs r7, primask                     /* control */
-    cpsid i                             /* control */
-    str r7, [sp, #4]                    /* control */
-    ldr r6, [sp, #0]                    /* clear */
-    adds r3, r7, r7                     /* clear */
-    adds r4, r7, r7                     /* clear */
-    adds r5, r7, r7                     /* clear */
-    ldr r2, [r0, #0]                    /* memory words.duo:4 */
-    movs r3, #255                       /* control */
-    lsls r3, r3, #16                    /* control */
-    adds r3, r3, #255                   /* control */
-    mov r4, r2                          /* spill */
-    ands r4, r4, r3
-    movs r7, #8                         /* control */
-    rors r4, r4, r7
-    movs r5, #255                       /* control */
-    lsls r5, r5, #16                    /* control */
-    adds r5, r5, #255                   /* control */
-    lsls r5, r5, #8                     /* control */
-    ands r2, r2, r5
-    movs r6, #24                        /* control */
-    rors r2, r2, r6
+    ands r4, r4, r2
+    rors r4, r4, r5
+    ands r2, r2, r6
+    rors r2, r2, r1
     eors r4, r4, r2
-    ldr r2, [r0, #8]                    /* memory */
-    str r1, [sp, #284]                  /* spill */
-    ldr r1, [r0, #4]                    /* memory */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #12]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #224]                  /* spill */
+    str r4, [sp, #32]                   /* spill */
     mov r4, r3                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r4, r4, r1
-    rors r4, r4, r7
-    ands r1, r1, r5
-    rors r1, r1, r6
-    eors r4, r4, r1
-    mov r1, r2                          /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
-    eors r1, r1, r2
-    ldr r2, [r0, #12]                   /* memory */
+    ands r4, r4, r7
+    rors r4, r4, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
+    eors r4, r4, r3
+    ldr r3, [r0, #16]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #228]                  /* spill */
-    mov r4, r2                          /* spill */
-    cmp r7, r7                          /* clear */
-    ands r4, r4, r3
-    rors r4, r4, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
-    eors r4, r4, r2
-    ldr r2, [r0, #16]                   /* memory */
+    str r2, [sp, #20]                   /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #24]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #216]                  /* spill */
-    mov r1, r2                          /* spill */
-    ands r1, r1, r3
-    rors r1, r1, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
-    eors r1, r1, r2
-    ldr r2, [r0, #24]                   /* memory */
-    str r7, [sp, #0]                    /* clear */
-    str r4, [sp, #220]                  /* spill */
+    str r4, [sp, #24]                   /* spill */
     ldr r4, [r0, #20]                   /* memory */
     str r7, [sp, #0]                    /* clear */
-    str r1, [sp, #288]                  /* spill */
-    mov r1, r3                          /* spill */
+    str r2, [sp, #212]                  /* spill */
+    mov r2, r7                          /* spill */
     cmp r7, r7                          /* clear */
-    ands r1, r1, r4
-    rors r1, r1, r7
-    ands r4, r4, r5
-    rors r4, r4, r6
-    eors r1, r1, r4
-    mov r4, r2                          /* spill */
-    ands r4, r4, r3
-    rors r4, r4, r7
-    ands r2, r2, r5
-    rors r2, r2, r6
+    ands r2, r2, r4
+    rors r2, r2, r5
+    ands r4, r4, r6
+    rors r4, r4, r1
     eors r2, r2, r4
-    ldr r4, [r0, #28]                   /* memory */
-    cmp r7, r7                          /* clear */
-    ands r3, r3, r4
-    rors r3, r3, r7
-    ands r4, r4, r5
-    rors r4, r4, r6
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    rors r4, r4, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
     eors r4, r4, r3
-    str r0, [sp, #292]                  /* spill */
-    mov r3, r1                          /* spill */
-    adds r1, r7, r7                     /* clear */
-    ldr r1, [sp, #288]                  /* spill */
-    ldr r0, [sp, #284]                  /* spill */
-    bl duo_rounds.4                     /* control */
+    ldr r3, [r0, #28]                   /* memory */
+    str r0, [sp, #216]                  /* spill */
+    mov r0, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r7
+    rors r0, r0, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
+    eors r0, r0, r3
+    ldr r1, [sp, #212]                  /* spill */
+    mov r3, r2                          /* spill */
+    mov r2, r4                          /* spill */
+    adds r4, r7, r7                     /* clear */
+    mov r4, r0                          /* spill */
+    ldr r0, [sp, #208]                  /* spill */
+    bl duo_rounds.1                     /* control */
     mov r7, r7                          /* clear */
     movs r7, #255                       /* control */
     lsls r7, r7, #16                    /* control */
@@ -2632,65 +5679,65 @@ duo_sm4_decrypt_shares:
     movs r5, #24                        /* control */
     rors r2, r2, r5
     eors r0, r0, r2
-    ldr r2, [sp, #292]                  /* spill duo_sm4.duo:27 */
+    ldr r2, [sp, #216]                  /* spill duo_sm4.duo:26 */
     str r0, [r2, #0]                    /* memory */
-    ldr r0, [sp, #232]                  /* spill words.duo:4 */
+    ldr r0, [sp, #40]                   /* spill words.duo:4 */
     mov r6, r0                          /* spill */
     ands r6, r6, r7
     rors r6, r6, r1
     ands r0, r0, r3
     rors r0, r0, r5
     eors r6, r6, r0
-    str r6, [r2, #8]                    /* memory duo_sm4.duo:27 */
+    str r6, [r2, #8]                    /* memory duo_sm4.duo:26 */
     mov r0, r4                          /* spill words.duo:4 */
     ands r0, r0, r7
     rors r0, r0, r1
     ands r4, r4, r3
     rors r4, r4, r5
     eors r0, r0, r4
-    str r0, [r2, #4]                    /* memory duo_sm4.duo:27 */
+    str r0, [r2, #4]                    /* memory duo_sm4.duo:26 */
     ldr r0, [sp, #0]                    /* clear words.duo:4 */
-    ldr r0, [sp, #236]                  /* spill */
+    ldr r0, [sp, #44]                   /* spill */
     mov r4, r0                          /* spill */
     ands r4, r4, r7
     rors r4, r4, r1
     ands r0, r0, r3
     rors r0, r0, r5
     eors r4, r4, r0
-    str r4, [r2, #12]                   /* memory duo_sm4.duo:27 */
-    ldr r0, [sp, #216]                  /* spill words.duo:4 */
+    str r4, [r2, #12]                   /* memory duo_sm4.duo:26 */
+    ldr r0, [sp, #20]                   /* spill words.duo:4 */
     mov r4, r0                          /* spill */
     ands r4, r4, r7
     rors r4, r4, r1
     ands r0, r0, r3
     rors r0, r0, r5
     eors r4, r4, r0
-    str r4, [r2, #16]                   /* memory duo_sm4.duo:27 */
-    ldr r0, [sp, #224]                  /* spill words.duo:4 */
+    str r4, [r2, #16]                   /* memory duo_sm4.duo:26 */
+    ldr r0, [sp, #28]                   /* spill words.duo:4 */
     mov r4, r0                          /* spill */
     ands r4, r4, r7
     rors r4, r4, r1
     ands r0, r0, r3
     rors r0, r0, r5
     eors r4, r4, r0
-    str r4, [r2, #24]                   /* memory duo_sm4.duo:27 */
-    ldr r0, [sp, #220]                  /* spill words.duo:4 */
+    str r4, [r2, #24]                   /* memory duo_sm4.duo:26 */
+    ldr r0, [sp, #24]                   /* spill words.duo:4 */
     mov r4, r0                          /* spill */
     ands r4, r4, r7
     rors r4, r4, r1
     ands r0, r0, r3
     rors r0, r0, r5
     eors r4, r4, r0
-    str r4, [r2, #20]                   /* memory duo_sm4.duo:27 */
-    ldr r0, [sp, #228]                  /* spill words.duo:4 */
+    str r4, [r2, #20]                   /* memory duo_sm4.duo:26 */
+    ldr r0, [sp, #32]                   /* spill words.duo:4 */
     mov r4, r0                          /* spill */
     ands r4, r4, r7
     rors r4, r4, r1
     ands r0, r0, r3
     rors r0, r0, r5
     eors r4, r4, r0
-    str r4, [r2, #28]                   /* memory duo_sm4.duo:27 */
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:26 */
+    str r4, [r2, #28]                   /* memory duo_sm4.duo:26 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:25 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -2700,8 +5747,251 @@ duo_sm4_decrypt_shares:
     adds r5, r7, r7                     /* clear */
     adds r6, r7, r7                     /* clear */
     msr primask, r7                     /* control */
-    add r4, sp, #8                      /* control */
-    movs r7, #6                         /* control */
+    str r7, [sp, #8]                    /* clear */
+    add r4, sp, #12                     /* control */
+    movs r7, #4                         /* control */
+.Lduo_sm4_encrypt_shares_leave:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_sm4_encrypt_shares_leave  /* control */
+    mov r7, r7                          /* clear */
+    add sp, sp, #220                    /* control */
+    pop {r4, r5, r6, r7, pc}            /* control */
+    mov r7, r7                          /* clear */
+    .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
+
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
+ * verdict: proved (whole words, by the uniform-mask rule)
+ * 17560 modelled cycles, 244 stack bytes, 4124 code bytes
+ * interrupts wait for at most 874 modelled cycles
+ * 14767 instructions run: 7024 logic, 3261 spill, 2336 control, 2063 clear, 83 memory
+ * result:  tested (against the interpreter, on 64 edge and random inputs)
+ */
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
+    .balign 4
+    .globl duo_sm4_decrypt_shares
+    .type duo_sm4_decrypt_shares, %function
+duo_sm4_decrypt_shares:
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:29 */
+    sub sp, sp, #212                    /* control */
+    movs r7, #0                         /* control */
+    add r4, sp, #0                      /* control */
+    movs r7, #4                         /* control */
+.Lduo_sm4_decrypt_shares_enter:
+    str r7, [r4, #0]                    /* clear */
+    str r7, [r4, #4]                    /* clear */
+    str r7, [r4, #8]                    /* clear */
+    str r7, [r4, #12]                   /* clear */
+    str r7, [r4, #16]                   /* clear */
+    str r7, [r4, #20]                   /* clear */
+    str r7, [r4, #24]                   /* clear */
+    str r7, [r4, #28]                   /* clear */
+    str r7, [r4, #32]                   /* clear */
+    str r7, [r4, #36]                   /* clear */
+    str r7, [r4, #40]                   /* clear */
+    str r7, [r4, #44]                   /* clear */
+    str r7, [r4, #48]                   /* clear */
+    str r7, [r4, #52]                   /* clear */
+    adds r4, r4, #56                    /* control */
+    subs r7, r7, #1                     /* control */
+    bne .Lduo_sm4_decrypt_shares_enter  /* control */
+    mov r7, r7                          /* clear */
+    mrs r7, primask                     /* control */
+    cpsid i                             /* control */
+    str r7, [sp, #4]                    /* control */
+    ldr r6, [sp, #0]                    /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    ldr r3, [r0, #0]                    /* memory words.duo:4 */
+    movs r7, #255                       /* control */
+    lsls r7, r7, #16                    /* control */
+    adds r7, r7, #255                   /* control */
+    mov r4, r3                          /* spill */
+    ands r4, r4, r7
+    movs r5, #8                         /* control */
+    rors r4, r4, r5
+    movs r6, #255                       /* control */
+    lsls r6, r6, #16                    /* control */
+    adds r6, r6, #255                   /* control */
+    lsls r6, r6, #8                     /* control */
+    ands r3, r3, r6
+    str r1, [sp, #208]                  /* spill */
+    movs r1, #24                        /* control */
+    rors r3, r3, r1
+    eors r4, r4, r3
+    ldr r3, [r0, #8]                    /* memory */
+    str r2, [sp, #212]                  /* spill */
+    ldr r2, [r0, #4]                    /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #28]                   /* spill */
+    mov r4, r7                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r2
+    rors r4, r4, r5
+    ands r2, r2, r6
+    rors r2, r2, r1
+    eors r4, r4, r2
+    mov r2, r3                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #12]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #32]                   /* spill */
+    mov r4, r3                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r4, r4, r7
+    rors r4, r4, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
+    eors r4, r4, r3
+    ldr r3, [r0, #16]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #20]                   /* spill */
+    mov r2, r3                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
+    eors r2, r2, r3
+    ldr r3, [r0, #24]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r4, [sp, #24]                   /* spill */
+    ldr r4, [r0, #20]                   /* memory */
+    str r7, [sp, #0]                    /* clear */
+    str r2, [sp, #216]                  /* spill */
+    mov r2, r7                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r2, r2, r4
+    rors r2, r2, r5
+    ands r4, r4, r6
+    rors r4, r4, r1
+    eors r4, r4, r2
+    mov r2, r3                          /* spill */
+    ands r2, r2, r7
+    rors r2, r2, r5
+    ands r3, r3, r6
+    rors r3, r3, r1
+    eors r3, r3, r2
+    ldr r2, [r0, #28]                   /* memory */
+    str r0, [sp, #220]                  /* spill */
+    mov r0, r2                          /* spill */
+    cmp r7, r7                          /* clear */
+    ands r0, r0, r7
+    rors r0, r0, r5
+    ands r2, r2, r6
+    rors r2, r2, r1
+    eors r0, r0, r2
+    str r0, [sp, #16]                   /* spill */
+    ldr r2, [sp, #216]                  /* spill */
+    ldr r1, [sp, #208]                  /* spill */
+    ldr r0, [sp, #212]                  /* spill */
+    bl duo_rounds.3                     /* control */
+    mov r7, r7                          /* clear */
+    movs r7, #255                       /* control */
+    lsls r7, r7, #16                    /* control */
+    adds r7, r7, #255                   /* control */
+    mov r1, r3                          /* spill */
+    ands r1, r1, r7
+    movs r2, #8                         /* control */
+    rors r1, r1, r2
+    movs r4, #255                       /* control */
+    lsls r4, r4, #16                    /* control */
+    adds r4, r4, #255                   /* control */
+    lsls r4, r4, #8                     /* control */
+    ands r3, r3, r4
+    movs r5, #24                        /* control */
+    rors r3, r3, r5
+    eors r1, r1, r3
+    ldr r3, [sp, #220]                  /* spill duo_sm4.duo:30 */
+    str r1, [r3, #0]                    /* memory */
+    ldr r1, [sp, #40]                   /* spill words.duo:4 */
+    mov r6, r1                          /* spill */
+    ands r6, r6, r7
+    rors r6, r6, r2
+    ands r1, r1, r4
+    rors r1, r1, r5
+    eors r6, r6, r1
+    str r6, [r3, #8]                    /* memory duo_sm4.duo:30 */
+    mov r1, r0                          /* spill words.duo:4 */
+    ands r1, r1, r7
+    rors r1, r1, r2
+    ands r0, r0, r4
+    rors r0, r0, r5
+    eors r1, r1, r0
+    str r1, [r3, #4]                    /* memory duo_sm4.duo:30 */
+    ldr r0, [sp, #0]                    /* clear words.duo:4 */
+    ldr r0, [sp, #44]                   /* spill */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r2
+    ands r0, r0, r4
+    rors r0, r0, r5
+    eors r1, r1, r0
+    str r1, [r3, #12]                   /* memory duo_sm4.duo:30 */
+    ldr r0, [sp, #20]                   /* spill words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r2
+    ands r0, r0, r4
+    rors r0, r0, r5
+    eors r1, r1, r0
+    str r1, [r3, #16]                   /* memory duo_sm4.duo:30 */
+    ldr r0, [sp, #28]                   /* spill words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r2
+    ands r0, r0, r4
+    rors r0, r0, r5
+    eors r1, r1, r0
+    str r1, [r3, #24]                   /* memory duo_sm4.duo:30 */
+    ldr r0, [sp, #24]                   /* spill words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r2
+    ands r0, r0, r4
+    rors r0, r0, r5
+    eors r1, r1, r0
+    str r1, [r3, #20]                   /* memory duo_sm4.duo:30 */
+    ldr r0, [sp, #32]                   /* spill words.duo:4 */
+    mov r1, r0                          /* spill */
+    ands r1, r1, r7
+    rors r1, r1, r2
+    ands r0, r0, r4
+    rors r0, r0, r5
+    eors r1, r1, r0
+    str r1, [r3, #28]                   /* memory duo_sm4.duo:30 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:29 */
+    str r7, [sp, #0]                    /* clear */
+    adds r0, r7, r7                     /* clear */
+    adds r1, r7, r7                     /* clear */
+    adds r2, r7, r7                     /* clear */
+    adds r3, r7, r7                     /* clear */
+    adds r4, r7, r7                     /* clear */
+    adds r5, r7, r7                     /* clear */
+    adds r6, r7, r7                     /* clear */
+    msr primask, r7                     /* control */
+    str r7, [sp, #8]                    /* clear */
+    str r7, [sp, #12]                   /* clear */
+    add r4, sp, #16                     /* control */
+    movs r7, #4                         /* control */
 .Lduo_sm4_decrypt_shares_leave:
     str r7, [r4, #0]                    /* clear */
     str r7, [r4, #4]                    /* clear */
@@ -2715,20 +6005,21 @@ duo_sm4_decrypt_shares:
     str r7, [r4, #36]                   /* clear */
     str r7, [r4, #40]                   /* clear */
     str r7, [r4, #44]                   /* clear */
-    adds r4, r4, #48                    /* control */
+    str r7, [r4, #48]                   /* clear */
+    adds r4, r4, #52                    /* control */
     subs r7, r7, #1                     /* control */
     bne .Lduo_sm4_decrypt_shares_leave  /* control */
     mov r7, r7                          /* clear */
-    add sp, sp, #296                    /* control */
+    add sp, sp, #224                    /* control */
     pop {r4, r5, r6, r7, pc}            /* control */
     mov r7, r7                          /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.8, %function
-duo_transpose.8:
+    .type duo_transpose.7, %function
+duo_transpose.7:
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* sliced.duo:41 */
     eors r5, r5, r1
@@ -2838,13 +6129,13 @@ duo_transpose.8:
     ldr r7, [sp, #28]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_transpose.8, . - duo_transpose.8
-    duo_record duo_transpose.8, "routine"
+    .size duo_transpose.7, . - duo_transpose.7
+    duo_record duo_transpose.7, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
+    .type duo_round.8, %function
+duo_round.8:
     mov r7, lr                          /* spill */
     movs r5, #15                        /* control sliced.duo:14 */
     lsls r5, r5, #8                     /* control */
@@ -3156,17 +6447,17 @@ duo_round.9:
     ldr r6, [r0, #52]                   /* memory */
     eors r5, r5, r6
     eors r1, r1, r4
-    ldr r4, [sp, #80]                   /* spill sbox.duo:22 */
+    ldr r4, [sp, #80]                   /* spill sbox.duo:25 */
     eors r4, r4, r1
     ldr r6, [sp, #32]                   /* spill */
     eors r6, r6, r4
     ldr r0, [sp, #60]                   /* spill */
     eors r0, r0, r6
-    eors r1, r1, r4                     /* sbox.duo:23 */
+    eors r1, r1, r4                     /* sbox.duo:26 */
     str r1, [sp, #32]                   /* spill sliced.duo:11 */
     ldr r1, [r7, #52]                   /* memory */
     eors r5, r5, r1
-    ldr r1, [sp, #76]                   /* spill sbox.duo:22 */
+    ldr r1, [sp, #76]                   /* spill sbox.duo:25 */
     eors r1, r1, r5
     str r6, [sp, #56]                   /* spill */
     ldr r6, [sp, #68]                   /* spill */
@@ -3174,7 +6465,7 @@ duo_round.9:
     str r0, [sp, #60]                   /* spill */
     ldr r0, [sp, #52]                   /* spill */
     eors r0, r0, r6
-    eors r5, r5, r1                     /* sbox.duo:23 */
+    eors r5, r5, r1                     /* sbox.duo:26 */
     str r5, [sp, #52]                   /* spill sliced.duo:16 */
     lsrs r5, r2, #1
     eors r2, r2, r5
@@ -3196,18 +6487,18 @@ duo_round.9:
     ldr r1, [r7, #56]                   /* memory */
     eors r2, r2, r1
     eors r2, r2, r5
-    ldr r1, [sp, #40]                   /* spill sbox.duo:25 */
+    ldr r1, [sp, #40]                   /* spill sbox.duo:28 */
     eors r2, r2, r1
     ldr r3, [r7, #60]                   /* memory sliced.duo:11 */
     eors r6, r6, r3
-    ldr r3, [sp, #24]                   /* spill sbox.duo:25 */
+    ldr r3, [sp, #24]                   /* spill sbox.duo:28 */
     eors r2, r2, r3
     eors r6, r6, r0                     /* sliced.duo:11 */
-    ldr r0, [sp, #88]                   /* spill sbox.duo:25 */
+    ldr r0, [sp, #88]                   /* spill sbox.duo:28 */
     eors r6, r6, r0
     ldr r5, [sp, #84]                   /* spill */
     eors r6, r6, r5
-    str r6, [sp, #44]                   /* spill circuits.duo:8 */
+    str r6, [sp, #44]                   /* spill circuits.duo:6 */
     ldr r6, [sp, #60]                   /* spill */
     mov r5, r6                          /* spill */
     ands r5, r5, r4
@@ -3225,29 +6516,29 @@ duo_round.9:
     mov r0, r4                          /* spill */
     ands r0, r0, r6
     eors r5, r5, r0
-    ldr r0, [sp, #56]                   /* spill sbox.duo:23 */
+    ldr r0, [sp, #56]                   /* spill sbox.duo:26 */
     str r4, [sp, #48]                   /* spill */
     eors r4, r4, r0
-    eors r1, r1, r4                     /* sbox.duo:26 */
-    str r5, [sp, #40]                   /* spill sbox.duo:23 */
+    eors r1, r1, r4                     /* sbox.duo:29 */
+    str r5, [sp, #40]                   /* spill sbox.duo:26 */
     ldr r5, [sp, #0]                    /* clear */
     ldr r5, [sp, #68]                   /* spill */
     eors r3, r3, r5
-    str r1, [sp, #64]                   /* spill sbox.duo:26 */
+    str r1, [sp, #64]                   /* spill sbox.duo:29 */
     ldr r1, [sp, #88]                   /* spill */
     eors r1, r1, r3
-    str r7, [sp, #0]                    /* clear sbox.duo:24 */
+    str r7, [sp, #0]                    /* clear sbox.duo:27 */
     str r1, [sp, #80]                   /* spill */
     ldr r1, [sp, #24]                   /* spill */
     str r3, [sp, #88]                   /* spill */
     ldr r3, [sp, #60]                   /* spill */
     eors r3, r3, r1
-    str r7, [sp, #0]                    /* clear sbox.duo:25 */
+    str r7, [sp, #0]                    /* clear sbox.duo:28 */
     str r4, [sp, #92]                   /* spill */
     ldr r4, [sp, #28]                   /* spill */
     eors r4, r4, r3
-    eors r4, r4, r2                     /* sbox.duo:26 */
-    str r4, [sp, #28]                   /* spill sbox.duo:24 */
+    eors r4, r4, r2                     /* sbox.duo:29 */
+    str r4, [sp, #28]                   /* spill sbox.duo:27 */
     ldr r4, [sp, #84]                   /* spill */
     eors r6, r6, r4
     str r3, [sp, #96]                   /* spill */
@@ -3258,7 +6549,7 @@ duo_round.9:
     ldr r2, [sp, #52]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r2, r2, r4
-    str r2, [sp, #104]                  /* spill circuits.duo:8 */
+    str r2, [sp, #104]                  /* spill circuits.duo:6 */
     mov r2, r1                          /* spill */
     ands r2, r2, r0
     eors r2, r2, r3
@@ -3272,10 +6563,10 @@ duo_round.9:
     mov r1, r0                          /* spill */
     ands r1, r1, r4
     eors r2, r2, r1
-    ldr r1, [sp, #72]                   /* spill sbox.duo:25 */
+    ldr r1, [sp, #72]                   /* spill sbox.duo:28 */
     mov r5, r6                          /* spill */
     eors r5, r5, r1
-    ldr r0, [sp, #44]                   /* spill sbox.duo:26 */
+    ldr r0, [sp, #44]                   /* spill sbox.duo:29 */
     eors r5, r5, r0
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [sp, #100]                  /* spill */
@@ -3289,7 +6580,7 @@ duo_round.9:
     ldr r5, [sp, #88]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r5, r5, r0
-    str r5, [sp, #116]                  /* spill sbox.duo:27 */
+    str r5, [sp, #116]                  /* spill sbox.duo:30 */
     ldr r5, [sp, #64]                   /* spill */
     eors r5, r5, r3
     str r3, [sp, #120]                  /* spill */
@@ -3297,7 +6588,7 @@ duo_round.9:
     ldr r3, [sp, #104]                  /* spill */
     ldr r1, [sp, #80]                   /* spill */
     eors r1, r1, r3
-    mov r3, r5                          /* spill circuits.duo:8 */
+    mov r3, r5                          /* spill circuits.duo:6 */
     cmp r7, r7                          /* clear */
     ands r3, r3, r4
     eors r3, r3, r2
@@ -3332,13 +6623,13 @@ duo_round.9:
     mov r2, r4                          /* spill */
     ands r2, r2, r6
     eors r0, r0, r2
-    adds r2, r7, r7                     /* clear sbox.duo:28 */
+    adds r2, r7, r7                     /* clear sbox.duo:31 */
     ldr r2, [sp, #96]                   /* spill */
     eors r2, r2, r5
     mov r3, r6                          /* spill */
     cmp r7, r7                          /* clear */
     eors r3, r3, r1
-    ldr r4, [sp, #32]                   /* spill circuits.duo:8 */
+    ldr r4, [sp, #32]                   /* spill circuits.duo:6 */
     str r6, [sp, #132]                  /* spill */
     ldr r6, [sp, #28]                   /* spill */
     str r1, [sp, #136]                  /* spill */
@@ -3360,9 +6651,9 @@ duo_round.9:
     mov r1, r6                          /* spill */
     ands r1, r1, r4
     eors r5, r5, r1
-    mov r1, r4                          /* spill sbox.duo:29 */
+    mov r1, r4                          /* spill sbox.duo:32 */
     eors r1, r1, r3
-    ldr r4, [sp, #124]                  /* spill circuits.duo:8 */
+    ldr r4, [sp, #124]                  /* spill circuits.duo:6 */
     str r1, [sp, #128]                  /* spill */
     mov r1, r2                          /* spill */
     ands r1, r1, r4
@@ -3380,25 +6671,25 @@ duo_round.9:
     mov r3, r2                          /* spill */
     ands r3, r3, r6
     eors r1, r1, r3
-    ldr r3, [sp, #32]                   /* spill sbox.duo:29 */
+    ldr r3, [sp, #32]                   /* spill sbox.duo:32 */
     str r7, [sp, #0]                    /* clear */
     str r2, [sp, #148]                  /* spill */
     eors r2, r2, r3
     ldr r6, [sp, #28]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r6, r6, r4
-    eors r5, r5, r6                     /* sbox.duo:30 */
-    eors r1, r1, r5                     /* sbox.duo:31 */
+    eors r5, r5, r6                     /* sbox.duo:33 */
+    eors r1, r1, r5                     /* sbox.duo:34 */
     eors r0, r0, r1
-    eors r1, r1, r3                     /* sbox.duo:32 */
-    ldr r3, [sp, #40]                   /* spill sbox.duo:33 */
+    eors r1, r1, r3                     /* sbox.duo:35 */
+    ldr r3, [sp, #40]                   /* spill sbox.duo:36 */
     eors r3, r3, r1
-    str r0, [sp, #40]                   /* spill sbox.duo:29 */
+    str r0, [sp, #40]                   /* spill sbox.duo:32 */
     ldr r0, [sp, #112]                  /* spill */
     str r3, [sp, #152]                  /* spill */
     ldr r3, [sp, #116]                  /* spill */
     eors r0, r0, r3
-    mov r3, r6                          /* spill circuits.duo:8 */
+    mov r3, r6                          /* spill circuits.duo:6 */
     cmp r7, r7                          /* clear */
     ands r3, r3, r2
     eors r3, r3, r4
@@ -3414,12 +6705,12 @@ duo_round.9:
     mov r6, r2                          /* spill */
     ands r6, r6, r0
     eors r3, r3, r6
-    eors r3, r3, r5                     /* sbox.duo:30 */
-    ldr r5, [sp, #108]                  /* spill sbox.duo:32 */
+    eors r3, r3, r5                     /* sbox.duo:33 */
+    ldr r5, [sp, #108]                  /* spill sbox.duo:35 */
     eors r5, r5, r3
     eors r5, r5, r1
-    eors r3, r3, r2                     /* sbox.duo:31 */
-    ldr r1, [sp, #48]                   /* spill sbox.duo:30 */
+    eors r3, r3, r2                     /* sbox.duo:34 */
+    ldr r1, [sp, #48]                   /* spill sbox.duo:33 */
     adds r6, r7, r7                     /* clear */
     ldr r6, [sp, #156]                  /* spill */
     eors r6, r6, r1
@@ -3433,19 +6724,19 @@ duo_round.9:
     str r3, [sp, #164]                  /* spill */
     mov r3, r1                          /* spill */
     eors r3, r3, r0
-    str r5, [sp, #168]                  /* spill sbox.duo:31 */
+    str r5, [sp, #168]                  /* spill sbox.duo:34 */
     ldr r5, [sp, #72]                   /* spill */
     eors r0, r0, r5
     eors r4, r4, r3
-    str r4, [sp, #172]                  /* spill sbox.duo:32 */
+    str r4, [sp, #172]                  /* spill sbox.duo:35 */
     ldr r4, [sp, #104]                  /* spill */
     eors r3, r3, r4
-    eors r1, r1, r0                     /* sbox.duo:31 */
-    ldr r4, [sp, #52]                   /* spill sbox.duo:32 */
+    eors r1, r1, r0                     /* sbox.duo:34 */
+    ldr r4, [sp, #52]                   /* spill sbox.duo:35 */
     eors r0, r0, r4
     eors r3, r3, r0
-    eors r5, r5, r0                     /* sbox.duo:33 */
-    ldr r0, [sp, #64]                   /* spill circuits.duo:8 */
+    eors r5, r5, r0                     /* sbox.duo:36 */
+    ldr r0, [sp, #64]                   /* spill circuits.duo:6 */
     mov r4, r0                          /* spill */
     ands r4, r4, r6
     str r5, [sp, #72]                   /* spill */
@@ -3465,16 +6756,16 @@ duo_round.9:
     mov r0, r6                          /* spill */
     ands r0, r0, r4
     eors r5, r5, r0
-    ldr r0, [sp, #100]                  /* spill sbox.duo:33 */
+    ldr r0, [sp, #100]                  /* spill sbox.duo:36 */
     eors r0, r0, r6
-    ldr r4, [sp, #168]                  /* spill sbox.duo:34 */
+    ldr r4, [sp, #168]                  /* spill sbox.duo:37 */
     eors r4, r4, r0
-    str r6, [sp, #152]                  /* spill sbox.duo:33 */
+    str r6, [sp, #152]                  /* spill sbox.duo:36 */
     ldr r6, [sp, #44]                   /* spill */
     cmp r7, r7                          /* clear */
     eors r6, r6, r2
-    eors r3, r3, r6                     /* sbox.duo:34 */
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
+    eors r3, r3, r6                     /* sbox.duo:37 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
     str r2, [sp, #168]                  /* spill */
     ldr r2, [sp, #120]                  /* spill */
     str r3, [sp, #176]                  /* spill */
@@ -3506,8 +6797,8 @@ duo_round.9:
     mov r0, r5                          /* spill */
     ands r0, r0, r1
     eors r3, r3, r0
-    eors r5, r5, r4                     /* sbox.duo:35 */
-    adds r0, r7, r7                     /* clear circuits.duo:8 */
+    eors r5, r5, r4                     /* sbox.duo:38 */
+    adds r0, r7, r7                     /* clear circuits.duo:6 */
     ldr r0, [sp, #72]                   /* spill */
     str r5, [sp, #184]                  /* spill */
     mov r5, r1                          /* spill */
@@ -3517,14 +6808,14 @@ duo_round.9:
     mov r5, r2                          /* spill */
     ands r5, r5, r0
     eors r3, r3, r5
-    mov r5, r3                          /* spill sbox.duo:35 */
+    mov r5, r3                          /* spill sbox.duo:38 */
     eors r5, r5, r4
     str r4, [sp, #188]                  /* spill */
     adds r4, r7, r7                     /* clear */
     ldr r4, [sp, #172]                  /* spill */
     eors r0, r0, r4
     eors r4, r4, r6
-    str r0, [sp, #72]                   /* spill circuits.duo:8 */
+    str r0, [sp, #72]                   /* spill circuits.duo:6 */
     ldr r0, [sp, #180]                  /* spill */
     mov r2, r5                          /* spill */
     cmp r7, r7                          /* clear */
@@ -3543,19 +6834,19 @@ duo_round.9:
     cmp r7, r7                          /* clear */
     ands r4, r4, r0
     eors r2, r2, r4
-    ldr r4, [sp, #40]                   /* spill sbox.duo:36 */
+    ldr r4, [sp, #40]                   /* spill sbox.duo:39 */
     mov r5, r4                          /* spill */
     eors r5, r5, r0
     eors r0, r0, r3
-    eors r3, r3, r5                     /* sbox.duo:37 */
-    str r3, [sp, #180]                  /* spill sbox.duo:36 */
+    eors r3, r3, r5                     /* sbox.duo:40 */
+    str r3, [sp, #180]                  /* spill sbox.duo:39 */
     mov r3, r6                          /* spill */
     eors r3, r3, r1
     str r0, [sp, #196]                  /* spill */
     ldr r0, [sp, #192]                  /* spill */
     eors r6, r6, r0
-    eors r6, r6, r1                     /* sbox.duo:37 */
-    str r1, [sp, #176]                  /* spill circuits.duo:8 */
+    eors r6, r6, r1                     /* sbox.duo:40 */
+    str r1, [sp, #176]                  /* spill circuits.duo:6 */
     mov r1, r5                          /* spill */
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
@@ -3571,13 +6862,13 @@ duo_round.9:
     mov r1, r2                          /* spill */
     ands r1, r1, r3
     eors r4, r4, r1
-    ldr r1, [sp, #196]                  /* spill sbox.duo:37 */
+    ldr r1, [sp, #196]                  /* spill sbox.duo:40 */
     eors r1, r1, r4
-    adds r5, r7, r7                     /* clear sbox.duo:38 */
+    adds r5, r7, r7                     /* clear sbox.duo:41 */
     ldr r5, [sp, #180]                  /* spill */
     eors r2, r2, r5
-    eors r3, r3, r0                     /* sbox.duo:37 */
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
+    eors r3, r3, r0                     /* sbox.duo:40 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
     str r4, [sp, #196]                  /* spill */
     ldr r4, [sp, #184]                  /* spill */
     str r2, [sp, #40]                   /* spill */
@@ -3597,8 +6888,8 @@ duo_round.9:
     mov r4, r6                          /* spill */
     ands r4, r4, r3
     eors r2, r2, r4
-    eors r3, r3, r0                     /* sbox.duo:38 */
-    eors r2, r2, r5                     /* circuits.duo:8 */
+    eors r3, r3, r0                     /* sbox.duo:41 */
+    eors r2, r2, r5                     /* circuits.duo:6 */
     adds r4, r7, r7                     /* clear */
     mov r4, r1                          /* spill */
     ands r4, r4, r2
@@ -3631,16 +6922,16 @@ duo_round.9:
     eors r0, r0, r4
     cmp r7, r7                          /* clear */
     ands r1, r1, r2
-    mov r4, r5                          /* spill sbox.duo:39 */
+    mov r4, r5                          /* spill sbox.duo:42 */
     eors r4, r4, r2
-    cmp r7, r7                          /* clear circuits.duo:8 */
+    cmp r7, r7                          /* clear circuits.duo:6 */
     eors r0, r0, r1
-    adds r1, r7, r7                     /* clear sbox.duo:39 */
+    adds r1, r7, r7                     /* clear sbox.duo:42 */
     ldr r1, [sp, #172]                  /* spill */
     str r4, [sp, #24]                   /* spill */
     mov r4, r1                          /* spill */
     eors r4, r4, r6
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
     str r0, [sp, #84]                   /* spill */
     ldr r0, [sp, #164]                  /* spill */
     adds r6, r7, r7                     /* clear */
@@ -3676,12 +6967,12 @@ duo_round.9:
     cmp r7, r7                          /* clear */
     ands r3, r3, r5
     eors r4, r4, r3
-    eors r2, r2, r6                     /* sbox.duo:40 */
-    ands r5, r5, r1                     /* circuits.duo:8 */
+    eors r2, r2, r6                     /* sbox.duo:43 */
+    ands r5, r5, r1                     /* circuits.duo:6 */
     eors r4, r4, r5
-    ldr r5, [sp, #184]                  /* spill sbox.duo:40 */
+    ldr r5, [sp, #184]                  /* spill sbox.duo:43 */
     eors r1, r1, r5
-    eors r4, r4, r0                     /* circuits.duo:8 */
+    eors r4, r4, r0                     /* circuits.duo:6 */
     ldr r0, [sp, #60]                   /* spill */
     adds r3, r7, r7                     /* clear */
     ldr r3, [sp, #180]                  /* spill */
@@ -3718,14 +7009,14 @@ duo_round.9:
     eors r1, r1, r2
     cmp r7, r7                          /* clear */
     ands r0, r0, r6
-    adds r2, r7, r7                     /* clear sbox.duo:41 */
+    adds r2, r7, r7                     /* clear sbox.duo:44 */
     ldr r2, [sp, #196]                  /* spill */
     eors r6, r6, r2
-    eors r1, r1, r0                     /* circuits.duo:8 */
-    ldr r0, [sp, #0]                    /* clear sbox.duo:41 */
+    eors r1, r1, r0                     /* circuits.duo:6 */
+    ldr r0, [sp, #0]                    /* clear sbox.duo:44 */
     ldr r0, [sp, #176]                  /* spill */
     eors r5, r5, r0
-    ldr r0, [sp, #152]                  /* spill circuits.duo:8 */
+    ldr r0, [sp, #152]                  /* spill circuits.duo:6 */
     mov r2, r0                          /* spill */
     cmp r7, r7                          /* clear */
     ands r2, r2, r6
@@ -3775,10 +7066,10 @@ duo_round.9:
     eors r0, r0, r4
     ands r3, r3, r5
     eors r0, r0, r3
-    eors r1, r1, r0                     /* sbox.duo:42 */
-    ldr r3, [sp, #84]                   /* spill sbox.duo:43 */
+    eors r1, r1, r0                     /* sbox.duo:45 */
+    ldr r3, [sp, #84]                   /* spill sbox.duo:46 */
     eors r1, r1, r3
-    ldr r4, [sp, #100]                  /* spill circuits.duo:8 */
+    ldr r4, [sp, #100]                  /* spill circuits.duo:6 */
     ldr r5, [sp, #196]                  /* spill */
     mov r6, r4                          /* spill */
     ands r6, r6, r5
@@ -3796,13 +7087,13 @@ duo_round.9:
     cmp r7, r7                          /* clear */
     ands r4, r4, r5
     eors r6, r6, r4
-    ldr r4, [sp, #172]                  /* spill sbox.duo:42 */
+    ldr r4, [sp, #172]                  /* spill sbox.duo:45 */
     adds r1, r7, r7                     /* clear */
     ldr r1, [sp, #164]                  /* spill */
     str r6, [sp, #44]                   /* spill */
     mov r6, r4                          /* spill */
     eors r6, r6, r1
-    eors r6, r6, r2                     /* sbox.duo:43 */
+    eors r6, r6, r2                     /* sbox.duo:46 */
     str r6, [sp, #64]                   /* spill */
     str r0, [sp, #8]                    /* spill */
     adds r3, r7, r7                     /* clear */
@@ -3828,7 +7119,7 @@ duo_round.9:
     eors r6, r6, r5
     cmp r7, r7                          /* clear */
     eors r1, r1, r3
-    ldr r2, [sp, #124]                  /* spill circuits.duo:8 */
+    ldr r2, [sp, #124]                  /* spill circuits.duo:6 */
     mov r4, r6                          /* spill */
     cmp r7, r7                          /* clear */
     ands r4, r4, r2
@@ -3878,14 +7169,14 @@ duo_round.9:
     eors r6, r6, r3
     cmp r7, r7                          /* clear */
     ands r2, r2, r5
-    adds r3, r7, r7                     /* clear sbox.duo:45 */
+    adds r3, r7, r7                     /* clear sbox.duo:48 */
     ldr r3, [sp, #68]                   /* spill */
     eors r5, r5, r3
-    eors r6, r6, r2                     /* circuits.duo:8 */
-    ldr r2, [sp, #0]                    /* clear sbox.duo:45 */
+    eors r6, r6, r2                     /* circuits.duo:6 */
+    ldr r2, [sp, #0]                    /* clear sbox.duo:48 */
     ldr r2, [sp, #172]                  /* spill */
     eors r1, r1, r2
-    ldr r4, [sp, #108]                  /* spill circuits.duo:8 */
+    ldr r4, [sp, #108]                  /* spill circuits.duo:6 */
     str r7, [sp, #0]                    /* clear */
     str r0, [sp, #76]                   /* spill */
     mov r0, r5                          /* spill */
@@ -3920,34 +7211,34 @@ duo_round.9:
     mov r0, r3                          /* spill */
     ands r0, r0, r4
     eors r5, r5, r0
-    adds r0, r7, r7                     /* clear sbox.duo:46 */
+    adds r0, r7, r7                     /* clear sbox.duo:49 */
     ldr r0, [sp, #0]                    /* clear */
     ldr r0, [sp, #100]                  /* spill */
     mov r3, r0                          /* spill */
     eors r3, r3, r5
     ldr r2, [sp, #76]                   /* spill */
     eors r3, r3, r2
-    eors r0, r0, r6                     /* sbox.duo:47 */
+    eors r0, r0, r6                     /* sbox.duo:50 */
     ldr r2, [sp, #60]                   /* spill */
     eors r0, r0, r2
-    eors r6, r6, r5                     /* sbox.duo:48 */
-    cmp r7, r7                          /* clear sbox.duo:46 */
+    eors r6, r6, r5                     /* sbox.duo:51 */
+    cmp r7, r7                          /* clear sbox.duo:49 */
     mov r2, r1                          /* spill */
     eors r2, r2, r4
     ldr r5, [sp, #164]                  /* spill */
     eors r2, r2, r5
-    str r2, [sp, #32]                   /* spill sbox.duo:47 */
+    str r2, [sp, #32]                   /* spill sbox.duo:50 */
     ldr r2, [sp, #72]                   /* spill */
     eors r4, r4, r2
     str r7, [sp, #0]                    /* clear */
     str r3, [sp, #52]                   /* spill */
     ldr r3, [sp, #172]                  /* spill */
     eors r4, r4, r3
-    eors r2, r2, r1                     /* sbox.duo:48 */
-    str r4, [sp, #60]                   /* spill sbox.duo:49 */
+    eors r2, r2, r1                     /* sbox.duo:51 */
+    str r4, [sp, #60]                   /* spill sbox.duo:52 */
     ldr r4, [sp, #132]                  /* spill */
     eors r2, r2, r4
-    str r7, [sp, #0]                    /* clear circuits.duo:8 */
+    str r7, [sp, #0]                    /* clear circuits.duo:6 */
     str r0, [sp, #72]                   /* spill */
     ldr r0, [sp, #68]                   /* spill */
     str r2, [sp, #76]                   /* spill */
@@ -3979,11 +7270,11 @@ duo_round.9:
     eors r4, r4, r0
     ands r3, r3, r1
     eors r4, r4, r3
-    ldr r1, [sp, #44]                   /* spill sbox.duo:50 */
+    ldr r1, [sp, #44]                   /* spill sbox.duo:53 */
     ldr r0, [sp, #36]                   /* spill */
     mov r2, r1                          /* spill */
     eors r2, r2, r0
-    ldr r3, [sp, #0]                    /* clear circuits.duo:8 */
+    ldr r3, [sp, #0]                    /* clear circuits.duo:6 */
     ldr r3, [sp, #24]                   /* spill */
     ldr r0, [sp, #92]                   /* spill */
     cmp r7, r7                          /* clear */
@@ -3995,30 +7286,30 @@ duo_round.9:
     ldr r4, [sp, #164]                  /* spill */
     ands r0, r0, r4
     eors r1, r1, r0
-    eors r2, r2, r5                     /* sbox.duo:50 */
-    adds r0, r7, r7                     /* clear circuits.duo:8 */
+    eors r2, r2, r5                     /* sbox.duo:53 */
+    adds r0, r7, r7                     /* clear circuits.duo:6 */
     ldr r0, [sp, #88]                   /* spill */
     ands r4, r4, r0
     eors r1, r1, r4
     cmp r7, r7                          /* clear */
     ands r0, r0, r3
     eors r1, r1, r0
-    eors r6, r6, r1                     /* sbox.duo:49 */
-    ldr r0, [sp, #44]                   /* spill sbox.duo:50 */
+    eors r6, r6, r1                     /* sbox.duo:52 */
+    ldr r0, [sp, #44]                   /* spill sbox.duo:53 */
     eors r1, r1, r0
-    ldr r0, [sp, #28]                   /* spill sbox.duo:51 */
+    ldr r0, [sp, #28]                   /* spill sbox.duo:54 */
     eors r0, r0, r2
     eors r1, r1, r0
     adds r4, r7, r7                     /* clear */
     ldr r4, [sp, #0]                    /* clear */
     ldr r4, [sp, #80]                   /* spill */
     eors r2, r2, r4
-    eors r1, r1, r2                     /* sbox.duo:53 */
+    eors r1, r1, r2                     /* sbox.duo:56 */
     str r1, [sp, #28]                   /* spill */
     ldr r1, [sp, #0]                    /* clear */
     ldr r1, [sp, #40]                   /* spill */
     eors r2, r2, r1
-    ldr r1, [sp, #96]                   /* spill circuits.duo:8 */
+    ldr r1, [sp, #96]                   /* spill circuits.duo:6 */
     str r2, [sp, #40]                   /* spill */
     mov r2, r3                          /* spill */
     ands r2, r2, r1
@@ -4035,27 +7326,27 @@ duo_round.9:
     cmp r7, r7                          /* clear */
     ands r0, r0, r2
     eors r5, r5, r0
-    ldr r0, [sp, #116]                  /* spill sbox.duo:50 */
+    ldr r0, [sp, #116]                  /* spill sbox.duo:53 */
     eors r1, r1, r0
-    eors r5, r5, r3                     /* circuits.duo:8 */
-    eors r4, r4, r5                     /* sbox.duo:52 */
+    eors r5, r5, r3                     /* circuits.duo:6 */
+    eors r4, r4, r5                     /* sbox.duo:55 */
     eors r4, r4, r6
     ldr r3, [sp, #48]                   /* spill */
     eors r3, r3, r4
-    eors r0, r0, r2                     /* sbox.duo:50 */
+    eors r0, r0, r2                     /* sbox.duo:53 */
     ldr r6, [sp, #0]                    /* clear */
     ldr r6, [sp, #64]                   /* spill */
     eors r0, r0, r6
-    eors r0, r0, r2                     /* sbox.duo:51 */
+    eors r0, r0, r2                     /* sbox.duo:54 */
     eors r1, r1, r0
-    eors r1, r1, r0                     /* sbox.duo:53 */
-    mov r5, r2                          /* spill sbox.duo:52 */
+    eors r1, r1, r0                     /* sbox.duo:56 */
+    mov r5, r2                          /* spill sbox.duo:55 */
     eors r5, r5, r6
     str r1, [sp, #44]                   /* spill */
     ldr r1, [sp, #76]                   /* spill */
     eors r5, r5, r1
     eors r6, r6, r5
-    mov r1, r0                          /* spill sbox.duo:53 */
+    mov r1, r0                          /* spill sbox.duo:56 */
     eors r1, r1, r2
     ldr r2, [sp, #72]                   /* spill sliced.duo:21 */
     movs r7, #8                         /* control */
@@ -4256,8 +7547,8 @@ duo_round.9:
     ldr r7, [sp, #20]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4271,7 +7562,7 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:38 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:41 */
     sub sp, sp, #484                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
@@ -4406,7 +7697,7 @@ duo_sm4_encrypt_batch:
     ldr r2, [sp, #228]                  /* spill */
     ldr r3, [sp, #232]                  /* spill */
     ldr r4, [sp, #236]                  /* spill */
-    bl duo_transpose.8                  /* control */
+    bl duo_transpose.7                  /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #220]                  /* spill boundary.duo:5 */
     ldr r2, [r7, #0]                    /* memory */
@@ -4514,7 +7805,7 @@ duo_sm4_encrypt_batch:
     str r3, [sp, #16]                   /* spill */
     mov r0, r6                          /* spill */
     mov r3, r5                          /* spill */
-    bl duo_round.9                      /* control */
+    bl duo_round.8                      /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #204]                  /* spill */
     adds r1, r7, #1                     /* control */
@@ -4590,7 +7881,7 @@ duo_reveal.15:
     mov r2, r5                          /* spill */
     mov r3, r6                          /* spill */
     ldr r4, [sp, #212]                  /* spill */
-    bl duo_transpose.8                  /* control */
+    bl duo_transpose.7                  /* control */
     mov r7, r7                          /* clear */
     ldr r2, [sp, #20]                   /* spill words.duo:4 */
     movs r7, #255                       /* control */
@@ -4694,7 +7985,7 @@ duo_reveal.15:
     b .Lduo_sm4_encrypt_batch_3         /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_encrypt_batch_3_end:
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:38 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:41 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -4739,12 +8030,12 @@ duo_reveal.15:
  * 49077 instructions run: 20384 logic, 15404 spill, 7399 clear, 3042 control, 2848 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:43 */
+    push {r0, r1, r2, r3, r4, r5, r6, r7, lr} /* control duo_sm4.duo:46 */
     sub sp, sp, #484                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
@@ -4879,7 +8170,7 @@ duo_sm4_decrypt_batch:
     ldr r2, [sp, #228]                  /* spill */
     ldr r3, [sp, #232]                  /* spill */
     ldr r4, [sp, #236]                  /* spill */
-    bl duo_transpose.8                  /* control */
+    bl duo_transpose.7                  /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #220]                  /* spill boundary.duo:5 */
     ldr r2, [r7, #0]                    /* memory */
@@ -4987,7 +8278,7 @@ duo_sm4_decrypt_batch:
     str r7, [sp, #216]                  /* spill */
     str r3, [sp, #16]                   /* spill */
     mov r3, r5                          /* spill */
-    bl duo_round.9                      /* control */
+    bl duo_round.8                      /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #212]                  /* spill */
     adds r1, r7, #1                     /* control */
@@ -5063,7 +8354,7 @@ duo_reveal.23:
     mov r2, r5                          /* spill */
     mov r3, r6                          /* spill */
     ldr r4, [sp, #212]                  /* spill */
-    bl duo_transpose.8                  /* control */
+    bl duo_transpose.7                  /* control */
     mov r7, r7                          /* clear */
     ldr r2, [sp, #20]                   /* spill words.duo:4 */
     movs r7, #255                       /* control */
@@ -5167,7 +8458,7 @@ duo_reveal.23:
     b .Lduo_sm4_decrypt_batch_3         /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_decrypt_batch_3_end:
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:43 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:46 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -5205,10 +8496,10 @@ duo_reveal.23:
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_transpose.12, %function
-duo_transpose.12:
+    .type duo_transpose.11, %function
+duo_transpose.11:
     mov r7, lr                          /* spill */
     lsrs r5, r0, #1                     /* sliced.duo:41 */
     eors r5, r5, r1
@@ -5433,8 +8724,8 @@ duo_transpose.12:
     ldr r7, [sp, #60]                   /* spill */
     bx r7                               /* control */
     mov r7, r7                          /* clear */
-    .size duo_transpose.12, . - duo_transpose.12
-    duo_record duo_transpose.12, "routine"
+    .size duo_transpose.11, . - duo_transpose.11
+    duo_record duo_transpose.11, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5443,12 +8734,12 @@ duo_transpose.12:
  * 50553 instructions run: 21216 logic, 15843 spill, 7605 clear, 3009 control, 2880 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:49 */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:52 */
     sub sp, sp, #488                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
@@ -5663,7 +8954,7 @@ duo_sm4_encrypt_batch_shares:
     ldr r3, [sp, #236]                  /* spill */
     adds r4, r7, r7                     /* clear */
     ldr r4, [sp, #240]                  /* spill */
-    bl duo_transpose.12                 /* control */
+    bl duo_transpose.11                 /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #216]                  /* spill sliced.duo:47 */
     ldr r3, [sp, #24]                   /* spill */
@@ -5736,7 +9027,7 @@ duo_sm4_encrypt_batch_shares:
     str r3, [sp, #16]                   /* spill */
     mov r0, r6                          /* spill */
     mov r3, r5                          /* spill */
-    bl duo_round.9                      /* control */
+    bl duo_round.8                      /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #204]                  /* spill */
     adds r1, r7, #1                     /* control */
@@ -5811,7 +9102,7 @@ duo_sm4_encrypt_batch_shares:
     ldr r1, [sp, #212]                  /* spill */
     mov r2, r6                          /* spill */
     ldr r3, [sp, #220]                  /* spill */
-    bl duo_transpose.12                 /* control */
+    bl duo_transpose.11                 /* control */
     mov r7, r7                          /* clear */
     ldr r3, [sp, #24]                   /* spill words.duo:4 */
     movs r7, #255                       /* control */
@@ -5982,7 +9273,7 @@ duo_sm4_encrypt_batch_shares:
     b .Lduo_sm4_encrypt_batch_shares_3  /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_encrypt_batch_shares_3_end:
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:49 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:52 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -6027,12 +9318,12 @@ duo_sm4_encrypt_batch_shares:
  * 50553 instructions run: 21216 logic, 15843 spill, 7573 clear, 3041 control, 2880 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:53 */
+    push {r0, r1, r2, r4, r5, r6, r7, lr} /* control duo_sm4.duo:56 */
     sub sp, sp, #488                    /* control */
     movs r7, #0                         /* control */
     str r7, [sp, #0]                    /* clear */
@@ -6247,7 +9538,7 @@ duo_sm4_decrypt_batch_shares:
     ldr r3, [sp, #236]                  /* spill */
     adds r4, r7, r7                     /* clear */
     ldr r4, [sp, #240]                  /* spill */
-    bl duo_transpose.12                 /* control */
+    bl duo_transpose.11                 /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #216]                  /* spill sliced.duo:47 */
     ldr r3, [sp, #24]                   /* spill */
@@ -6330,7 +9621,7 @@ duo_sm4_decrypt_batch_shares:
     str r7, [sp, #216]                  /* spill */
     str r3, [sp, #16]                   /* spill */
     mov r3, r5                          /* spill */
-    bl duo_round.9                      /* control */
+    bl duo_round.8                      /* control */
     mov r7, r7                          /* clear */
     ldr r7, [sp, #212]                  /* spill */
     adds r1, r7, #1                     /* control */
@@ -6405,7 +9696,7 @@ duo_sm4_decrypt_batch_shares:
     ldr r1, [sp, #212]                  /* spill */
     mov r2, r6                          /* spill */
     ldr r3, [sp, #220]                  /* spill */
-    bl duo_transpose.12                 /* control */
+    bl duo_transpose.11                 /* control */
     mov r7, r7                          /* clear */
     ldr r3, [sp, #24]                   /* spill words.duo:4 */
     movs r7, #255                       /* control */
@@ -6566,7 +9857,7 @@ duo_sm4_decrypt_batch_shares:
     b .Lduo_sm4_decrypt_batch_shares_3  /* control */
     mov r7, r7                          /* clear */
 .Lduo_sm4_decrypt_batch_shares_3_end:
-    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:53 */
+    ldr r7, [sp, #4]                    /* clear duo_sm4.duo:56 */
     str r7, [sp, #0]                    /* clear */
     adds r0, r7, r7                     /* clear */
     adds r1, r7, r7                     /* clear */
@@ -6608,10 +9899,10 @@ duo_sm4_decrypt_batch_shares:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00070e15, 0x1c232a31, 0x383f464d, 0x545b6269, 0x70777e85, 0x8c939aa1, 0xa8afb6bd, 0xc4cbd2d9
-    .word 0xe0e7eef5, 0xfc030a11, 0x181f262d, 0x343b4249, 0x50575e65, 0x6c737a81, 0x888f969d, 0xa4abb2b9
-    .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
-    .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
+    .word 0x75727b60, 0x69565f44, 0x4d4a3338, 0x212e171c, 0x05020bf0, 0xf9e6efd4, 0xdddac3c8, 0xb1bea7ac
+    .word 0x95929b80, 0x89767f64, 0x6d6a5358, 0x414e373c, 0x25222b10, 0x19060ff4, 0xfdfae3e8, 0xd1dec7cc
+    .word 0xb5b2bba0, 0xa9969f84, 0x8d8a7378, 0x616e575c, 0x45424b30, 0x39262f14, 0x1d1a0308, 0xf1fee7ec
+    .word 0xd5d2dbc0, 0xc9b6bfa4, 0xadaa9398, 0x818e777c, 0x65626b50, 0x59464f34, 0x3d3a2328, 0x111e070c
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 

@@ -9,74 +9,76 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
-#define DUO_GENERATED_C2DA19345D6AB5F5_H
+#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
+#define DUO_GENERATED_9CCCDA22AF2590E4_H
 
 #include <stdint.h>
+
+#define DUO_SM4_LEAST_BATCH_BLOCKS 3
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 46934 modelled cycles, 292 stack bytes, 2560 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 34972 instructions run: 14572 logic, 12978 spill, 5149 clear, 2105 control, 168 memory
+ * 22749 modelled cycles, 244 stack bytes, 2720 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 18728 instructions run: 8012 logic, 4375 spill, 3209 control, 2961 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 32
+#define DUO_SM4_EXPAND_RANDOM_WORDS 35
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43934 modelled cycles, 320 stack bytes, 2770 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 33025 instructions run: 14576 logic, 12138 spill, 5137 clear, 1098 control, 76 memory
+ * 17544 modelled cycles, 240 stack bytes, 4038 code bytes
+ * interrupts wait for at most 894 modelled cycles
+ * 14728 instructions run: 6992 logic, 3272 spill, 2305 control, 2080 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43921 modelled cycles, 320 stack bytes, 2770 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 33018 instructions run: 14576 logic, 12147 spill, 5113 clear, 1106 control, 76 memory
+ * 17514 modelled cycles, 244 stack bytes, 4040 code bytes
+ * interrupts wait for at most 874 modelled cycles
+ * 14725 instructions run: 6992 logic, 3258 spill, 2337 control, 2059 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43985 modelled cycles, 316 stack bytes, 2860 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 33073 instructions run: 14608 logic, 12142 spill, 5142 clear, 1101 control, 80 memory
+ * 17594 modelled cycles, 240 stack bytes, 4130 code bytes
+ * interrupts wait for at most 894 modelled cycles
+ * 14774 instructions run: 7024 logic, 3278 spill, 2304 control, 2085 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 43964 modelled cycles, 316 stack bytes, 2850 code bytes
- * interrupts wait for at most 914 modelled cycles
- * 33061 instructions run: 14608 logic, 12149 spill, 5115 clear, 1109 control, 80 memory
+ * 17560 modelled cycles, 244 stack bytes, 4124 code bytes
+ * interrupts wait for at most 874 modelled cycles
+ * 14767 instructions run: 7024 logic, 3261 spill, 2336 control, 2063 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 

@@ -206,10 +206,10 @@ duo_aes_remask:
     sw a5, 48(a0)                       /* memory stored.duo:18 */
     sw s1, 44(a0)                       /* memory */
     sw t0, 56(a0)                       /* memory */
-    addi a1, s0, 32                     /* control schedule.duo:18 */
+    addi a1, s0, 32                     /* control schedule.duo:21 */
     sw t1, 52(a0)                       /* memory stored.duo:18 */
     sw a3, 60(a0)                       /* memory */
-    addi a0, a0, 64                     /* control schedule.duo:18 */
+    addi a0, a0, 64                     /* control schedule.duo:21 */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes_remask_1         /* control */
     nop                                 /* clear */
@@ -250,894 +250,612 @@ duo_aes_remask:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_sub_bytes.1, %function
-duo_sub_bytes.1:
-    or zero, zero, zero                 /* clear */
-    sw t0, 8(sp)                        /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 0(a2)                        /* memory sbox.duo:18 */
-    lw s1, 48(a2)                       /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 52(a2)                       /* memory */
-    lw a4, 24(a2)                       /* memory */
-    lw t2, 16(a2)                       /* memory */
-    lw a1, 28(a2)                       /* memory */
-    xor a5, t1, s1                      /* sbox.duo:19 */
-    lw t1, 20(a2)                       /* memory sbox.duo:18 */
-    xor a0, a3, a0                      /* sbox.duo:19 */
-    sw t0, 20(sp)                       /* spill sbox.duo:18 */
-    xor t0, a4, t2                      /* sbox.duo:19 */
-    lw a4, 32(a2)                       /* memory sbox.duo:18 */
-    sw t2, 24(sp)                       /* spill */
-    xor t2, t1, a1                      /* sbox.duo:19 */
-    sw a3, 32(sp)                       /* spill */
-    xor a3, a5, t0
-    xor t0, t0, a4                      /* sbox.duo:20 */
-    lw a1, 0(sp)                        /* clear sbox.duo:18 */
-    lw a1, 36(a2)                       /* memory */
-    sw t1, 28(sp)                       /* spill sbox.duo:19 */
-    xor t1, a0, t2
-    sw s1, 44(sp)                       /* spill circuits.duo:8 */
-    xor s1, a1, t2                      /* sbox.duo:20 */
-    sw a1, 36(sp)                       /* spill circuits.duo:8 */
-    lw t2, 40(a2)                       /* memory sbox.duo:18 */
-    and a1, a3, t0                      /* circuits.duo:8 */
-    xor a1, a1, a4
-    and a4, a3, s1
-    xor a4, a1, a4
-    sw a3, 40(sp)                       /* spill */
-    xor a3, t0, t2                      /* sbox.duo:20 */
-    and t2, t1, s1                      /* circuits.duo:8 */
-    xor t2, t2, a4
-    and a1, t1, t0
-    xor a1, t2, a1
-    lw a4, 56(a2)                       /* memory sbox.duo:18 */
-    lw t2, 44(a2)                       /* memory */
-    sw a1, 48(sp)                       /* spill sbox.duo:20 */
-    xor a3, a5, a3                      /* sbox.duo:21 */
-    lw a1, 44(sp)                       /* spill sbox.duo:20 */
-    sw a5, 52(sp)                       /* spill sbox.duo:18 */
-    xor t2, s1, t2                      /* sbox.duo:20 */
-    lw a5, 60(a2)                       /* memory sbox.duo:18 */
-    sw t1, 56(sp)                       /* spill */
-    xor t2, a0, t2                      /* sbox.duo:21 */
-    lw t1, 32(sp)                       /* spill sbox.duo:18 */
-    sw a0, 60(sp)                       /* spill sbox.duo:21 */
-    xor a0, a3, a4
-    sw a3, 64(sp)                       /* spill */
-    xor a1, a0, a1
-    lw a3, 40(sp)                       /* spill */
-    sw a0, 44(sp)                       /* spill */
-    sw t2, 68(sp)                       /* spill */
-    xor t2, t2, a5
-    lw a0, 24(sp)                       /* spill */
+    .type duo_plain_sub_word.1, %function
+duo_plain_sub_word.1:
+    or zero, zero, zero                 /* clear tower.duo:56 */
+    xor s1, t1, t2
+    srli a4, t2, 7                      /* tower.duo:22 */
+    xor t1, t2, a4
+    lui a2, 2720                        /* control */
+    xor s1, s1, a0                      /* tower.duo:56 */
+    srli a0, s1, 7                      /* tower.duo:22 */
+    xor a4, s1, a0
+    addi a2, a2, 170                    /* control */
+    and a0, a4, a2
+    xor s1, s1, a0                      /* tower.duo:23 */
+    lui s0, 13                          /* control tower.duo:22 */
+    slli a4, a0, 7                      /* tower.duo:23 */
+    addi s0, s0, -820                   /* control tower.duo:22 */
+    xor s1, s1, a4                      /* tower.duo:23 */
+    srli a0, s1, 14                     /* tower.duo:22 */
+    xor a0, a0, s1
+    and a0, a0, s0
+    xor s1, s1, a0                      /* tower.duo:23 */
+    slli a0, a0, 14
+    xor s1, s1, a0
+    lui a4, 1                           /* control tower.duo:49 */
+    addi a4, a4, -241                   /* control */
+    and t1, t1, a2                      /* tower.duo:22 */
+    xor t2, t2, t1                      /* tower.duo:23 */
+    slli t1, t1, 7
     xor t1, t2, t1
-    lw a0, 56(sp)                       /* spill */
-    sw t0, 72(sp)                       /* spill sbox.duo:22 */
-    xor t0, a1, t0
-    sw t2, 32(sp)                       /* spill sbox.duo:21 */
-    sw s1, 76(sp)                       /* spill sbox.duo:22 */
-    lw t2, 24(sp)                       /* spill */
-    xor s1, t1, s1
-    lw t2, 24(sp)                       /* spill */
-    sw s1, 80(sp)                       /* spill */
-    xor s1, a3, a4
-    lw a3, 80(sp)                       /* spill */
-    sw a4, 84(sp)                       /* spill */
-    lw a3, 28(sp)                       /* spill */
-    xor a0, a5, a0
-    lw a4, 80(sp)                       /* spill */
-    sw a1, 92(sp)                       /* spill */
-    sw a5, 88(sp)                       /* spill */
-    xor a5, a1, t2
-    lw a1, 84(sp)                       /* spill */
-    sw a5, 96(sp)                       /* spill */
-    sw t1, 100(sp)                      /* spill sbox.duo:23 */
-    xor t1, a3, t1                      /* sbox.duo:22 */
-    xor a5, t0, t2                      /* sbox.duo:23 */
-    xor t2, t2, s1
-    sw t1, 24(sp)                       /* spill */
-    xor t1, a3, a4
-    xor a3, a3, a0
-    sw a3, 28(sp)                       /* spill circuits.duo:8 */
-    and a3, a5, a1
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 88(sp)                       /* spill */
-    xor a3, t2, a3
-    sw t0, 104(sp)                      /* spill */
-    lw t2, 8(a2)                        /* memory sbox.duo:18 */
-    and t0, a5, a4                      /* circuits.duo:8 */
-    xor t0, t0, a3
-    and a3, a4, t1
-    xor a3, t0, a3
-    sw t1, 120(sp)                      /* spill */
-    and t0, t1, a1
-    xor t0, a3, t0
-    sw t0, 108(sp)                      /* spill sbox.duo:24 */
-    xor t0, a5, a1
-    lw a3, 52(sp)                       /* spill */
-    lw a3, 12(a2)                       /* memory sbox.duo:18 */
-    xor a1, a4, t1                      /* sbox.duo:24 */
-    lw a4, 52(sp)                       /* spill */
-    xor t0, t2, t0
-    lw t2, 44(sp)                       /* spill */
-    xor s1, s1, t0                      /* sbox.duo:25 */
-    xor a3, a1, a3                      /* sbox.duo:24 */
-    lw a1, 60(sp)                       /* spill sbox.duo:25 */
-    xor a0, a3, a0
-    sw t0, 112(sp)                      /* spill */
-    xor t0, a4, a5                      /* sbox.duo:24 */
-    lw a4, 32(sp)                       /* spill */
-    xor t1, t1, a1
-    sw a5, 116(sp)                      /* spill */
-    and a1, t2, t0                      /* circuits.duo:8 */
-    xor a1, s1, a1
-    sw s1, 128(sp)                      /* spill */
-    lw a5, 104(sp)                      /* spill */
-    and s1, t2, t1
-    xor a1, s1, a1
-    lw s1, 112(sp)                      /* spill */
-    sw a3, 132(sp)                      /* spill */
-    sw a0, 124(sp)                      /* spill */
-    and a0, a4, t1
-    lw a3, 80(sp)                       /* spill */
-    xor a1, a0, a1
-    lw a0, 132(sp)                      /* spill */
-    and a0, a4, t0
-    xor a1, a0, a1
-    lw a0, 132(sp)                      /* spill */
-    xor a5, a5, t0                      /* sbox.duo:25 */
-    lw a0, 132(sp)                      /* spill */
-    sw t0, 136(sp)                      /* spill */
-    xor t0, t2, s1                      /* sbox.duo:26 */
-    xor a3, t1, a3                      /* sbox.duo:25 */
-    xor a4, a4, a0                      /* sbox.duo:26 */
-    and t2, s1, a5                      /* circuits.duo:8 */
-    xor t2, a1, t2
-    sw a5, 144(sp)                      /* spill */
-    sw t1, 140(sp)                      /* spill sbox.duo:26 */
-    and a5, a0, a5                      /* circuits.duo:8 */
-    lw t1, 104(sp)                      /* spill */
-    xor t2, t2, a5
-    and a0, a3, a0
-    xor t2, t2, a0
-    lw a5, 96(sp)                       /* spill */
-    and s1, s1, a3
-    xor s1, t2, s1
-    lw a0, 80(sp)                       /* spill */
-    sw s1, 148(sp)                      /* spill */
-    lw t2, 144(sp)                      /* spill */
-    and s1, t1, t0
-    xor a1, s1, a1
-    and t1, t1, a4
-    xor t1, t1, a1
-    lw s1, 24(sp)                       /* spill */
-    and a1, a0, a4
-    sw a4, 152(sp)                      /* spill */
-    xor t1, a1, t1
-    lw a1, 112(sp)                      /* spill */
-    lw a1, 128(sp)                      /* spill */
-    and a0, a0, t0
-    lw a4, 112(sp)                      /* spill */
-    xor t1, t1, a0
-    xor t2, a5, t2                      /* sbox.duo:27 */
-    lw a0, 124(sp)                      /* spill circuits.duo:8 */
-    sw t2, 164(sp)                      /* spill sbox.duo:27 */
-    sw t0, 156(sp)                      /* spill circuits.duo:8 */
-    lw t2, 132(sp)                      /* spill */
-    sw t1, 160(sp)                      /* spill */
-    lw t0, 148(sp)                      /* spill */
-    lw t0, 148(sp)                      /* spill sbox.duo:27 */
-    xor t1, s1, a3
-    xor t2, a0, t2
-    lw a0, 164(sp)                      /* spill circuits.duo:8 */
-    sw a3, 168(sp)                      /* spill sbox.duo:27 */
-    xor a3, a1, a4
-    and a4, a3, a5                      /* circuits.duo:8 */
-    xor a4, a4, t0
-    and t0, a3, s1
-    sw a3, 172(sp)                      /* spill */
-    xor t0, t0, a4
-    lw a3, 92(sp)                       /* spill */
-    and a4, s1, t2
-    lw s1, 124(sp)                      /* spill */
-    and a5, a5, t2
-    xor a4, t0, a4
-    xor a4, a5, a4
-    sw a4, 180(sp)                      /* spill */
-    lw t0, 64(sp)                       /* spill */
-    and a5, a1, a0
+    srli t2, t1, 14                     /* tower.duo:22 */
+    xor t2, t1, t2
+    lui a5, 0x1000                      /* control tower.duo:50 */
+    addi a0, a5, -256                   /* control */
+    and t2, s0, t2                      /* tower.duo:22 */
+    sw t0, 16(sp)                       /* spill tower.duo:50 */
+    xor t0, t1, t2                      /* tower.duo:23 */
+    slli t1, t2, 14
+    xor t0, t0, t1
+    and t1, t0, a4                      /* tower.duo:49 */
+    and t2, t0, a0                      /* tower.duo:50 */
+    sw a3, 20(sp)                       /* spill */
+    and a3, s1, a4                      /* tower.duo:49 */
+    and a4, s1, a0                      /* tower.duo:50 */
+    srli a5, a4, 4
+    slli a0, a4, 28
+    or a4, a5, a0
+    xor a3, a3, a4
+    lui a0, 0xfff0f                     /* control */
+    addi a5, a0, 240                    /* control */
+    srli a0, t2, 4
+    slli a4, t2, 28
+    or a4, a0, a4
+    xor t1, t1, a4
+    and t2, t0, a5
+    srli a0, t2, 8
+    slli t2, t2, 24
+    and a5, a5, s1
+    srli a4, a5, 8
+    slli a5, a5, 24
+    or a4, a5, a4
+    xor a3, a3, a4
+    andi a5, s1, -241
+    srli a4, a5, 12
+    slli a5, a5, 20
+    or a5, a4, a5
     xor a4, a3, a5
-    sw t2, 176(sp)                      /* spill */
-    and t2, a0, s1
-    xor t2, a4, t2
-    lw a0, 148(sp)                      /* spill */
-    lw a5, 68(sp)                       /* spill */
-    and a4, t1, s1
-    sw t1, 184(sp)                      /* spill sbox.duo:28 */
-    xor a4, a4, t2                      /* circuits.duo:8 */
-    and t2, t1, a1
-    xor t1, a4, t2
-    xor t2, s1, a5                      /* sbox.duo:28 */
-    lw s1, 100(sp)                      /* spill */
-    xor a4, t0, a1
-    and a1, a3, a4                      /* circuits.duo:8 */
-    xor a0, a1, a0
-    or zero, zero, zero                 /* clear */
-    and a3, a3, t2
-    lw a1, 180(sp)                      /* spill */
-    sw t2, 148(sp)                      /* spill */
-    xor a3, a0, a3
-    or zero, zero, zero                 /* clear */
-    and a0, t2, s1
-    lw t2, 108(sp)                      /* spill */
-    xor a0, a0, a3
-    and a3, s1, a4
-    xor a3, a0, a3
-    lw a0, 52(sp)                       /* spill */
-    xor a3, t1, a3                      /* sbox.duo:29 */
-    xor a1, a1, a3                      /* sbox.duo:30 */
-    xor a3, t0, a3                      /* sbox.duo:29 */
-    sw a3, 180(sp)                      /* spill circuits.duo:8 */
-    sw a4, 188(sp)                      /* spill */
-    lw a3, 160(sp)                      /* spill */
-    and a4, t0, a0
-    xor a4, t1, a4
-    lw t1, 60(sp)                       /* spill */
-    or zero, zero, zero                 /* clear sbox.duo:32 */
-    xor t2, a1, t2
-    sw t2, 108(sp)                      /* spill circuits.duo:8 */
-    and t0, t0, t1
-    xor t0, t0, a4
-    and t2, t1, a5
-    lw t1, 48(sp)                       /* spill */
-    xor t2, t0, t2
-    lw t0, 124(sp)                      /* spill */
-    and a4, a0, a5
-    xor t2, a4, t2
-    xor t2, a0, t2                      /* sbox.duo:30 */
-    xor a0, a3, t2
-    lw a3, 60(sp)                       /* spill */
-    lw a4, 36(sp)                       /* spill */
-    xor t1, t2, t1                      /* sbox.duo:31 */
-    xor t1, t1, a1
-    xor t2, s1, t0                      /* sbox.duo:29 */
-    xor a1, a5, t2
-    lw a5, 28(sp)                       /* spill */
-    xor s1, a3, s1                      /* sbox.duo:30 */
-    lw a3, 28(sp)                       /* spill */
-    lw a5, 180(sp)                      /* spill */
-    xor a4, s1, a4                      /* sbox.duo:31 */
-    xor a5, t0, s1                      /* sbox.duo:30 */
-    xor t0, t2, t0
-    lw s1, 180(sp)                      /* spill */
-    xor a4, a4, t0                      /* sbox.duo:31 */
-    xor t0, t0, a3                      /* sbox.duo:32 */
-    xor a3, a5, a1                      /* sbox.duo:31 */
-    sw a5, 28(sp)                       /* spill circuits.duo:8 */
-    xor s1, a0, s1                      /* sbox.duo:31 */
-    lw a5, 108(sp)                      /* spill circuits.duo:8 */
-    sw t2, 36(sp)                       /* spill sbox.duo:30 */
-    and t2, s1, t1                      /* circuits.duo:8 */
-    xor t2, t2, a1
-    and s1, s1, a4
-    sw a1, 160(sp)                      /* spill */
-    and a1, a4, a3
-    xor s1, s1, t2
-    xor a1, s1, a1
-    and t2, a5, a3
-    and s1, a3, t1
-    xor s1, a1, s1
-    sw a3, 192(sp)                      /* spill */
-    sw a0, 48(sp)                       /* spill */
-    xor a0, a0, s1                      /* sbox.duo:32 */
-    and a1, a0, a5                      /* circuits.duo:8 */
-    xor a1, s1, a1
-    xor a1, t2, a1
-    xor a5, t1, a5                      /* sbox.duo:33 */
-    lw t2, 160(sp)                      /* spill */
-    xor s1, a5, s1
-    and a0, a0, t0                      /* circuits.duo:8 */
-    sw s1, 108(sp)                      /* spill */
-    and s1, t0, a3
-    xor s1, a1, s1
-    lw a1, 108(sp)                      /* spill */
-    xor t0, t0, a4                      /* sbox.duo:33 */
-    xor s1, a0, s1                      /* circuits.duo:8 */
-    and a0, a5, s1
-    or zero, zero, zero                 /* clear */
-    and a3, t2, a5
-    xor a0, t1, a0
-    xor a3, a3, a0
-    or zero, zero, zero                 /* clear sbox.duo:33 */
-    xor a5, t2, t0
-    and a0, t0, t2                      /* circuits.duo:8 */
-    xor a0, a0, a3
-    and a3, t0, s1
-    xor a3, a0, a3
-    lw a0, 180(sp)                      /* spill */
-    xor t0, a1, a3                      /* sbox.duo:34 */
-    sw a3, 196(sp)                      /* spill */
-    xor a3, t1, t0                      /* sbox.duo:35 */
-    lw t1, 48(sp)                       /* spill sbox.duo:34 */
-    xor t0, t0, s1                      /* sbox.duo:35 */
-    xor s1, a1, s1
-    sw a3, 48(sp)                       /* spill circuits.duo:8 */
-    sw t0, 200(sp)                      /* spill sbox.duo:34 */
-    and t0, a1, a0                      /* circuits.duo:8 */
-    xor t0, t0, t1
-    lw a3, 104(sp)                      /* spill */
-    and t1, a0, a5
-    xor t0, t0, t1
-    lw a0, 196(sp)                      /* spill */
-    xor t1, a4, a5                      /* sbox.duo:34 */
-    sw s1, 204(sp)                      /* spill circuits.duo:8 */
-    sw a4, 208(sp)                      /* spill */
-    and a1, a1, t2
-    or s1, zero, zero                   /* clear */
-    and s1, t2, a5
-    xor s1, t0, s1
-    xor a1, a1, s1
-    lw t0, 80(sp)                       /* spill sbox.duo:35 */
-    xor s1, t2, a5
-    xor a5, a4, t1
+    andi a3, s1, 255
+    or t2, a0, t2
     xor t1, t1, t2
-    and t2, a3, a0                      /* circuits.duo:8 */
-    xor t2, t1, t2
-    sw t1, 104(sp)                      /* spill */
-    and a3, a3, a4
-    lw t1, 48(sp)                       /* spill */
-    xor t2, a3, t2
-    lw a3, 180(sp)                      /* spill */
-    and a4, t0, a4
-    xor t2, a4, t2
-    lw a4, 28(sp)                       /* spill */
-    and a0, t0, a0
-    lw t0, 204(sp)                      /* spill */
-    xor a0, t2, a0
-    lw t2, 172(sp)                      /* spill */
-    sw s1, 108(sp)                      /* spill */
-    sw a0, 48(sp)                       /* spill */
-    lw s1, 108(sp)                      /* spill */
-    and a0, a1, t1
-    xor a0, a0, a3
-    and a3, t1, a4
-    xor t0, a1, t0                      /* sbox.duo:36 */
-    sw t0, 80(sp)                       /* spill circuits.duo:8 */
-    lw t1, 160(sp)                      /* spill sbox.duo:36 */
-    and t0, a1, a5                      /* circuits.duo:8 */
-    xor t0, t0, a0
-    and a0, a5, a4
-    xor a0, t0, a0
-    lw t0, 176(sp)                      /* spill sbox.duo:36 */
-    xor a0, a3, a0                      /* circuits.duo:8 */
-    and a5, t2, a0
-    xor a3, s1, a4                      /* sbox.duo:36 */
-    xor a5, a3, a5                      /* circuits.duo:8 */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 172(sp)                      /* spill */
-    and a3, t2, t1
-    xor a3, a5, a3
-    lw t2, 96(sp)                       /* spill */
-    and a5, t0, t1
-    xor a3, a5, a3
-    lw a5, 116(sp)                      /* spill */
-    and t0, t0, a0
-    xor t0, a3, t0
-    and a3, t2, a0
-    xor a3, a3, s1
-    and s1, t2, t1
-    xor s1, a3, s1
-    lw a3, 24(sp)                       /* spill */
-    lw t2, 120(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 24(sp)                       /* spill */
-    and t0, a3, t1
-    xor t0, t0, s1
-    lw t1, 84(sp)                       /* spill */
-    and s1, a3, a0
-    lw a3, 192(sp)                      /* spill */
-    xor s1, t0, s1
-    xor a0, a0, a1                      /* sbox.duo:38 */
-    and t0, a5, a1                      /* circuits.duo:8 */
-    xor t0, s1, t0
-    sw s1, 28(sp)                       /* spill */
-    and a5, a4, a5
-    lw s1, 52(sp)                       /* spill */
-    xor a5, t0, a5
-    and t0, t2, a4
-    xor a5, t0, a5
-    or zero, zero, zero                 /* clear */
-    and t2, t2, a1
-    lw t0, 88(sp)                       /* spill */
-    xor a5, a5, t2
-    and t2, a1, t1
-    xor a3, t2, a3
-    and t1, t1, a4
-    lw t2, 80(sp)                       /* spill */
-    xor a3, t1, a3
-    lw t1, 32(sp)                       /* spill */
-    and a4, t0, a4
-    xor a3, a4, a3
-    lw a4, 172(sp)                      /* spill */
-    and t0, a1, t0
-    lw a1, 60(sp)                       /* spill */
-    xor t0, a3, t0
-    and a3, s1, t2
-    xor t1, a3, t1
-    lw a3, 156(sp)                      /* spill */
-    and s1, s1, a4
-    sw t0, 52(sp)                       /* spill */
-    sw a5, 84(sp)                       /* spill */
-    lw t0, 196(sp)                      /* spill */
-    xor t1, t1, s1
-    lw a5, 124(sp)                      /* spill */
-    and a4, a1, a4
-    lw s1, 208(sp)                      /* spill */
-    xor t1, t1, a4
-    and a1, t2, a1
-    lw a4, 152(sp)                      /* spill */
-    lw t2, 192(sp)                      /* spill */
-    xor t1, t1, a1
-    and a1, a3, t0
-    xor a1, a5, a1
-    lw a5, 72(sp)                       /* spill */
-    and a3, s1, a3
-    sw t1, 60(sp)                       /* spill */
-    xor t1, a3, a1
-    lw a3, 28(sp)                       /* spill */
-    and a1, a4, s1
-    xor t1, a1, t1
-    and a4, a4, t0
-    xor t1, t1, a4
-    xor t0, t0, a0                      /* sbox.duo:39 */
-    lw a1, 76(sp)                       /* spill */
-    xor s1, t2, s1
-    and a4, a5, a0                      /* circuits.duo:8 */
-    xor a3, a4, a3
-    and a5, a5, t2
-    lw a4, 40(sp)                       /* spill */
-    xor a5, a5, a3
-    and a3, t2, a1
-    xor a3, a5, a3
-    lw a5, 92(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    and a1, a1, a0
-    xor a1, a3, a1
-    and a3, a4, a0
-    xor a3, t1, a3
-    lw t1, 56(sp)                       /* spill */
-    sw t0, 56(sp)                       /* spill */
-    and a4, a4, t2
-    xor a3, a4, a3
-    lw a4, 100(sp)                      /* spill */
-    and a0, t1, a0
-    sw a1, 40(sp)                       /* spill */
-    and t1, t1, t2
-    xor t1, a3, t1
-    xor a0, a0, t1
-    and t1, t0, a5
-    lw a3, 52(sp)                       /* spill */
-    xor a1, t1, a1
-    and t0, t0, a4
-    xor t0, t0, a1
-    lw t1, 24(sp)                       /* spill */
-    and a1, a5, s1
-    lw a5, 124(sp)                      /* spill */
-    and a4, s1, a4
-    lw a5, 124(sp)                      /* spill */
-    xor t0, a4, t0
-    lw a4, 100(sp)                      /* spill */
-    xor a1, t0, a1
-    lw t0, 172(sp)                      /* spill */
-    xor a3, a0, a3                      /* sbox.duo:40 */
-    sw s1, 72(sp)                       /* spill circuits.duo:8 */
-    xor t1, t1, a0                      /* sbox.duo:43 */
-    lw s1, 108(sp)                      /* spill circuits.duo:8 */
-    sw a1, 76(sp)                       /* spill sbox.duo:40 */
-    lw a0, 188(sp)                      /* spill */
-    xor a1, a5, t2
-    lw a5, 56(sp)                       /* spill */
-    xor s1, a1, s1                      /* sbox.duo:48 */
-    lw a1, 148(sp)                      /* spill sbox.duo:41 */
-    sw a3, 88(sp)                       /* spill sbox.duo:40 */
-    xor t2, a4, t2                      /* sbox.duo:41 */
-    lw a3, 72(sp)                       /* spill */
-    sw s1, 92(sp)                       /* spill */
-    xor t2, t2, t0                      /* sbox.duo:43 */
-    and s1, a0, a5                      /* circuits.duo:8 */
-    xor s1, a4, s1
-    lw a4, 28(sp)                       /* spill */
-    sw t2, 96(sp)                       /* spill */
-    and a0, a0, a3
-    xor t2, a0, s1
-    lw a0, 52(sp)                       /* spill */
-    and s1, a1, a3
-    xor s1, t2, s1
-    sw t1, 100(sp)                      /* spill */
-    lw t2, 80(sp)                       /* spill */
-    and a1, a5, a1
-    lw t1, 64(sp)                       /* spill */
-    xor s1, s1, a1
-    xor a1, s1, a4                      /* sbox.duo:41 */
-    xor s1, s1, a0
-    lw a4, 100(sp)                      /* spill circuits.duo:8 */
-    xor a5, a5, t2                      /* sbox.duo:42 */
-    and a0, t2, t1                      /* circuits.duo:8 */
-    xor a0, a1, a0
-    lw a1, 68(sp)                       /* spill */
-    xor a3, t0, a3                      /* sbox.duo:42 */
-    and t1, t0, t1                      /* circuits.duo:8 */
-    xor a0, a0, t1
-    sw a3, 28(sp)                       /* spill */
-    lw t1, 124(sp)                      /* spill */
-    and t2, t2, a1
-    lw a3, 36(sp)                       /* spill */
-    and a1, a1, t0
-    xor a1, a0, a1
-    lw a0, 128(sp)                      /* spill */
-    xor t2, t2, a1
-    xor a4, t2, a4                      /* sbox.duo:43 */
-    lw a1, 28(sp)                       /* spill */
-    sw a4, 56(sp)                       /* spill circuits.duo:8 */
-    xor t0, t0, t1                      /* sbox.duo:43 */
-    lw a4, 24(sp)                       /* spill circuits.duo:8 */
-    xor t0, a3, t0                      /* sbox.duo:43 */
-    xor t0, t0, a3                      /* sbox.duo:44 */
-    and a3, a5, a0                      /* circuits.duo:8 */
-    xor s1, a3, s1
-    lw a3, 164(sp)                      /* spill */
-    and a0, a0, a1
-    xor s1, s1, a0
-    sw t0, 52(sp)                       /* spill */
-    lw a0, 168(sp)                      /* spill */
-    and t0, t1, a1
-    xor t0, t0, s1
-    and s1, t1, a5
-    xor t0, t0, s1
-    lw t1, 184(sp)                      /* spill */
-    xor t0, t0, a4                      /* sbox.duo:43 */
-    lw s1, 112(sp)                      /* spill circuits.duo:8 */
-    and a4, a5, a3
-    xor a4, a4, a0
-    and a3, a3, a1
-    sw t0, 24(sp)                       /* spill */
-    xor t0, a4, a3
-    lw a4, 200(sp)                      /* spill */
-    and a1, t1, a1
-    lw a3, 132(sp)                      /* spill */
-    xor t0, a1, t0
-    and t1, t1, a5
-    lw a1, 104(sp)                      /* spill */
-    xor t0, t0, t1
-    lw a5, 56(sp)                       /* spill */
-    and t1, s1, a4
-    xor t2, t1, t2
-    and s1, s1, a1
-    xor s1, t2, s1
-    lw t1, 144(sp)                      /* spill */
-    and t2, a3, a1
-    xor s1, t2, s1
-    lw t2, 40(sp)                       /* spill */
-    and a3, a3, a4
-    xor s1, s1, a3
-    xor a5, a5, s1                      /* sbox.duo:44 */
-    and a3, a4, t1                      /* circuits.duo:8 */
-    xor a3, a3, a5
-    and a4, a4, a0
-    sw a5, 28(sp)                       /* spill */
-    and a5, a0, a1
-    xor a3, a4, a3
-    lw a0, 48(sp)                       /* spill */
-    xor a3, a5, a3
-    lw a4, 24(sp)                       /* spill */
-    and t1, a1, t1
-    lw a5, 36(sp)                       /* spill sbox.duo:45 */
-    xor t1, a3, t1                      /* circuits.duo:8 */
-    xor t1, a0, t1                      /* sbox.duo:45 */
-    lw a3, 96(sp)                       /* spill */
-    xor t1, t1, t2                      /* sbox.duo:46 */
-    sw t1, 56(sp)                       /* spill */
-    xor t1, t2, t0                      /* sbox.duo:47 */
-    lw t2, 52(sp)                       /* spill sbox.duo:46 */
-    xor a0, t0, a0
-    lw t0, 108(sp)                      /* spill sbox.duo:47 */
-    xor a0, s1, a0                      /* sbox.duo:46 */
-    xor s1, s1, a4                      /* sbox.duo:45 */
-    sw t1, 40(sp)                       /* spill sbox.duo:47 */
-    lw a4, 168(sp)                      /* spill sbox.duo:46 */
-    xor a3, a5, a3                      /* sbox.duo:45 */
-    lw t1, 136(sp)                      /* spill */
-    sw a3, 48(sp)                       /* spill */
-    xor t2, a1, t2
-    lw a3, 204(sp)                      /* spill */
-    xor t2, t2, t0                      /* sbox.duo:46 */
-    xor a1, a4, a1
-    xor a1, a5, a1
-    lw a5, 140(sp)                      /* spill */
-    xor a4, t0, a4                      /* sbox.duo:47 */
-    sw t2, 36(sp)                       /* spill circuits.duo:8 */
-    and t2, t1, a3
-    xor t2, a0, t2
-    lw a0, 84(sp)                       /* spill */
-    sw s1, 64(sp)                       /* spill sbox.duo:45 */
-    and t1, t1, t0                      /* circuits.duo:8 */
+    andi a0, t0, -241
+    srli t2, a0, 12
+    slli a0, a0, 20
+    or t2, t2, a0
     xor t1, t2, t1
-    lw t2, 40(sp)                       /* spill */
-    and s1, a5, t0
-    xor t1, s1, t1
-    lw s1, 92(sp)                       /* spill */
-    and a5, a5, a3
-    xor t1, a5, t1
-    lw a5, 32(sp)                       /* spill */
-    sw t1, 68(sp)                       /* spill sbox.duo:47 */
+    srli a0, a3, 16
+    slli t2, a3, 16
+    or t2, t2, a0
+    xor t2, t2, a4
+    andi a0, t0, 255
+    srli a4, a0, 16
+    slli a0, a0, 16
+    or a0, a0, a4
+    xor t1, t1, a0
+    lui a0, 0xf0010                     /* control */
+    addi a4, a0, -241                   /* control */
+    and a3, s1, a4
+    srli a5, a3, 20
+    and a0, a4, t0
+    srli a4, a0, 20
+    slli a0, a0, 12
+    or a0, a4, a0
+    xor a0, a0, t1
+    lui t1, 0xfff1                      /* control */
+    addi a4, t1, -241                   /* control */
+    slli a3, a3, 12
+    or a3, a5, a3
+    xor t2, t2, a3
+    and a3, s1, a4
+    srli a5, a3, 24
+    and a4, a4, t0
+    srli t1, a4, 24
+    slli a4, a4, 8
+    or a4, t1, a4
+    xor a0, a0, a4
+    lui t1, 0xf0ff                      /* control */
+    slli a3, a3, 8
+    addi t1, t1, 15                     /* control */
+    and s1, s1, t1
+    or a5, a5, a3
+    xor t2, t2, a5
+    srli a3, s1, 28
+    slli a5, s1, 4
+    or a3, a3, a5
+    xor t2, a3, t2
+    and a4, t0, t1
+    srli t0, a4, 28
+    slli t1, a4, 4
+    or t1, t0, t1
+    xor s1, a0, t1
+    lui t0, 0xf0f1                      /* control tower.duo:65 */
+    addi t0, t0, -241                   /* control */
+    and a3, t2, t0
+    srli a5, t2, 4
+    and t1, t0, s1
+    srli t0, s1, 4
+    slli a4, s1, 28
+    or a0, t0, a4
+    srli a4, a3, 16                     /* tower.duo:66 */
+    slli t0, t2, 28                     /* tower.duo:65 */
+    or t0, t0, a5
+    slli a5, a3, 16                     /* tower.duo:66 */
+    or a4, a4, a5
+    xor a4, a3, a4
+    sw a0, 24(sp)                       /* spill */
+    srli a5, t1, 16
+    slli a0, t1, 16
+    or a0, a5, a0
     xor a0, t1, a0
-    lw t1, 36(sp)                       /* spill */
-    xor t2, a0, t2                      /* sbox.duo:48 */
-    lw a0, 44(sp)                       /* spill */
-    xor t0, a1, t0                      /* sbox.duo:47 */
-    xor a4, t0, a4                      /* sbox.duo:48 */
-    lw t0, 88(sp)                       /* spill sbox.duo:47 */
-    xor a1, s1, a1                      /* sbox.duo:49 */
-    sw t2, 40(sp)                       /* spill sbox.duo:47 */
-    xor t2, s1, a5                      /* sbox.duo:50 */
-    lw s1, 108(sp)                      /* spill sbox.duo:48 */
-    xor t1, t1, t2                      /* sbox.duo:50 */
-    sw t1, 36(sp)                       /* spill circuits.duo:8 */
-    and t1, a0, a3
-    xor t0, t1, t0
-    lw t1, 68(sp)                       /* spill */
-    and a0, s1, a0
-    xor a0, t0, a0
-    lw t0, 76(sp)                       /* spill */
-    sw t2, 44(sp)                       /* spill */
-    and s1, a5, s1
-    lw t2, 56(sp)                       /* spill */
-    and a3, a3, a5
-    xor s1, a0, s1
-    lw a0, 60(sp)                       /* spill */
-    xor s1, a3, s1
-    sw s1, 8(sp)                        /* spill */
-    sw a1, 12(sp)                       /* spill */
-    sw a4, 16(sp)                       /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
+    sw t1, 28(sp)                       /* spill */
+    srli t1, t2, 16
+    slli a5, t2, 16
+    or t1, a5, t1
+    xor t1, t2, t1
+    sw zero, 40(sp)                     /* clear */
+    sw t1, 40(sp)                       /* spill */
+    srli a5, s1, 16
+    sw zero, 32(sp)                     /* clear */
+    sw a3, 32(sp)                       /* spill */
+    slli a3, s1, 16
+    or a3, a5, a3
+    srli a5, t1, 4
+    slli t1, t1, 28
+    or t1, t1, a5
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 76(sp)                       /* spill */
-    lw t1, 68(sp)                       /* spill */
-    lw t2, 56(sp)                       /* spill */
-    lw s1, 8(sp)                        /* spill */
-    lw a0, 60(sp)                       /* spill */
-    lw a1, 12(sp)                       /* spill */
-    lw a4, 16(sp)                       /* spill */
-    lw a3, 64(sp)                       /* spill */
-    xor s1, t0, s1                      /* sbox.duo:48 */
-    lw a5, 108(sp)                      /* spill */
-    sw a4, 72(sp)                       /* spill */
-    xor t1, s1, t1                      /* sbox.duo:49 */
-    lw a4, 32(sp)                       /* spill sbox.duo:48 */
-    sw t1, 68(sp)                       /* spill sbox.duo:49 */
-    xor t1, s1, a0                      /* sbox.duo:50 */
-    lw s1, 48(sp)                       /* spill sbox.duo:49 */
-    xor t2, t2, t1                      /* sbox.duo:50 */
-    xor t0, t0, a0                      /* sbox.duo:49 */
-    xor a0, t0, a3
-    or zero, zero, zero                 /* clear */
-    xor a3, a5, a4
+    sw s1, 36(sp)                       /* spill */
     xor s1, s1, a3
-    lw a2, 20(sp)                       /* spill */
-    jr a2                               /* control */
+    srli a3, s1, 4
+    sw s1, 44(sp)                       /* spill tower.duo:67 */
+    slli s1, s1, 28                     /* tower.duo:66 */
+    or s1, a3, s1
+    lw a3, 36(sp)                       /* spill tower.duo:67 */
+    sw a1, 48(sp)                       /* spill tower.duo:49 */
+    and a5, a4, t1                      /* circuits.duo:6 */
+    xor a5, a5, a1
+    and a4, a4, s1
+    or zero, zero, zero                 /* clear */
+    xor a5, a4, a5
+    lw a4, 24(sp)                       /* spill tower.duo:67 */
+    and s1, a0, s1                      /* circuits.duo:6 */
+    xor a5, s1, a5
+    srli s1, a1, 8                      /* tower.duo:67 */
+    lui s0, 0x1000                      /* control tower.duo:49 */
+    and a0, a0, t1                      /* circuits.duo:6 */
+    xor a0, a0, a5
+    srli a5, a0, 8                      /* tower.duo:67 */
+    slli t1, a0, 24
+    xor a4, a3, a4
+    or t1, a5, t1
+    xor a5, t2, t0
+    slli a3, a1, 24
+    or a3, a3, s1
+    xor s1, a1, a3
+    xor a3, a1, s1                      /* tower.duo:60 */
+    addi s0, s0, -256                   /* control tower.duo:49 */
+    xor t1, t1, a0                      /* tower.duo:67 */
+    and s1, a5, s0                      /* tower.duo:49 */
+    xor t1, t1, a1                      /* tower.duo:60 */
+    and a0, a4, s0                      /* tower.duo:49 */
+    lui s0, 16                          /* control tower.duo:50 */
+    addi s0, s0, -1                     /* control */
+    and a1, a5, s0
+    sw zero, 52(sp)                     /* clear */
+    sw t2, 52(sp)                       /* spill */
+    sw zero, 56(sp)                     /* clear */
+    sw t0, 56(sp)                       /* spill */
+    srli t0, a1, 8
+    slli t2, a1, 24
+    or t0, t0, t2
+    xor t0, s1, t0
+    or s1, zero, zero                   /* clear */
+    and s1, s0, a4
+    srli t2, s1, 8
+    slli s1, s1, 24
+    lui s0, 0xff010                     /* control */
+    or zero, zero, zero                 /* clear */
+    or s1, s1, t2
+    xor t2, s1, a0
+    addi s0, s0, -256                   /* control */
+    and a0, s0, a4
+    or s1, zero, zero                   /* clear */
+    and s1, s0, a5
+    srli a1, s1, 16
+    slli s1, s1, 16
+    or a1, s1, a1
+    lui s0, 16                          /* control */
+    xor t0, a1, t0
+    lw a1, 32(sp)                       /* spill */
+    srli s1, a0, 16
+    slli a0, a0, 16
+    or zero, zero, zero                 /* clear */
+    or a0, s1, a0
+    xor t2, t2, a0
+    addi s0, s0, -256                   /* control */
+    lw s1, 56(sp)                       /* spill */
+    and a5, a5, s0
+    srli a0, a5, 24
+    slli a5, a5, 8
+    or a0, a5, a0
+    xor t0, t0, a0
+    or a0, zero, zero                   /* clear */
+    and a0, a4, s0
+    lw a4, 28(sp)                       /* spill tower.duo:67 */
+    srli a5, a0, 24                     /* tower.duo:50 */
+    slli a0, a0, 8
+    or a5, a0, a5
+    lw a0, 24(sp)                       /* spill tower.duo:67 */
+    xor a5, t2, a5                      /* tower.duo:50 */
+    xor t2, a3, a5                      /* tower.duo:67 */
+    lw a3, 36(sp)                       /* spill tower.duo:68 */
+    xor t1, t0, t1                      /* tower.duo:67 */
+    and t0, a1, s1                      /* circuits.duo:6 */
+    srli a5, t2, 24                     /* tower.duo:68 */
+    xor t0, t0, t1                      /* circuits.duo:6 */
+    and t1, s1, a4
+    slli s1, t2, 8                      /* tower.duo:68 */
+    or s1, s1, a5
+    and a5, a1, a0                      /* circuits.duo:6 */
+    xor t0, a5, t0
+    srli t2, a1, 8                      /* tower.duo:68 */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and a0, a4, a0
+    xor a0, a0, t0
+    xor a0, a0, t1
+    srli t0, a0, 24                     /* tower.duo:68 */
+    slli a0, a0, 8
+    or t0, a0, t0
+    slli a5, a1, 24
+    or t2, t2, a5
+    xor t2, a1, t2
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 52(sp)                       /* spill */
+    srli a0, a4, 8
+    slli t1, a4, 24
+    or t1, t1, a0
+    xor t1, a4, t1
+    srli a4, a3, 8
+    or zero, zero, zero                 /* clear */
+    srli a5, a1, 8
+    slli a0, a1, 24
+    or a5, a0, a5
+    xor a1, a1, a5
+    srli a5, a1, 4
+    sw a1, 24(sp)                       /* spill */
+    slli a0, a1, 28
+    or a1, a0, a5
+    slli a5, a3, 24
+    or a0, a4, a5
+    xor a4, a3, a0
+    srli a5, a4, 4
+    slli a0, a4, 28
+    or a0, a5, a0
+    or a5, zero, zero                   /* clear circuits.duo:6 */
+    and a5, t2, a1
+    xor t0, a5, t0
+    and t2, t2, a0
+    xor t0, t2, t0
+    lw t2, 20(sp)                       /* spill tower.duo:68 */
+    and a0, a0, t1                      /* circuits.duo:6 */
+    xor t0, a0, t0
+    srli a0, s1, 8                      /* tower.duo:68 */
+    and t1, t1, a1                      /* circuits.duo:6 */
+    xor t0, t1, t0
+    srli t1, t0, 8                      /* tower.duo:68 */
+    slli t0, t0, 24
+    or t0, t1, t0
+    xor a1, t0, t2                      /* tower.duo:56 */
+    srli a5, t0, 8                      /* tower.duo:73 */
+    slli t1, t0, 24
+    or a5, a5, t1
+    xor t1, t0, a5
+    and a5, t1, t2                      /* circuits.duo:6 */
+    slli s1, s1, 24                     /* tower.duo:68 */
+    or s1, a0, s1
+    xor t0, a1, s1                      /* tower.duo:56 */
+    srli a0, s1, 8                      /* tower.duo:73 */
+    slli a1, s1, 24
+    or a0, a0, a1
+    xor a0, s1, a0
+    and a1, a0, t0                      /* circuits.duo:6 */
+    or s1, zero, zero                   /* clear */
+    and s1, t0, t1
+    xor s1, s1, a3
+    xor s1, s1, a1
+    or a1, zero, zero                   /* clear */
+    and a1, a0, t2
+    xor s1, a1, s1
+    xor a1, s1, a5
+    srli s1, t2, 24                     /* tower.duo:75 */
+    slli a5, t2, 8
+    or t2, s1, a5
+    srli s1, a1, 8
+    srli a5, t0, 24
+    slli t0, t0, 8
+    or t0, t0, a5
+    slli a5, a1, 24
+    or s1, s1, a5
+    xor s1, a1, s1
+    srli a1, s1, 16
+    slli s1, s1, 16
+    or a1, a1, s1
+    or s1, zero, zero                   /* clear */
+    srli s1, a4, 16
+    slli a5, a4, 16
+    or s1, a5, s1
+    lui s0, 0xf0f1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and t2, t2, s0
+    or a5, zero, zero                   /* clear circuits.duo:6 */
+    and a5, t1, a1
+    xor t0, a5, t0
+    and t1, t1, s1
+    xor t1, t1, t0
+    and t0, s1, a0
+    slli a5, t2, 4                      /* tower.duo:76 */
+    lw s1, 52(sp)                       /* spill tower.duo:80 */
+    xor t1, t0, t1                      /* circuits.duo:6 */
+    lw t0, 48(sp)                       /* spill tower.duo:80 */
+    xor t2, t2, a5                      /* tower.duo:76 */
+    and a0, a1, a0                      /* circuits.duo:6 */
+    xor t1, t1, a0
+    and t1, t1, s0                      /* tower.duo:75 */
+    slli a0, t1, 4                      /* tower.duo:76 */
+    xor t1, t1, a0
+    srli a0, t1, 8                      /* tower.duo:80 */
+    slli a1, t1, 24
+    or a0, a0, a1
+    or zero, zero, zero                 /* clear */
+    srli a1, t2, 8
+    slli a5, t2, 24
+    or a5, a1, a5
+    or a1, zero, zero                   /* clear circuits.duo:6 */
+    and a1, s1, a0
+    xor a1, a1, t0
+    and s1, s1, a5
+    or zero, zero, zero                 /* clear */
+    xor a1, s1, a1
+    or s1, zero, zero                   /* clear */
+    and s1, a5, a3
+    xor a1, s1, a1
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a0
+    xor s1, a1, a3
+    srli a3, t1, 16                     /* tower.duo:81 */
+    lw a1, 24(sp)                       /* spill */
+    slli t1, t1, 16
+    or t1, t1, a3
+    or a3, zero, zero                   /* clear */
+    srli a3, t2, 16
+    slli t2, t2, 16
+    or t2, a3, t2
+    or a3, zero, zero                   /* clear circuits.duo:6 */
+    and a3, a1, t1
+    xor a3, a3, s1
+    and s1, a1, t2
+    xor s1, a3, s1
+    lw a3, 40(sp)                       /* spill tower.duo:83 */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and t2, a4, t2
+    xor t2, t2, s1
+    and t1, a4, t1
+    xor t2, t2, t1
+    srli t1, t2, 16                     /* tower.duo:82 */
+    slli t2, t2, 16
+    or t1, t1, t2
+    or zero, zero, zero                 /* clear */
+    srli t2, t0, 16
+    slli s1, t0, 16
+    or t0, t2, s1
+    and t2, a1, a0                      /* circuits.duo:6 */
+    xor t2, t1, t2
+    and s1, a3, a0
+    or zero, zero, zero                 /* clear */
+    and a1, a1, a5
+    xor a1, a1, t2
+    and t2, a5, a4
+    srli t1, t0, 24                     /* tower.duo:83 */
+    and a4, a4, a0                      /* circuits.duo:6 */
+    slli t0, t0, 8                      /* tower.duo:83 */
+    xor t2, t2, a1                      /* circuits.duo:6 */
+    xor t2, t2, a4
+    srli a1, t2, 24                     /* tower.duo:83 */
+    slli t2, t2, 8
+    or a1, t2, a1
+    xor s1, s1, a1                      /* circuits.duo:6 */
+    and t2, a3, a5
+    or t0, t1, t0                       /* tower.duo:83 */
+    lw a1, 0(sp)                        /* clear circuits.duo:6 */
+    lw a1, 44(sp)                       /* spill */
+    xor a3, s1, t2
+    lui s0, 0xff00f                     /* control tower.duo:50 */
+    addi s0, s0, 240                    /* control */
+    and s1, a1, a5                      /* circuits.duo:6 */
+    xor a3, s1, a3
+    and a0, a1, a0
+    xor a3, a3, a0
+    srli s1, a3, 8                      /* tower.duo:83 */
+    slli a3, a3, 24
+    or s1, s1, a3
+    andi a3, s1, 255                    /* tower.duo:49 */
+    and t2, s1, s0                      /* tower.duo:50 */
+    srli a1, t2, 4
+    srli a0, t0, 8                      /* tower.duo:83 */
+    slli t1, t0, 24
+    or t1, a0, t1
+    andi t0, t1, 255                    /* tower.duo:49 */
+    and a0, s0, t1                      /* tower.duo:50 */
+    slli a4, t2, 28
+    or t2, a1, a4
+    xor a3, a3, t2
+    lui s0, 0xf0f0f                     /* control */
+    addi s0, s0, 15                     /* control */
+    srli a4, a0, 4
+    slli t2, a0, 28
+    or a0, a4, t2
+    xor t2, a0, t0
+    and a0, s0, t1
+    srli a4, a0, 8
+    slli t0, a0, 24
+    or a0, a4, t0
+    xor t2, t2, a0
+    or t0, zero, zero                   /* clear */
+    and t0, s1, s0
+    srli a1, t0, 8
+    slli t0, t0, 24
+    or t0, a1, t0
+    xor t0, a3, t0
+    lui s0, 0xfff10                     /* control */
+    addi s0, s0, -16                    /* control */
+    and a0, s1, s0
+    srli a1, a0, 12
+    slli a0, a0, 20
+    and a4, s0, t1
+    srli a5, a4, 12
+    slli a4, a4, 20
+    or a4, a5, a4
+    xor t2, t2, a4
+    lui s0, 3841                        /* control */
+    addi s0, s0, -256                   /* control */
+    and a3, s1, s0
+    or a0, a1, a0
+    xor a0, t0, a0
+    srli t0, a3, 16
+    slli a1, a3, 16
+    or a3, t0, a1
+    xor a3, a0, a3
+    or t0, zero, zero                   /* clear */
+    and t0, t1, s0
+    srli a0, t0, 16
+    slli t0, t0, 16
+    or a0, t0, a0
+    xor t0, t2, a0
+    lui s0, 0xf000                      /* control */
+    addi s0, s0, 255                    /* control */
+    and a0, s1, s0
+    srli a1, a0, 20
+    and a4, s0, t1
+    srli t2, a4, 20
+    slli a4, a4, 12
+    or t2, t2, a4
+    xor t0, t2, t0
+    lui s0, 0xffff0                     /* control */
+    addi s0, s0, 240                    /* control */
+    slli a0, a0, 12
+    or a0, a0, a1
+    xor a0, a3, a0
+    and a3, s1, s0
+    srli a1, a3, 24
+    slli a3, a3, 8
+    or a3, a1, a3
+    xor a3, a3, a0
+    or zero, zero, zero                 /* clear */
+    and t2, t1, s0
+    srli a5, t2, 24
+    slli t2, t2, 8
+    or a4, t2, a5
+    xor t0, a4, t0
+    lui s0, 0xff00                      /* control */
+    addi s0, s0, 255                    /* control */
+    and t1, s0, t1
+    srli t2, t1, 28
+    slli t1, t1, 4
+    or t1, t2, t1
+    xor t0, t1, t0
+    and t2, s0, s1
+    srli s1, t2, 28
+    slli t2, t2, 4
+    or t2, s1, t2
+    xor a3, a3, t2
+    srli s1, a3, 7                      /* tower.duo:22 */
+    xor t1, s1, a3
+    srli t2, t0, 7
+    xor s1, t0, t2
+    and s1, s1, a2
+    slli a1, s1, 7                      /* tower.duo:23 */
+    lui s0, 13                          /* control tower.duo:22 */
+    addi s0, s0, -820                   /* control */
+    and a0, t1, a2
+    slli t1, a0, 7                      /* tower.duo:23 */
+    xor a0, a0, a3
+    xor t1, a0, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, s1
+    xor t0, t0, a1
+    srli s1, t0, 14                     /* tower.duo:22 */
+    xor t2, t0, s1
+    and t2, t2, s0
+    xor t0, t0, t2                      /* tower.duo:23 */
+    slli t2, t2, 14
+    xor s1, t0, t2
+    or t0, zero, zero                   /* clear tower.duo:22 */
+    srli t0, t1, 14
+    xor t0, t1, t0
+    and t0, s0, t0
+    xor t1, t1, t0                      /* tower.duo:23 */
+    or zero, zero, zero                 /* clear */
+    slli t0, t0, 14
+    or zero, zero, zero                 /* clear */
+    xor t0, t1, t0
+    lw s0, 16(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sub_bytes.1, . - duo_sub_bytes.1
-    duo_record duo_sub_bytes.1, "routine"
+    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
+    duo_record duo_plain_sub_word.1, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
     .balign 4
-    .type duo_sub_word.2, %function
-duo_sub_word.2:
-    or zero, zero, zero                 /* clear circuits.duo:19 */
-    srli a0, t1, 1
-    slli a1, t1, 31
-    or a0, a0, a1
-    lui a2, 0x1010                      /* control circuits.duo:20 */
-    or zero, zero, zero                 /* clear */
-    addi a2, a2, 257                    /* control */
-    or zero, zero, zero                 /* clear */
-    and a3, a0, a2
-    sw a3, 236(sp)                      /* memory fixsliced.duo:64 */
-    slli a3, t2, 31                     /* circuits.duo:19 */
-    srli a1, t2, 1
-    or a3, a1, a3
-    srli a1, t1, 2
-    slli a0, t1, 30
-    or a0, a0, a1
-    and a1, a2, a3                      /* circuits.duo:20 */
-    and a3, a0, a2
-    sw a3, 244(sp)                      /* memory fixsliced.duo:64 */
-    sw a1, 240(sp)                      /* memory */
-    srli a1, t2, 2                      /* circuits.duo:19 */
-    slli a3, t2, 30
-    or a1, a3, a1
-    and a3, a2, a1                      /* circuits.duo:20 */
-    srli a1, t1, 3                      /* circuits.duo:19 */
-    slli a0, t1, 29
-    or a0, a0, a1
-    and a1, a0, a2                      /* circuits.duo:20 */
-    sw a3, 248(sp)                      /* memory fixsliced.duo:64 */
-    sw a1, 252(sp)                      /* memory */
-    slli a1, t2, 29                     /* circuits.duo:19 */
-    srli a3, t2, 3
-    or a1, a3, a1
-    and a3, a2, a1                      /* circuits.duo:20 */
-    srli a1, t1, 4                      /* circuits.duo:19 */
-    slli a0, t1, 28
-    or a0, a0, a1
-    and a1, a0, a2                      /* circuits.duo:20 */
-    sw a1, 260(sp)                      /* memory fixsliced.duo:64 */
-    sw a3, 256(sp)                      /* memory */
-    srli a3, t2, 4                      /* circuits.duo:19 */
-    slli a1, t2, 28
-    or a1, a1, a3
-    and a3, a1, a2                      /* circuits.duo:20 */
-    sw a3, 264(sp)                      /* memory fixsliced.duo:64 */
-    srli a3, t1, 5                      /* circuits.duo:19 */
-    slli a0, t1, 27
-    or a0, a0, a3
-    and a3, a0, a2                      /* circuits.duo:20 */
-    sw a3, 268(sp)                      /* memory fixsliced.duo:64 */
-    slli a3, t2, 27                     /* circuits.duo:19 */
-    srli a1, t2, 5
-    or a1, a1, a3
-    and a3, a1, a2                      /* circuits.duo:20 */
-    srli a1, t2, 6                      /* circuits.duo:19 */
-    slli a0, t2, 26
-    or a1, a1, a0
-    and a1, a1, a2                      /* circuits.duo:20 */
-    sw a1, 280(sp)                      /* memory fixsliced.duo:64 */
-    sw a3, 272(sp)                      /* memory */
-    srli a3, t1, 6                      /* circuits.duo:19 */
-    slli a1, t1, 26
-    or a1, a1, a3
-    and a3, a1, a2                      /* circuits.duo:20 */
-    sw a3, 276(sp)                      /* memory fixsliced.duo:64 */
-    srli a3, t1, 7                      /* circuits.duo:19 */
-    slli a0, t1, 25
-    or a0, a3, a0
-    and a3, a2, a0                      /* circuits.duo:20 */
-    and a0, t1, a2
-    sw a3, 284(sp)                      /* memory fixsliced.duo:64 */
-    slli a3, t2, 25                     /* circuits.duo:19 */
-    srli t1, t2, 7
-    and t2, a2, t2                      /* circuits.duo:20 */
-    or t1, t1, a3                       /* circuits.duo:19 */
-    and t1, t1, a2                      /* circuits.duo:20 */
-    sw a0, 228(sp)                      /* memory fixsliced.duo:64 */
-    sw t1, 288(sp)                      /* memory */
-    sw t2, 232(sp)                      /* memory */
-    sw t0, 212(sp)                      /* spill */
-    addi a2, sp, 228                    /* control */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 44(sp)                       /* spill */
-    lw a5, 28(sp)                       /* spill */
-    lui a2, 0x1010                      /* control circuits.duo:24 */
-    sw zero, 0(sp)                      /* clear circuits.duo:25 */
-    sw a1, 216(sp)                      /* spill */
-    sw t2, 220(sp)                      /* spill */
-    lw a1, 24(sp)                       /* spill */
-    sw a3, 224(sp)                      /* spill */
-    lw t2, 52(sp)                       /* spill */
-    addi a2, a2, 257                    /* control circuits.duo:24 */
-    and t1, a2, t1
-    and a5, a5, a2                      /* circuits.duo:25 */
-    lw a3, 96(sp)                       /* spill */
-    and t2, a2, t2
-    and a4, a4, a2                      /* circuits.duo:24 */
-    slli a5, a5, 1                      /* circuits.duo:25 */
-    xor t1, a5, t1
-    lw a5, 40(sp)                       /* spill */
-    slli t2, t2, 1
-    and a3, a3, a2
-    xor t2, a4, t2
-    lw a4, 224(sp)                      /* spill */
-    and a1, a1, a2
-    slli a1, a1, 2
-    xor t1, a1, t1
-    lw a1, 72(sp)                       /* spill */
-    slli a3, a3, 2
-    and a5, a5, a2
-    xor a3, t2, a3
-    lw t2, 220(sp)                      /* spill */
-    and a1, a1, a2
-    slli a1, a1, 3
-    xor a1, a3, a1
-    lw a3, 68(sp)                       /* spill */
-    slli a5, a5, 3
-    and s1, s1, a2
-    xor t1, a5, t1
-    lw a5, 36(sp)                       /* spill */
-    and a0, a0, a2
-    slli a0, a0, 4
-    xor a0, t1, a0
-    lw t1, 216(sp)                      /* spill */
-    slli s1, s1, 4
-    and a4, a4, a2
+    .type duo_chain.2, %function
+duo_chain.2:
+    lw a0, 0(a2)                        /* memory schedule.duo:36 */
+    lw a3, 8(a2)                        /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    lw a5, 24(a2)                       /* memory */
+    xor t1, a0, t1
+    lw a0, 20(a2)                       /* memory */
+    xor t2, t2, a1
+    xor a1, a3, t1
+    lw a3, 28(a2)                       /* memory */
+    sw t1, 0(s0)                        /* memory schedule.duo:37 */
+    xor t1, t2, a4                      /* schedule.duo:36 */
     xor s1, a1, s1
-    and t0, t0, a2
-    slli t0, t0, 5
-    xor a0, a0, t0
-    and t2, a2, t2
-    slli a1, a4, 5
-    xor a1, a1, s1
-    and s1, a5, a2
-    slli t0, s1, 6
-    xor t0, a1, t0
-    and a3, a3, a2
-    slli a1, t2, 6
-    xor s1, a0, a1
-    and t1, t1, a2
-    slli t1, t1, 7
-    xor t0, t0, t1
-    or t1, zero, zero                   /* clear */
-    slli t1, a3, 7
-    xor s1, s1, t1
-    lw a2, 212(sp)                      /* spill */
-    jr a2                               /* control */
+    sw a1, 8(s0)                        /* memory schedule.duo:37 */
+    xor a0, t1, a0                      /* schedule.duo:36 */
+    sw t2, 4(s0)                        /* memory schedule.duo:37 */
+    xor t2, s1, a5                      /* schedule.duo:36 */
+    sw t1, 12(s0)                       /* memory schedule.duo:37 */
+    xor t1, a0, a3                      /* schedule.duo:36 */
+    sw s1, 16(s0)                       /* memory schedule.duo:37 */
+    sw t2, 24(s0)                       /* memory */
+    sw a0, 20(s0)                       /* memory */
+    sw t1, 28(s0)                       /* memory */
+    jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sub_word.2, . - duo_sub_word.2
-    duo_record duo_sub_word.2, "routine"
+    .size duo_chain.2, . - duo_chain.2
+    duo_record duo_chain.2, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    or zero, zero, zero                 /* clear fixsliced.duo:20 */
+    or zero, zero, zero                 /* clear fixsliced.duo:23 */
     srli s1, t1, 1
     xor s1, t2, s1
     lui a2, 0x55555                     /* control */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 20(sp)                       /* spill */
+    lw a5, 16(sp)                       /* spill */
     addi a2, a2, 1365                   /* control */
     and s1, s1, a2
     xor t2, t2, s1
-    sw t0, 60(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
     slli t0, s1, 1
-    lw s1, 24(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
     xor t0, t1, t0
     srli t1, a0, 1
     xor t1, a1, t1
@@ -1159,8 +877,8 @@ duo_transpose.3:
     xor a4, a4, a0
     slli a0, a0, 1
     xor a3, a3, a0
-    sw t1, 24(sp)                       /* spill */
-    lw a0, 28(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
     srli t1, a5, 1
     xor t1, s1, t1
     and t1, t1, a2
@@ -1173,25 +891,25 @@ duo_transpose.3:
     xor t1, t1, a5
     slli a5, a5, 2
     xor a3, a3, a5
-    sw t1, 20(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
+    sw t1, 16(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
     srli t1, t0, 4
     xor t1, a3, t1
-    sw s1, 64(sp)                       /* spill */
+    sw s1, 60(sp)                       /* spill */
     lui s1, 0xf0f1                      /* control */
     addi s1, s1, -241                   /* control */
     and t1, t1, s1
     xor s1, a3, t1
     slli t1, t1, 4
-    lw a3, 36(sp)                       /* spill */
+    lw a3, 32(sp)                       /* spill */
     xor t0, t0, t1
-    sw t0, 68(sp)                       /* spill */
-    lw t1, 40(sp)                       /* spill */
+    sw t0, 64(sp)                       /* spill */
+    lw t1, 36(sp)                       /* spill */
     srli t0, a0, 1
     xor t0, a5, t0
-    sw s1, 72(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill */
     and s1, t0, a2
-    lw t0, 44(sp)                       /* spill */
+    lw t0, 40(sp)                       /* spill */
     xor a5, a5, s1
     slli s1, s1, 1
     xor a0, s1, a0
@@ -1201,20 +919,20 @@ duo_transpose.3:
     xor t1, t1, s1
     slli s1, s1, 1
     xor s1, a3, s1
-    sw t1, 28(sp)                       /* spill */
-    lw a3, 48(sp)                       /* spill */
+    sw t1, 24(sp)                       /* spill */
+    lw a3, 44(sp)                       /* spill */
     srli t1, a0, 2
     xor t1, s1, t1
     and t1, t1, s0
     xor s1, t1, s1
-    sw a5, 32(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
     slli a5, t1, 2
     xor t1, a0, a5
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     srli a5, t0, 1
-    sw s1, 36(sp)                       /* spill */
+    sw s1, 32(sp)                       /* spill */
     xor a5, a3, a5
-    lw s1, 56(sp)                       /* spill */
+    lw s1, 52(sp)                       /* spill */
     and a5, a5, a2
     xor a3, a3, a5
     slli a5, a5, 1
@@ -1239,15 +957,15 @@ duo_transpose.3:
     xor t0, t0, a5
     slli a5, a5, 4
     xor t1, t1, a5
-    sw t0, 44(sp)                       /* spill */
-    lw a5, 32(sp)                       /* spill */
+    sw t0, 40(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
     srli t0, t2, 2
     xor t0, a1, t0
     and t0, t0, s0
-    sw t1, 40(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
     xor a1, a1, t0
     slli t0, t0, 2
-    lw t1, 64(sp)                       /* spill */
+    lw t1, 60(sp)                       /* spill */
     xor t2, t0, t2
     srli t0, a4, 2
     or zero, zero, zero                 /* clear */
@@ -1256,18 +974,18 @@ duo_transpose.3:
     xor t1, t1, t0
     slli t0, t0, 2
     xor t0, a4, t0
-    sw t1, 48(sp)                       /* spill */
+    sw t1, 44(sp)                       /* spill */
     srli t1, t2, 4
     xor t1, t0, t1
-    lw a4, 28(sp)                       /* spill */
+    lw a4, 24(sp)                       /* spill */
     and t1, t1, a2
     xor t0, t0, t1
     slli t1, t1, 4
     xor t1, t2, t1
-    sw t0, 32(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
-    sw t1, 28(sp)                       /* spill */
-    lw t0, 20(sp)                       /* spill */
+    sw t0, 28(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
+    sw t1, 24(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     srli t1, a5, 2
     xor t1, a4, t1
     and t1, t1, s0
@@ -1286,8 +1004,8 @@ duo_transpose.3:
     xor a3, a3, a5
     slli a5, a5, 4
     xor t1, t1, a5
-    sw a3, 52(sp)                       /* spill */
-    lw a5, 36(sp)                       /* spill */
+    sw a3, 48(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
     srli a3, t2, 4
     xor a3, t0, a3
     and a3, a3, a2
@@ -1295,9 +1013,9 @@ duo_transpose.3:
     slli a3, a3, 4
     xor t2, a3, t2
     srli a3, a5, 4
-    sw t2, 20(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
     xor a3, a0, a3
-    lw t2, 48(sp)                       /* spill */
+    lw t2, 44(sp)                       /* spill */
     and a3, a3, a2
     xor a0, a0, a3
     slli a3, a3, 4
@@ -1314,7 +1032,7 @@ duo_transpose.3:
     xor s1, s1, a5
     slli a5, a5, 4
     xor a4, a4, a5
-    lw s0, 60(sp)                       /* spill */
+    lw s0, 56(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1326,115 +1044,102 @@ duo_transpose.3:
     .balign 4
     .type duo_store.4, %function
 duo_store.4:
-    slli a0, a2, 2                      /* control schedule.duo:14 */
-    lui a1, %hi(duo_table.1)            /* control */
+    lw s1, 4(a2)                        /* memory fixsliced.duo:48 */
+    lw a0, 28(a2)                       /* memory */
+    andi a3, s0, 3                      /* control fixsliced.duo:47 */
+    lw a4, 20(a2)                       /* memory fixsliced.duo:48 */
+    slli a1, a3, 2                      /* control fixsliced.duo:47 */
+    slli s0, s0, 2                      /* control schedule.duo:17 */
+    lui a3, %hi(duo_table.1)            /* control */
     or zero, zero, zero                 /* clear */
-    addi a1, a1, %lo(duo_table.1)       /* control */
+    addi a3, a3, %lo(duo_table.1)       /* control */
+    add s0, a3, s0                      /* control */
+    lw a3, 0(s0)                        /* memory fixsliced.duo:54 */
+    sw t0, 72(sp)                       /* spill fixsliced.duo:48 */
+    xor t0, s1, a0
+    lw a5, 12(a2)                       /* memory */
+    lui s0, %hi(duo_table.2)            /* control fixsliced.duo:47 */
     or zero, zero, zero                 /* clear */
-    add a0, a1, a0                      /* control */
-    sw s0, 76(sp)                       /* spill */
-    sw t1, 80(sp)                       /* spill */
-    sw t2, 84(sp)                       /* spill */
-    sw t0, 88(sp)                       /* spill */
-    addi t0, zero, 4                    /* control */
-    mv t1, zero                         /* spill */
-    lui t2, 0xff000                     /* control */
-    addi a1, sp, 104                    /* control */
-.Lduo_store.4_1:
-    or s1, zero, zero                   /* clear fixsliced.duo:46 */
-    lw s1, 4(s0)                        /* memory */
-    lw t2, 76(sp)                       /* spill */
-    lw a3, 0(s0)                        /* memory */
-    addi s0, s0, 8                      /* control fixsliced.duo:45 */
-    andi s1, s1, 255                    /* fixsliced.duo:46 */
-    sub a4, t1, a2                      /* control fixsliced.duo:47 */
-    andi a5, a3, 255                    /* fixsliced.duo:46 */
-    andi a4, a4, 3                      /* control fixsliced.duo:47 */
-    slli a3, a4, 3                      /* control */
-    add a3, t2, a3                      /* control */
-    lw a4, 0(a3)                        /* memory */
-    sw t0, 92(sp)                       /* spill */
-    sw a2, 96(sp)                       /* spill */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 4(a3)                        /* memory */
-    lui a3, 16                          /* control */
-    addi a3, a3, -256                   /* control */
-    and a4, a4, a3
-    xor a4, a5, a4
-    slli a5, a2, 1                      /* control */
-    and a3, t0, a3
-    xor t0, s1, a3
-    add a3, a2, a5                      /* control */
-    sub s1, t1, a3                      /* control */
-    andi s1, s1, 3                      /* control */
-    slli s1, s1, 3                      /* control */
-    sub a3, t1, a5                      /* control */
-    andi a3, a3, 3                      /* control */
-    slli a3, a3, 3                      /* control */
-    add a3, t2, a3                      /* control */
-    lw a5, 4(a3)                        /* memory */
-    add t2, t2, s1                      /* control */
-    addi t1, t1, 1                      /* control fixsliced.duo:45 */
-    lui a2, 4080                        /* control fixsliced.duo:47 */
-    and a5, a2, a5
-    xor t0, a5, t0
-    lw a5, 4(t2)                        /* memory */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 0(a3)                        /* memory */
-    lw a3, 0(t2)                        /* memory */
-    lui t2, 0xff000                     /* control */
+    addi s0, s0, %lo(duo_table.2)       /* control */
+    or zero, zero, zero                 /* clear */
+    sw t2, 76(sp)                       /* spill */
+    add s0, s0, a1                      /* control */
+    lw t2, 0(s0)                        /* memory */
+    lui s0, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, s0, %lo(duo_table.3)       /* control */
+    or zero, zero, zero                 /* clear */
+    add s0, s0, a1                      /* control */
+    and t0, t0, t2                      /* fixsliced.duo:48 */
+    xor t0, s1, t0
+    lw a1, 0(s0)                        /* memory fixsliced.duo:47 */
+    xor s1, a5, s1                      /* fixsliced.duo:48 */
+    and s1, s1, t2
+    xor s1, a5, s1
+    xor a5, a4, a5
     and a5, a5, t2
-    xor t0, t0, a5
-    sw t0, 4(a1)                        /* memory fixsliced.duo:48 */
-    lw a5, 0(a0)                        /* memory */
-    and a3, a3, t2                      /* fixsliced.duo:47 */
-    and s1, s1, a2
-    lw t0, 92(sp)                       /* spill */
-    xor s1, a4, s1
-    xor s1, s1, a3
-    xor s1, s1, a5                      /* fixsliced.duo:48 */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 0(a1)                        /* memory */
-    addi a1, a1, 8                      /* control fixsliced.duo:45 */
-    addi t0, t0, -1                     /* control */
-    lw a2, 96(sp)                       /* spill */
-    bnez t0, .Lduo_store.4_1            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a4, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t2, 104(sp)                      /* memory fixsliced.duo:50 */
-    lw a1, 112(sp)                      /* memory */
-    lw t0, 108(sp)                      /* memory */
-    lw t1, 116(sp)                      /* memory */
-    lw a4, 120(sp)                      /* memory */
-    lw s1, 128(sp)                      /* memory */
-    lw a0, 124(sp)                      /* memory */
-    lw a3, 132(sp)                      /* memory */
+    xor a5, a4, a5
+    xor a4, a0, a4
+    and a4, a4, t2
+    xor a0, a0, a4
+    sw t1, 80(sp)                       /* spill */
+    lw a4, 0(a2)                        /* memory */
+    xor t1, t0, a5                      /* fixsliced.duo:50 */
+    and t1, t1, a1
+    xor t0, t0, t1                      /* fixsliced.duo:51 */
+    xor t1, a5, t1                      /* fixsliced.duo:52 */
+    sw t1, 44(sp)                       /* spill fixsliced.duo:50 */
+    lw a5, 24(a2)                       /* memory fixsliced.duo:48 */
+    xor t1, s1, a0                      /* fixsliced.duo:50 */
+    and t1, t1, a1
+    xor s1, s1, t1                      /* fixsliced.duo:51 */
+    sw s1, 36(sp)                       /* spill fixsliced.duo:48 */
     sw t0, 28(sp)                       /* spill */
-    sw t0, 32(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t1, 36(sp)                       /* spill */
-    sw t1, 40(sp)                       /* spill */
-    sw a0, 44(sp)                       /* spill */
-    sw a0, 48(sp)                       /* spill */
+    xor t0, a0, t1                      /* fixsliced.duo:52 */
+    xor s1, a4, a5                      /* fixsliced.duo:48 */
+    lw a0, 8(a2)                        /* memory */
+    lw t1, 16(a2)                       /* memory */
+    and s1, s1, t2
+    xor s1, s1, a4
+    xor a4, a0, a4
+    and a4, a4, t2
+    xor a4, a0, a4
+    xor a0, t1, a0
+    and a0, a0, t2
+    xor a0, t1, a0
+    xor t1, a5, t1
+    and t1, t1, t2
+    xor t1, a5, t1
+    xor t2, s1, a0                      /* fixsliced.duo:50 */
+    and a5, t2, a1
+    xor t2, s1, a5                      /* fixsliced.duo:51 */
+    xor t2, t2, a3                      /* fixsliced.duo:54 */
+    xor s1, a0, a5                      /* fixsliced.duo:52 */
+    xor a0, a4, t1                      /* fixsliced.duo:50 */
+    and a0, a0, a1
+    xor a1, a4, a0                      /* fixsliced.duo:51 */
+    xor a4, s1, a3                      /* fixsliced.duo:54 */
+    xor a1, a1, a3
+    xor t1, t1, a0                      /* fixsliced.duo:52 */
+    xor s1, t1, a3                      /* fixsliced.duo:54 */
+    sw s1, 16(sp)                       /* spill */
     sw s1, 20(sp)                       /* spill */
-    sw s1, 24(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 52(sp)                       /* spill */
-    sw a3, 56(sp)                       /* spill */
-    mv t1, t2                           /* spill */
-    mv a0, a1                           /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw t0, 52(sp)                       /* spill */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 28(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
+    sw t1, 24(sp)                       /* spill */
+    lw a0, 36(sp)                       /* spill */
+    sw a0, 32(sp)                       /* spill */
+    lw a3, 44(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, t2                           /* spill */
+    or a0, zero, zero                   /* clear */
+    mv a0, a1                           /* spill */
+    or a3, zero, zero                   /* clear */
     mv a3, a4                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.3             /* control */
@@ -1442,71 +1147,71 @@ duo_store.4:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 80(sp)                       /* spill */
-    lw a5, 68(sp)                       /* spill */
-    lw a2, 84(sp)                       /* spill */
-    sw s1, 76(sp)                       /* spill */
-    sw a0, 96(sp)                       /* spill schedule.duo:14 */
+    lw a5, 64(sp)                       /* spill */
+    lw a2, 76(sp)                       /* spill */
+    sw s1, 84(sp)                       /* spill */
+    sw a0, 92(sp)                       /* spill schedule.duo:17 */
     lw s1, 0(s0)                        /* memory */
-    sw t2, 92(sp)                       /* spill */
-    lw a0, 40(sp)                       /* spill fixsliced.duo:50 */
-    sw t0, 100(sp)                      /* spill schedule.duo:14 */
+    sw t2, 88(sp)                       /* spill */
+    lw a0, 36(sp)                       /* spill fixsliced.duo:54 */
+    sw t0, 96(sp)                       /* spill schedule.duo:17 */
     lw t2, 4(s0)                        /* memory */
     xor t0, a5, s1                      /* stored.duo:11 */
-    lw a5, 28(sp)                       /* spill schedule.duo:14 */
+    lw a5, 24(sp)                       /* spill schedule.duo:17 */
     xor s1, a0, s1                      /* stored.duo:11 */
-    lw a0, 8(s0)                        /* memory schedule.duo:14 */
+    lw a0, 8(s0)                        /* memory schedule.duo:17 */
     xor t1, t1, t2                      /* stored.duo:11 */
     or zero, zero, zero                 /* clear */
     xor t2, a5, t2
-    lw a5, 12(s0)                       /* memory schedule.duo:14 */
+    lw a5, 12(s0)                       /* memory schedule.duo:17 */
     sw zero, 0(a2)                      /* clear */
     sw t0, 0(a2)                        /* memory */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     xor a1, a1, a5                      /* stored.duo:11 */
     xor a3, a3, a0
     xor a4, a5, a4
-    lw a5, 16(s0)                       /* memory schedule.duo:14 */
+    lw a5, 16(s0)                       /* memory schedule.duo:17 */
     xor a0, t0, a0                      /* stored.duo:11 */
-    lw t0, 72(sp)                       /* spill schedule.duo:14 */
+    lw t0, 68(sp)                       /* spill schedule.duo:17 */
     sw zero, 4(a2)                      /* clear */
     sw s1, 4(a2)                        /* memory */
     lw s1, 20(s0)                       /* memory */
     sw zero, 8(a2)                      /* clear */
     sw t2, 8(a2)                        /* memory */
     xor t0, t0, a5                      /* stored.duo:11 */
-    lw t2, 44(sp)                       /* spill schedule.duo:14 */
+    lw t2, 40(sp)                       /* spill schedule.duo:17 */
     sw zero, 12(a2)                     /* clear */
     sw t1, 12(a2)                       /* memory */
-    lw t1, 32(sp)                       /* spill */
+    lw t1, 28(sp)                       /* spill */
     xor a5, t2, a5                      /* stored.duo:11 */
-    lw t2, 24(s0)                       /* memory schedule.duo:14 */
+    lw t2, 24(s0)                       /* memory schedule.duo:17 */
     sw zero, 16(a2)                     /* clear */
     sw a0, 16(a2)                       /* memory */
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     sw zero, 20(a2)                     /* clear */
     sw a3, 20(a2)                       /* memory */
     xor t1, t1, s1                      /* stored.duo:11 */
-    lw a3, 100(sp)                      /* spill schedule.duo:14 */
+    lw a3, 96(sp)                       /* spill schedule.duo:17 */
     xor s1, a0, s1                      /* stored.duo:11 */
-    lw a0, 92(sp)                       /* spill schedule.duo:14 */
+    lw a0, 88(sp)                       /* spill schedule.duo:17 */
     sw zero, 24(a2)                     /* clear */
     sw a1, 24(a2)                       /* memory */
     xor a3, a3, t2                      /* stored.duo:11 */
-    lw a1, 96(sp)                       /* spill schedule.duo:14 */
+    lw a1, 92(sp)                       /* spill schedule.duo:17 */
     sw zero, 28(a2)                     /* clear */
     sw a4, 28(a2)                       /* memory */
     sw zero, 32(a2)                     /* clear */
     sw t0, 32(a2)                       /* memory */
     lw a4, 28(s0)                       /* memory */
     xor t0, a1, t2                      /* stored.duo:11 */
-    lw a1, 76(sp)                       /* spill */
-    sw zero, 36(a2)                     /* clear schedule.duo:14 */
+    lw a1, 84(sp)                       /* spill */
+    sw zero, 36(a2)                     /* clear schedule.duo:17 */
     sw a5, 36(a2)                       /* memory */
     xor t2, a0, a4                      /* stored.duo:11 */
-    sw zero, 40(a2)                     /* clear schedule.duo:14 */
+    sw zero, 40(a2)                     /* clear schedule.duo:17 */
     sw t1, 40(a2)                       /* memory */
     xor t1, a1, a4                      /* stored.duo:11 */
-    sw zero, 44(a2)                     /* clear schedule.duo:14 */
+    sw zero, 44(a2)                     /* clear schedule.duo:17 */
     sw s1, 44(a2)                       /* memory */
     sw zero, 48(a2)                     /* clear */
     sw a3, 48(a2)                       /* memory */
@@ -1516,7 +1221,7 @@ duo_store.4:
     sw t2, 56(a2)                       /* memory */
     sw zero, 60(a2)                     /* clear */
     sw t1, 60(a2)                       /* memory */
-    lw s0, 88(sp)                       /* spill */
+    lw s0, 72(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1524,11 +1229,11 @@ duo_store.4:
     .size duo_store.4, . - duo_store.4
     duo_record duo_store.4, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17794 modelled cycles, 676 stack bytes, 5808 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 16350 instructions run: 7380 logic, 4133 spill, 1740 control, 1735 clear, 1362 memory
+ * 12522 modelled cycles, 496 stack bytes, 4768 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 11396 instructions run: 6774 logic, 1502 spill, 1495 clear, 1031 control, 594 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1536,13 +1241,13 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    addi sp, sp, -676                   /* control duo_aes.duo:16 */
-    sw s0, 664(sp)                      /* control */
-    sw s1, 668(sp)                      /* control */
-    sw ra, 672(sp)                      /* control */
+    addi sp, sp, -496                   /* control duo_aes.duo:16 */
+    sw s0, 484(sp)                      /* control */
+    sw s1, 488(sp)                      /* control */
+    sw ra, 492(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
-    addi ra, zero, 11                   /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes128_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1556,10 +1261,7 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_enter  /* control */
     nop                                 /* clear */
@@ -1577,9 +1279,9 @@ duo_aes128_expand:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     addi t0, zero, 4                    /* control */
-    addi t1, sp, 312                    /* control */
+    addi t1, sp, 132                    /* control */
 .Lduo_aes128_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:34 */
+    lw t2, 0(a1)                        /* memory schedule.duo:45 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -1592,107 +1294,148 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a2, 292(sp)                      /* spill */
+    or zero, zero, zero                 /* clear tower.duo:88 */
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    sw t0, 100(sp)                      /* spill */
+    sw t1, 104(sp)                      /* spill */
+    sw t2, 108(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a2, 112(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
     addi a2, zero, 10                   /* control */
-    addi t0, sp, 312                    /* control */
+    addi t0, sp, 132                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_aes128_expand_2:
-    lw t2, 0(sp)                        /* clear schedule.duo:37 */
-    lw t2, 24(t0)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 28(t0)                       /* memory */
-    srli a3, t2, 8
+    lw t2, 24(t0)                       /* memory schedule.duo:49 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 28(t0)                       /* memory */
+    srli a1, t2, 8
     slli t2, t2, 24
+    or t2, a1, t2
     or zero, zero, zero                 /* clear */
-    or t2, a3, t2
+    srli a3, a0, 8
+    slli a0, a0, 24
     or zero, zero, zero                 /* clear */
-    srli a4, a1, 8
-    slli a1, a1, 24
-    or a1, a4, a1
-    sw a0, 296(sp)                      /* spill */
+    or a0, a3, a0
     or zero, zero, zero                 /* clear */
-    sw a2, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    sw t0, 308(sp)                      /* spill */
+    sw a2, 120(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 124(sp)                      /* spill */
+    sw t0, 128(sp)                      /* spill */
+    lw a1, 104(sp)                      /* spill */
+    sw a1, 16(sp)                       /* spill */
+    lw a3, 108(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a3, 20(sp)                       /* spill */
     mv t1, t2                           /* spill */
-    or t2, zero, zero                   /* clear */
-    mv t2, a1                           /* spill */
+    lw a4, 100(sp)                      /* spill */
+    mv t2, a4                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
+    jal t0, duo_plain_sub_word.1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 304(sp)                      /* spill */
-    lw s0, 0(a2)                        /* memory */
-    lui t1, 0x63636                     /* control */
-    addi t1, t1, 867                    /* control */
-    xor s0, s0, t1                      /* control */
-    xor t1, s1, s0
-    addi s0, zero, 4                    /* control */
-    lw t2, 308(sp)                      /* spill */
-    mv s1, t2                           /* spill */
-    lw a0, 300(sp)                      /* spill */
-    lw a1, 296(sp)                      /* spill */
-.Lduo_aes128_expand_3:
-    lw a3, 0(t2)                        /* memory schedule.duo:25 */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(t2)                        /* memory */
-    xor t1, t1, a3
-    sw t1, 32(t2)                       /* memory schedule.duo:26 */
-    addi s0, s0, -1                     /* control */
-    xor t0, t0, a4                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t0, 36(t2)                       /* memory */
-    addi t2, t2, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes128_expand_3      /* control */
+    lw s0, 124(sp)                      /* spill */
+    lw a2, 128(sp)                      /* spill */
+    lw t1, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t2, a2, 32                     /* control */
+    lui a0, 0x63636                     /* control schedule.duo:49 */
+    or zero, zero, zero                 /* clear */
+    addi a0, a0, 867                    /* control */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a0                      /* control */
+    or zero, zero, zero                 /* clear */
+    xor t1, t0, t1
+    mv s0, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.2                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, s1, 32                     /* control schedule.duo:35 */
-    addi t1, a2, 4                      /* control */
-    addi a2, a0, -1                     /* control */
-    mv a0, a1                           /* spill */
+    lw a2, 128(sp)                      /* spill */
+    lw s0, 124(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
+    addi a2, a2, 32                     /* control schedule.duo:47 */
+    addi t1, s0, 4                      /* control */
+    addi s0, t0, -1                     /* control */
+    mv t0, a2                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a2, s0                           /* spill */
     bnez a2, .Lduo_aes128_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 11                   /* control */
-    lw a2, 292(sp)                      /* spill */
-    mv t0, zero                         /* spill */
-    addi t1, sp, 312                    /* control */
-.Lduo_aes128_expand_4:
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t1, 300(sp)                      /* spill */
-    sw a0, 304(sp)                      /* spill */
-    sw t0, 308(sp)                      /* spill */
-    mv t2, a0                           /* spill */
+    lw s0, 112(sp)                      /* spill */
+    addi s0, s0, 12                     /* control */
+    addi a2, zero, 11                   /* control */
+    lw t0, 116(sp)                      /* spill */
+    mv t1, zero                         /* spill */
+    addi t2, sp, 132                    /* control */
+.Lduo_aes128_expand_3:
+    sw a2, 100(sp)                      /* spill */
+    sw s0, 104(sp)                      /* spill */
+    sw t2, 108(sp)                      /* spill */
+    sw t0, 112(sp)                      /* spill */
+    sw t1, 116(sp)                      /* spill */
+    mv a2, t2                           /* spill */
+    mv t2, t0                           /* spill */
+    mv t0, s0                           /* spill */
     mv s0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 308(sp)                      /* spill */
-    lw t2, 304(sp)                      /* spill */
-    lw s0, 300(sp)                      /* spill */
-    lw t1, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, t2, 64                     /* control */
-    addi s0, s0, 32                     /* control */
+    lw s0, 116(sp)                      /* spill */
+    lw t2, 112(sp)                      /* spill */
+    lw a2, 108(sp)                      /* spill */
+    lw t1, 104(sp)                      /* spill */
+    lw t0, 100(sp)                      /* spill */
+    addi s0, s0, 1                      /* control schedule.duo:53 */
+    addi t2, t2, 64                     /* control */
+    addi a2, a2, 32                     /* control */
     addi t1, t1, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    mv t2, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    bnez s0, .Lduo_aes128_expand_4      /* control */
+    mv s1, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s1, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t1, s1                           /* spill */
+    bnez a2, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1728,33 +1471,28 @@ duo_aes128_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    sw zero, 64(t1)                     /* clear */
-    sw zero, 68(t1)                     /* clear */
-    addi t1, t1, 72                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 672(sp)                      /* control */
-    lw s1, 668(sp)                      /* control */
-    lw s0, 664(sp)                      /* control */
-    addi sp, sp, 676                    /* control */
+    lw ra, 492(sp)                      /* control */
+    lw s1, 488(sp)                      /* control */
+    lw s0, 484(sp)                      /* control */
+    addi sp, sp, 496                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
-    or zero, zero, zero                 /* clear fixsliced.duo:20 */
+    or zero, zero, zero                 /* clear fixsliced.duo:23 */
     srli a5, t1, 1
     xor a5, t2, a5
     lui a2, 0x55555                     /* control */
@@ -1774,7 +1512,7 @@ duo_transpose.6:
     lui a5, 0x33333                     /* control */
     addi a5, a5, 819                    /* control */
     and a1, a1, a5
-    sw t0, 28(sp)                       /* spill */
+    sw t0, 24(sp)                       /* spill */
     slli t0, a1, 2
     xor t0, t1, t0
     xor t1, a0, a1
@@ -1785,12 +1523,12 @@ duo_transpose.6:
     xor t2, t2, a1
     xor s1, s1, a0
     srli a0, a3, 1
-    lw a1, 20(sp)                       /* spill */
+    lw a1, 16(sp)                       /* spill */
     xor a0, a4, a0
-    sw s1, 32(sp)                       /* spill */
-    lw s1, 24(sp)                       /* spill */
+    sw s1, 28(sp)                       /* spill */
+    lw s1, 20(sp)                       /* spill */
     and a0, a0, a2
-    sw t1, 36(sp)                       /* spill */
+    sw t1, 32(sp)                       /* spill */
     slli t1, a0, 1
     xor t1, a3, t1
     xor a0, a4, a0
@@ -1821,17 +1559,17 @@ duo_transpose.6:
     xor t0, t0, a4
     xor t1, t1, a3
     srli a3, t2, 4
-    lw a4, 36(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
     xor a3, a0, a3
     and a3, a3, a2
     slli a5, a3, 4
     xor t2, t2, a5
     xor a0, a0, a3
     srli a3, a4, 4
-    lw a5, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
     xor a3, a1, a3
     and a3, a3, a2
-    sw t0, 20(sp)                       /* spill */
+    sw t0, 16(sp)                       /* spill */
     slli t0, a3, 4
     xor t0, a4, t0
     xor a1, a1, a3
@@ -1841,7 +1579,7 @@ duo_transpose.6:
     slli a4, a3, 4
     xor a4, a5, a4
     xor s1, s1, a3
-    lw a2, 28(sp)                       /* spill */
+    lw a2, 24(sp)                       /* spill */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1853,19 +1591,19 @@ duo_transpose.6:
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
-    lw a0, 0(a2)                        /* memory fixsliced.duo:35 */
+    lw a0, 0(a2)                        /* memory fixsliced.duo:38 */
     lw a1, 16(a2)                       /* memory */
     lw a3, 4(a2)                        /* memory */
     lw a4, 20(a2)                       /* memory */
     lw a5, 8(a2)                        /* memory */
     lw s1, 24(a2)                       /* memory */
-    sw t0, 40(sp)                       /* spill */
+    sw t0, 36(sp)                       /* spill */
     lw t0, 12(a2)                       /* memory */
-    sw t2, 44(sp)                       /* spill */
+    sw t2, 40(sp)                       /* spill */
     lw t2, 28(a2)                       /* memory */
-    sw t1, 48(sp)                       /* spill */
-    sw t0, 20(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill */
+    sw t1, 44(sp)                       /* spill */
+    sw t0, 16(sp)                       /* spill */
+    sw t2, 20(sp)                       /* spill */
     mv t1, a0                           /* spill */
     mv t2, a1                           /* spill */
     mv a0, a3                           /* spill */
@@ -1877,26 +1615,26 @@ duo_start.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 48(sp)                       /* spill */
-    lw a3, 20(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a3, 16(sp)                       /* spill */
     lw a5, 0(s0)                        /* memory boundary.duo:5 */
-    sw s1, 52(sp)                       /* spill fixsliced.duo:107 */
+    sw s1, 48(sp)                       /* spill fixsliced.duo:105 */
     lw s1, 0(a2)                        /* memory */
-    sw a1, 56(sp)                       /* spill */
-    lw a1, 44(sp)                       /* spill */
-    sw a0, 60(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    lw a1, 40(sp)                       /* spill */
+    sw a0, 56(sp)                       /* spill */
     lw a0, 4(a2)                        /* memory */
     xor a3, a3, a5                      /* boundary.duo:5 */
-    sw t1, 64(sp)                       /* spill */
+    sw t1, 60(sp)                       /* spill */
     lw t1, 4(s0)                        /* memory */
-    xor s1, a3, s1                      /* fixsliced.duo:107 */
+    xor s1, a3, s1                      /* fixsliced.duo:105 */
     lw a3, 8(a2)                        /* memory */
     sw s1, 0(a1)                        /* memory */
     xor t2, t2, t1                      /* boundary.duo:5 */
-    xor a0, a5, a0                      /* fixsliced.duo:107 */
+    xor a0, a5, a0                      /* fixsliced.duo:105 */
     xor t2, t2, a3
     lw s1, 8(s0)                        /* memory boundary.duo:5 */
-    lw a5, 12(a2)                       /* memory fixsliced.duo:107 */
+    lw a5, 12(a2)                       /* memory fixsliced.duo:105 */
     sw t2, 8(a1)                        /* memory */
     sw a0, 4(a1)                        /* memory */
     lw t2, 16(a2)                       /* memory */
@@ -1904,17 +1642,17 @@ duo_start.7:
     sw t1, 12(a1)                       /* memory */
     xor t0, t0, s1                      /* boundary.duo:5 */
     lw t1, 12(s0)                       /* memory */
-    lw a0, 20(a2)                       /* memory fixsliced.duo:107 */
+    lw a0, 20(a2)                       /* memory fixsliced.duo:105 */
     xor t0, t0, t2
     lw t2, 24(a2)                       /* memory */
     sw t0, 16(a1)                       /* memory */
     xor t0, a4, t1                      /* boundary.duo:5 */
-    xor s1, s1, a0                      /* fixsliced.duo:107 */
+    xor s1, s1, a0                      /* fixsliced.duo:105 */
     lw a0, 16(s0)                       /* memory boundary.duo:5 */
-    lw a3, 28(a2)                       /* memory fixsliced.duo:107 */
+    lw a3, 28(a2)                       /* memory fixsliced.duo:105 */
     xor t0, t0, t2
     lw t2, 32(a2)                       /* memory */
-    lw a4, 64(sp)                       /* spill */
+    lw a4, 60(sp)                       /* spill */
     sw t0, 24(a1)                       /* memory */
     sw s1, 20(a1)                       /* memory */
     xor t1, t1, a3
@@ -1922,18 +1660,18 @@ duo_start.7:
     sw t1, 28(a1)                       /* memory */
     xor t1, a4, a0                      /* boundary.duo:5 */
     lw s1, 20(s0)                       /* memory */
-    xor t1, t1, t2                      /* fixsliced.duo:107 */
-    lw t2, 60(sp)                       /* spill */
+    xor t1, t1, t2                      /* fixsliced.duo:105 */
+    lw t2, 56(sp)                       /* spill */
     lw a3, 40(a2)                       /* memory */
     sw t1, 32(a1)                       /* memory */
     lw t1, 24(s0)                       /* memory boundary.duo:5 */
-    or zero, zero, zero                 /* clear fixsliced.duo:107 */
+    or zero, zero, zero                 /* clear fixsliced.duo:105 */
     xor t0, a0, t0
     lw a0, 44(a2)                       /* memory */
     xor t2, t2, s1                      /* boundary.duo:5 */
-    xor t2, t2, a3                      /* fixsliced.duo:107 */
+    xor t2, t2, a3                      /* fixsliced.duo:105 */
     lw a3, 48(a2)                       /* memory */
-    lw a4, 56(sp)                       /* spill */
+    lw a4, 52(sp)                       /* spill */
     sw t2, 40(a1)                       /* memory */
     sw t0, 36(a1)                       /* memory */
     xor t0, s1, a0
@@ -1942,15 +1680,15 @@ duo_start.7:
     or zero, zero, zero                 /* clear boundary.duo:5 */
     xor t0, a4, t1
     lw s1, 28(s0)                       /* memory */
-    or zero, zero, zero                 /* clear fixsliced.duo:107 */
+    or zero, zero, zero                 /* clear fixsliced.duo:105 */
     xor t0, t0, a3
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     lw a3, 56(a2)                       /* memory */
     sw t0, 48(a1)                       /* memory */
     or zero, zero, zero                 /* clear */
     xor t1, t1, t2
     xor t0, a0, s1                      /* boundary.duo:5 */
-    xor t0, t0, a3                      /* fixsliced.duo:107 */
+    xor t0, t0, a3                      /* fixsliced.duo:105 */
     sw t0, 56(a1)                       /* memory */
     or zero, zero, zero                 /* clear */
     sw t1, 52(a1)                       /* memory */
@@ -1958,7 +1696,7 @@ duo_start.7:
     lw t0, 60(a2)                       /* memory */
     xor t0, s1, t0
     sw t0, 60(a1)                       /* memory */
-    lw s0, 40(sp)                       /* spill */
+    lw s0, 36(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1968,838 +1706,1202 @@ duo_start.7:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
+    .type duo_sub_bytes.8, %function
+duo_sub_bytes.8:
     or zero, zero, zero                 /* clear */
-    sw t0, 212(sp)                      /* spill */
-    sw a2, 216(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    or zero, zero, zero                 /* clear fixsliced.duo:72 */
-    sw t0, 228(sp)                      /* spill */
-    lw a4, 0(s0)                        /* memory fixsliced.duo:90 */
-    lui a2, 0xfcfd0                     /* control fixsliced.duo:72 */
-    addi a2, a2, -772                   /* control */
-    and t0, a2, t1
-    lui a5, 0x3030                      /* control */
-    addi a5, a5, 771                    /* control */
-    sw t2, 220(sp)                      /* spill */
-    and t2, t1, a5
-    sw a3, 224(sp)                      /* spill */
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or t2, a3, t2
-    xor t0, t0, t2
-    lw a3, 68(sp)                       /* spill fixsliced.duo:90 */
-    srli t2, t0, 10                     /* fixsliced.duo:72 */
-    slli t0, t0, 22
-    or t0, t2, t0
-    xor t1, t1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    and t2, a3, a2                      /* fixsliced.duo:72 */
-    and a4, a3, a5
-    sw s1, 232(sp)                      /* spill */
-    srli s1, a4, 24
-    slli a4, a4, 8
-    or s1, s1, a4
-    xor s1, t2, s1
-    srli t2, s1, 10
-    slli s1, s1, 22
-    or s1, t2, s1
-    xor a3, a3, s1                      /* fixsliced.duo:84 */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    lui t2, 0xf0f0f                     /* control fixsliced.duo:72 */
-    addi t2, t2, 240                    /* control */
-    and a4, t1, t2
-    sw s1, 236(sp)                      /* spill */
-    lui s1, 0xf0f1                      /* control */
-    addi s1, s1, -241                   /* control */
-    sw zero, 244(sp)                    /* clear */
-    sw a3, 244(sp)                      /* spill */
-    sw a0, 240(sp)                      /* spill */
-    and a0, t1, s1
-    xor t1, t1, a3                      /* fixsliced.duo:89 */
-    srli a3, a0, 24                     /* fixsliced.duo:72 */
-    slli a0, a0, 8
-    or a3, a3, a0
-    xor a3, a4, a3
-    lw a4, 216(sp)                      /* spill */
-    lw a0, 44(sp)                       /* spill */
-    sw zero, 248(sp)                    /* clear */
-    sw t1, 248(sp)                      /* spill */
-    srli t1, a3, 20
-    slli a3, a3, 12
-    or t1, t1, a3
-    xor t1, t1, t0                      /* fixsliced.duo:90 */
-    and t0, a0, a2                      /* fixsliced.duo:72 */
-    and a3, a0, a5
-    sw t1, 0(a4)                        /* memory fixsliced.duo:90 */
-    srli t1, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or a3, t1, a3
-    lw t1, 4(s0)                        /* memory fixsliced.duo:90 */
-    xor t0, t0, a3                      /* fixsliced.duo:72 */
-    srli a3, t0, 10
-    slli t0, t0, 22
-    or t0, a3, t0
-    xor a0, a0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a1, a2                      /* fixsliced.duo:72 */
-    and a3, a1, a5
-    srli a5, a3, 24
-    slli a3, a3, 8
-    or a3, a5, a3
-    xor t1, t1, a3
-    srli a3, t1, 10
-    slli t1, t1, 22
-    or t1, a3, t1
-    xor a3, a1, t1                      /* fixsliced.duo:84 */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    and a1, a0, t2                      /* fixsliced.duo:72 */
-    and a5, a0, s1
-    xor a0, a0, a3                      /* fixsliced.duo:89 */
-    sw t1, 252(sp)                      /* spill fixsliced.duo:72 */
-    srli t1, a5, 24
-    slli a5, a5, 8
-    or t1, t1, a5
-    xor t1, a1, t1
-    lw a1, 28(sp)                       /* spill */
-    srli a5, t1, 20
-    slli t1, t1, 12
-    or t1, a5, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a1, a2                      /* fixsliced.duo:72 */
-    lui a5, 0x3030                      /* control */
-    sw t0, 4(a4)                        /* memory fixsliced.duo:90 */
-    addi t0, a5, 771                    /* control fixsliced.duo:72 */
-    and a5, a1, t0
-    sw a3, 256(sp)                      /* spill */
-    srli a3, a5, 24
-    slli a5, a5, 8
-    or a3, a3, a5
-    xor a3, t1, a3
-    lw t1, 8(s0)                        /* memory fixsliced.duo:90 */
-    lw a5, 248(sp)                      /* spill */
-    sw a0, 260(sp)                      /* spill fixsliced.duo:72 */
-    srli a0, a3, 10
-    slli a3, a3, 22
-    or a0, a0, a3
-    xor a1, a1, a0                      /* fixsliced.duo:88 */
-    xor t1, a0, t1                      /* fixsliced.duo:90 */
-    xor t1, t1, a5
-    and a3, a1, t2                      /* fixsliced.duo:72 */
-    and a0, a1, s1
-    srli a5, a0, 24
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor a3, a3, a0
-    lw a5, 52(sp)                       /* spill */
-    sw a1, 248(sp)                      /* spill */
-    lw a0, 12(s0)                       /* memory fixsliced.duo:90 */
-    srli a1, a3, 20                     /* fixsliced.duo:72 */
-    slli a3, a3, 12
-    or a1, a1, a3
-    xor a3, a1, t1                      /* fixsliced.duo:90 */
-    and t1, a5, a2                      /* fixsliced.duo:72 */
-    and a1, a5, t0
-    sw a3, 8(a4)                        /* memory fixsliced.duo:90 */
-    srli a3, a1, 24                     /* fixsliced.duo:72 */
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 260(sp)                      /* spill fixsliced.duo:90 */
-    srli a1, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a1, t1
-    xor a1, a5, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    xor t1, t1, a3
-    and a3, a1, t2                      /* fixsliced.duo:72 */
-    and a0, a1, s1
-    srli a5, a0, 24
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor a3, a3, a0
-    lw a5, 24(sp)                       /* spill */
-    sw a1, 260(sp)                      /* spill */
-    lw a0, 16(s0)                       /* memory fixsliced.duo:90 */
-    srli a1, a3, 20                     /* fixsliced.duo:72 */
-    slli a3, a3, 12
-    or a1, a1, a3
-    xor t1, t1, a1                      /* fixsliced.duo:90 */
-    and a1, a5, a2                      /* fixsliced.duo:72 */
-    and a3, a5, t0
-    sw t1, 12(a4)                       /* memory fixsliced.duo:90 */
-    srli t1, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or t1, t1, a3
-    xor t1, a1, t1
-    lw a1, 248(sp)                      /* spill fixsliced.duo:90 */
-    srli a3, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a3, t1
-    lw a3, 244(sp)                      /* spill */
-    xor a5, a5, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    xor t1, t1, a1
-    and a0, a5, t2                      /* fixsliced.duo:72 */
-    and a1, a5, s1
-    xor a3, a5, a3                      /* fixsliced.duo:89 */
-    srli a5, a1, 24                     /* fixsliced.duo:72 */
-    slli a1, a1, 8
-    or a1, a5, a1
-    xor a0, a0, a1
-    lw a5, 96(sp)                       /* spill */
-    sw a3, 248(sp)                      /* spill */
-    lw a1, 20(s0)                       /* memory fixsliced.duo:90 */
-    srli a3, a0, 20                     /* fixsliced.duo:72 */
-    slli a0, a0, 12
-    or a0, a3, a0
-    xor a3, a0, t1                      /* fixsliced.duo:90 */
-    and t1, a5, a2                      /* fixsliced.duo:72 */
-    and a0, a5, t0
-    sw a3, 16(a4)                       /* memory fixsliced.duo:90 */
-    srli a3, a0, 24                     /* fixsliced.duo:72 */
-    slli a0, a0, 8
-    or a0, a3, a0
-    xor t1, t1, a0
-    lw a3, 260(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a0, t1
-    lw a0, 256(sp)                      /* spill */
-    xor a5, a5, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a1                      /* fixsliced.duo:90 */
-    xor t1, t1, a3
-    and a1, a5, t2                      /* fixsliced.duo:72 */
-    and a3, a5, s1
-    xor a0, a5, a0                      /* fixsliced.duo:89 */
-    srli a5, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or a3, a5, a3
-    xor a3, a1, a3
-    lw a1, 40(sp)                       /* spill */
-    sw a0, 260(sp)                      /* spill */
-    lw a5, 24(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, a3, 20                     /* fixsliced.duo:72 */
-    slli a3, a3, 12
-    or a0, a0, a3
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    and a0, a1, a2                      /* fixsliced.duo:72 */
-    and a3, a1, t0
-    sw t1, 20(a4)                       /* memory fixsliced.duo:90 */
-    srli t1, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or t1, t1, a3
-    xor t1, a0, t1
-    lw a0, 248(sp)                      /* spill fixsliced.duo:90 */
-    srli a3, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a3, t1
-    lw a3, 244(sp)                      /* spill */
-    xor a1, a1, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a5                      /* fixsliced.duo:90 */
-    xor t1, t1, a0
-    and a0, a1, t2                      /* fixsliced.duo:72 */
-    and a5, a1, s1
-    xor a1, a1, a3                      /* fixsliced.duo:89 */
-    srli a3, a5, 24                     /* fixsliced.duo:72 */
-    slli a5, a5, 8
-    or a3, a3, a5
-    xor a3, a0, a3
-    lw a5, 72(sp)                       /* spill */
-    sw a1, 248(sp)                      /* spill */
-    lw a0, 28(s0)                       /* memory fixsliced.duo:90 */
-    srli a1, a3, 20                     /* fixsliced.duo:72 */
-    slli a3, a3, 12
-    or a1, a1, a3
-    xor t1, t1, a1                      /* fixsliced.duo:90 */
-    and a1, a5, t0                      /* fixsliced.duo:72 */
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    and a3, a5, a2
-    xor a1, a3, a1
-    lw a3, 260(sp)                      /* spill fixsliced.duo:90 */
-    sw t1, 24(a4)                       /* memory */
-    srli t1, a1, 10                     /* fixsliced.duo:72 */
-    slli a1, a1, 22
-    or a1, t1, a1
-    lw t1, 256(sp)                      /* spill */
-    xor a5, a5, a1                      /* fixsliced.duo:88 */
-    xor a0, a1, a0                      /* fixsliced.duo:90 */
-    xor a0, a0, a3
-    and a1, a5, t2                      /* fixsliced.duo:72 */
-    and a3, a5, s1
-    xor t1, a5, t1                      /* fixsliced.duo:89 */
-    srli a5, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or a3, a5, a3
-    xor a3, a1, a3
-    lw a1, 240(sp)                      /* spill */
-    sw t1, 260(sp)                      /* spill */
-    lw a5, 32(s0)                       /* memory fixsliced.duo:90 */
-    srli t1, a3, 20                     /* fixsliced.duo:72 */
-    slli a3, a3, 12
-    or t1, t1, a3
-    xor t1, a0, t1                      /* fixsliced.duo:90 */
-    and a0, a1, a2                      /* fixsliced.duo:72 */
-    and a3, a1, t0
-    sw t1, 28(a4)                       /* memory fixsliced.duo:90 */
-    srli t1, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or t1, t1, a3
-    xor t1, a0, t1
-    lw a0, 248(sp)                      /* spill fixsliced.duo:90 */
-    srli a3, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a3, t1
-    xor a1, a1, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a5                      /* fixsliced.duo:90 */
-    xor t1, t1, a0
-    and a3, a1, t2                      /* fixsliced.duo:72 */
-    and a0, a1, s1
-    srli a5, a0, 24
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor a3, a3, a0
-    lw a5, 232(sp)                      /* spill */
-    sw a1, 240(sp)                      /* spill */
-    lw a0, 36(s0)                       /* memory fixsliced.duo:90 */
-    srli a1, a3, 20                     /* fixsliced.duo:72 */
-    slli a3, a3, 12
-    or a1, a1, a3
-    xor a3, a1, t1                      /* fixsliced.duo:90 */
-    and t1, a5, a2                      /* fixsliced.duo:72 */
-    and a1, a5, t0
-    sw a3, 32(a4)                       /* memory fixsliced.duo:90 */
-    srli a3, a1, 24                     /* fixsliced.duo:72 */
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 260(sp)                      /* spill fixsliced.duo:90 */
-    srli a1, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a1, t1
-    xor a1, a5, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    xor t1, t1, a3
-    and a3, a1, t2                      /* fixsliced.duo:72 */
-    and a0, a1, s1
-    srli a5, a0, 24
-    slli a0, a0, 8
-    or a0, a5, a0
-    xor a3, a3, a0
-    lw a5, 228(sp)                      /* spill */
-    sw a1, 232(sp)                      /* spill */
-    lw a0, 40(s0)                       /* memory fixsliced.duo:90 */
-    srli a1, a3, 20                     /* fixsliced.duo:72 */
-    slli a3, a3, 12
-    or a1, a1, a3
-    xor t1, t1, a1                      /* fixsliced.duo:90 */
-    and a1, a5, a2                      /* fixsliced.duo:72 */
-    and a3, a5, t0
-    sw t1, 36(a4)                       /* memory fixsliced.duo:90 */
-    srli t1, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or t1, t1, a3
-    xor t1, a1, t1
-    lw a1, 240(sp)                      /* spill fixsliced.duo:90 */
-    srli a3, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a3, t1
-    xor a3, a5, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    xor t1, t1, a1
-    and a0, a3, t2                      /* fixsliced.duo:72 */
-    and a1, a3, s1
-    srli a5, a1, 24
-    slli a1, a1, 8
-    or a1, a5, a1
-    xor a0, a0, a1
-    lw a5, 224(sp)                      /* spill */
-    sw a3, 228(sp)                      /* spill */
-    lw a1, 44(s0)                       /* memory fixsliced.duo:90 */
-    srli a3, a0, 20                     /* fixsliced.duo:72 */
-    slli a0, a0, 12
-    or a0, a3, a0
-    xor a3, a0, t1                      /* fixsliced.duo:90 */
-    and t1, a5, a2                      /* fixsliced.duo:72 */
-    and a0, a5, t0
-    sw a3, 40(a4)                       /* memory fixsliced.duo:90 */
-    srli a3, a0, 24                     /* fixsliced.duo:72 */
-    slli a0, a0, 8
-    or a0, a3, a0
-    xor t1, t1, a0
-    lw a3, 232(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a0, t1
-    xor a0, a5, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a1                      /* fixsliced.duo:90 */
-    xor t1, t1, a3
-    and a3, a0, t2                      /* fixsliced.duo:72 */
-    and a1, a0, s1
-    srli a5, a1, 24
-    slli a1, a1, 8
-    or a1, a5, a1
-    xor a3, a3, a1
-    lw a5, 220(sp)                      /* spill */
-    sw a0, 224(sp)                      /* spill */
-    lw a1, 48(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, a3, 20                     /* fixsliced.duo:72 */
-    slli a3, a3, 12
-    or a0, a0, a3
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    and a0, a5, a2                      /* fixsliced.duo:72 */
-    and a3, a5, t0
-    sw t1, 44(a4)                       /* memory fixsliced.duo:90 */
-    srli t1, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or t1, t1, a3
-    xor t1, a0, t1
-    lw a0, 228(sp)                      /* spill fixsliced.duo:90 */
-    srli a3, t1, 10                     /* fixsliced.duo:72 */
-    slli t1, t1, 22
-    or t1, a3, t1
-    xor a3, a5, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a1                      /* fixsliced.duo:90 */
-    xor t1, t1, a0
-    and a0, a3, t2                      /* fixsliced.duo:72 */
-    and a1, a3, s1
-    srli a5, a1, 24
-    slli a1, a1, 8
-    or a1, a5, a1
-    xor a0, a0, a1
-    lw a5, 36(sp)                       /* spill */
-    srli a1, a0, 20
-    slli a0, a0, 12
-    or a0, a1, a0
-    xor a0, t1, a0                      /* fixsliced.duo:90 */
-    lw a1, 52(s0)                       /* memory */
-    and t1, a5, a2                      /* fixsliced.duo:72 */
-    and t0, a5, t0
-    sw a0, 48(a4)                       /* memory fixsliced.duo:90 */
-    srli a0, t0, 24                     /* fixsliced.duo:72 */
-    slli t0, t0, 8
-    or t0, a0, t0
-    xor t0, t1, t0
-    lw t1, 224(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t0, 10                     /* fixsliced.duo:72 */
-    slli t0, t0, 22
-    or t0, a0, t0
-    xor a0, a5, t0                      /* fixsliced.duo:88 */
-    lw a5, 56(s0)                       /* memory fixsliced.duo:90 */
-    xor a1, t0, a1
-    lw t0, 236(sp)                      /* spill */
-    xor t1, a1, t1
-    and t2, a0, t2                      /* fixsliced.duo:72 */
-    and s1, a0, s1
-    xor t0, t0, a5                      /* fixsliced.duo:90 */
-    lw a1, 60(s0)                       /* memory */
-    xor a3, t0, a3
-    lw t0, 252(sp)                      /* spill */
-    srli a5, s1, 24                     /* fixsliced.duo:72 */
-    slli s1, s1, 8
-    lui s0, 0xf0f0f                     /* control */
-    or s1, a5, s1
-    xor s1, t2, s1
-    lw t2, 244(sp)                      /* spill fixsliced.duo:90 */
-    srli a5, s1, 20                     /* fixsliced.duo:72 */
-    slli s1, s1, 12
-    or s1, a5, s1
-    xor s1, t1, s1                      /* fixsliced.duo:90 */
-    xor t0, t0, a1
-    xor t0, t0, a0
-    addi s0, s0, 240                    /* control fixsliced.duo:72 */
-    and t1, t2, s0
-    lui a2, 0xf0f1                      /* control */
-    addi a2, a2, -241                   /* control */
-    and t2, t2, a2
-    srli a0, t2, 24
-    slli t2, t2, 8
-    or t2, a0, t2
-    xor t1, t1, t2
-    srli t2, t1, 20
-    slli t1, t1, 12
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s1, 52(a4)                       /* memory */
-    or s1, t2, t1                       /* fixsliced.duo:72 */
-    xor s1, a3, s1                      /* fixsliced.duo:90 */
-    lw a3, 0(sp)                        /* clear fixsliced.duo:72 */
-    lw a3, 256(sp)                      /* spill */
-    sw s1, 56(a4)                       /* memory fixsliced.duo:90 */
-    and s1, a3, s0                      /* fixsliced.duo:72 */
-    and a3, a3, a2
-    srli a5, a3, 24
-    slli a3, a3, 8
-    or a3, a5, a3
-    xor s1, s1, a3
-    srli a3, s1, 20
-    slli s1, s1, 12
-    or s1, a3, s1
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
+    sw t0, 8(sp)                        /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 60(a4)                       /* memory */
-    lw s0, 212(sp)                      /* spill */
-    jr s0                               /* control */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 0(a2)                        /* memory sbox.duo:18 */
+    lw s1, 48(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 52(a2)                       /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw t2, 16(a2)                       /* memory */
+    lw a1, 28(a2)                       /* memory */
+    xor a5, t1, s1                      /* sbox.duo:19 */
+    lw t1, 20(a2)                       /* memory sbox.duo:18 */
+    xor a0, a3, a0                      /* sbox.duo:19 */
+    sw t0, 16(sp)                       /* spill sbox.duo:18 */
+    xor t0, a4, t2                      /* sbox.duo:19 */
+    lw a4, 32(a2)                       /* memory sbox.duo:18 */
+    sw t2, 20(sp)                       /* spill */
+    xor t2, t1, a1                      /* sbox.duo:19 */
+    sw a3, 28(sp)                       /* spill */
+    xor a3, a5, t0
+    xor t0, t0, a4                      /* sbox.duo:20 */
+    lw a1, 0(sp)                        /* clear sbox.duo:18 */
+    lw a1, 36(a2)                       /* memory */
+    sw t1, 24(sp)                       /* spill sbox.duo:19 */
+    xor t1, a0, t2
+    sw s1, 40(sp)                       /* spill circuits.duo:6 */
+    xor s1, a1, t2                      /* sbox.duo:20 */
+    sw a1, 32(sp)                       /* spill circuits.duo:6 */
+    lw t2, 40(a2)                       /* memory sbox.duo:18 */
+    and a1, a3, t0                      /* circuits.duo:6 */
+    xor a1, a1, a4
+    and a4, a3, s1
+    xor a4, a1, a4
+    sw a3, 36(sp)                       /* spill */
+    xor a3, t0, t2                      /* sbox.duo:20 */
+    and t2, t1, s1                      /* circuits.duo:6 */
+    xor t2, t2, a4
+    and a1, t1, t0
+    xor a1, t2, a1
+    lw a4, 56(a2)                       /* memory sbox.duo:18 */
+    lw t2, 44(a2)                       /* memory */
+    sw a1, 44(sp)                       /* spill sbox.duo:20 */
+    xor a3, a5, a3                      /* sbox.duo:21 */
+    lw a1, 40(sp)                       /* spill sbox.duo:20 */
+    sw a5, 48(sp)                       /* spill sbox.duo:18 */
+    xor t2, s1, t2                      /* sbox.duo:20 */
+    lw a5, 60(a2)                       /* memory sbox.duo:18 */
+    sw t1, 52(sp)                       /* spill */
+    xor t2, a0, t2                      /* sbox.duo:21 */
+    lw t1, 28(sp)                       /* spill sbox.duo:18 */
+    sw a0, 56(sp)                       /* spill sbox.duo:21 */
+    xor a0, a3, a4
+    sw a3, 60(sp)                       /* spill */
+    xor a1, a0, a1
+    lw a3, 36(sp)                       /* spill */
+    sw a0, 40(sp)                       /* spill */
+    sw t2, 64(sp)                       /* spill */
+    xor t2, t2, a5
+    lw a0, 20(sp)                       /* spill */
+    xor t1, t2, t1
+    lw a0, 52(sp)                       /* spill */
+    sw t0, 68(sp)                       /* spill sbox.duo:22 */
+    xor t0, a1, t0
+    sw t2, 28(sp)                       /* spill sbox.duo:21 */
+    sw s1, 72(sp)                       /* spill sbox.duo:22 */
+    lw t2, 20(sp)                       /* spill */
+    xor s1, t1, s1
+    lw t2, 20(sp)                       /* spill */
+    sw s1, 76(sp)                       /* spill */
+    xor s1, a3, a4
+    lw a3, 76(sp)                       /* spill */
+    sw a4, 80(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    xor a0, a5, a0
+    lw a4, 76(sp)                       /* spill */
+    sw a1, 88(sp)                       /* spill */
+    sw a5, 84(sp)                       /* spill */
+    xor a5, a1, t2
+    lw a1, 80(sp)                       /* spill */
+    sw a5, 92(sp)                       /* spill */
+    sw t1, 96(sp)                       /* spill sbox.duo:23 */
+    xor t1, a3, t1                      /* sbox.duo:22 */
+    xor a5, t0, t2                      /* sbox.duo:23 */
+    xor t2, t2, s1
+    sw t1, 20(sp)                       /* spill */
+    xor t1, a3, a4
+    xor a3, a3, a0
+    sw a3, 24(sp)                       /* spill circuits.duo:6 */
+    and a3, a5, a1
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 84(sp)                       /* spill */
+    xor a3, t2, a3
+    sw t0, 100(sp)                      /* spill */
+    lw t2, 8(a2)                        /* memory sbox.duo:18 */
+    and t0, a5, a4                      /* circuits.duo:6 */
+    xor t0, t0, a3
+    and a3, a4, t1
+    xor a3, t0, a3
+    sw t1, 116(sp)                      /* spill */
+    and t0, t1, a1
+    xor t0, a3, t0
+    sw t0, 104(sp)                      /* spill sbox.duo:24 */
+    xor t0, a5, a1
+    lw a3, 48(sp)                       /* spill */
+    lw a3, 12(a2)                       /* memory sbox.duo:18 */
+    xor a1, a4, t1                      /* sbox.duo:24 */
+    lw a4, 48(sp)                       /* spill */
+    xor t0, t2, t0
+    lw t2, 40(sp)                       /* spill */
+    xor s1, s1, t0                      /* sbox.duo:25 */
+    xor a3, a1, a3                      /* sbox.duo:24 */
+    lw a1, 56(sp)                       /* spill sbox.duo:25 */
+    xor a0, a3, a0
+    sw t0, 108(sp)                      /* spill */
+    xor t0, a4, a5                      /* sbox.duo:24 */
+    lw a4, 28(sp)                       /* spill */
+    xor t1, t1, a1
+    sw a5, 112(sp)                      /* spill */
+    and a1, t2, t0                      /* circuits.duo:6 */
+    xor a1, s1, a1
+    sw s1, 124(sp)                      /* spill */
+    lw a5, 100(sp)                      /* spill */
+    and s1, t2, t1
+    xor a1, s1, a1
+    lw s1, 108(sp)                      /* spill */
+    sw a3, 128(sp)                      /* spill */
+    sw a0, 120(sp)                      /* spill */
+    and a0, a4, t1
+    lw a3, 76(sp)                       /* spill */
+    xor a1, a0, a1
+    lw a0, 128(sp)                      /* spill */
+    and a0, a4, t0
+    xor a1, a0, a1
+    lw a0, 128(sp)                      /* spill */
+    xor a5, a5, t0                      /* sbox.duo:25 */
+    lw a0, 128(sp)                      /* spill */
+    sw t0, 132(sp)                      /* spill */
+    xor t0, t2, s1                      /* sbox.duo:26 */
+    xor a3, t1, a3                      /* sbox.duo:25 */
+    xor a4, a4, a0                      /* sbox.duo:26 */
+    and t2, s1, a5                      /* circuits.duo:6 */
+    xor t2, a1, t2
+    sw a5, 140(sp)                      /* spill */
+    sw t1, 136(sp)                      /* spill sbox.duo:26 */
+    and a5, a0, a5                      /* circuits.duo:6 */
+    lw t1, 100(sp)                      /* spill */
+    xor t2, t2, a5
+    and a0, a3, a0
+    xor t2, t2, a0
+    lw a5, 92(sp)                       /* spill */
+    and s1, s1, a3
+    xor s1, t2, s1
+    lw a0, 76(sp)                       /* spill */
+    sw s1, 144(sp)                      /* spill */
+    lw t2, 140(sp)                      /* spill */
+    and s1, t1, t0
+    xor a1, s1, a1
+    and t1, t1, a4
+    xor t1, t1, a1
+    lw s1, 20(sp)                       /* spill */
+    and a1, a0, a4
+    sw a4, 148(sp)                      /* spill */
+    xor t1, a1, t1
+    lw a1, 108(sp)                      /* spill */
+    lw a1, 124(sp)                      /* spill */
+    and a0, a0, t0
+    lw a4, 108(sp)                      /* spill */
+    xor t1, t1, a0
+    xor t2, a5, t2                      /* sbox.duo:27 */
+    lw a0, 120(sp)                      /* spill circuits.duo:6 */
+    sw t2, 160(sp)                      /* spill sbox.duo:27 */
+    sw t0, 152(sp)                      /* spill circuits.duo:6 */
+    lw t2, 128(sp)                      /* spill */
+    sw t1, 156(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill */
+    lw t0, 144(sp)                      /* spill sbox.duo:27 */
+    xor t1, s1, a3
+    xor t2, a0, t2
+    lw a0, 160(sp)                      /* spill circuits.duo:6 */
+    sw a3, 164(sp)                      /* spill sbox.duo:27 */
+    xor a3, a1, a4
+    and a4, a3, a5                      /* circuits.duo:6 */
+    xor a4, a4, t0
+    and t0, a3, s1
+    sw a3, 168(sp)                      /* spill */
+    xor t0, t0, a4
+    lw a3, 88(sp)                       /* spill */
+    and a4, s1, t2
+    lw s1, 120(sp)                      /* spill */
+    and a5, a5, t2
+    xor a4, t0, a4
+    xor a4, a5, a4
+    sw a4, 176(sp)                      /* spill */
+    lw t0, 60(sp)                       /* spill */
+    and a5, a1, a0
+    xor a4, a3, a5
+    sw t2, 172(sp)                      /* spill */
+    and t2, a0, s1
+    xor t2, a4, t2
+    lw a0, 144(sp)                      /* spill */
+    lw a5, 64(sp)                       /* spill */
+    and a4, t1, s1
+    sw t1, 180(sp)                      /* spill sbox.duo:28 */
+    xor a4, a4, t2                      /* circuits.duo:6 */
+    and t2, t1, a1
+    xor t1, a4, t2
+    xor t2, s1, a5                      /* sbox.duo:28 */
+    lw s1, 96(sp)                       /* spill */
+    xor a4, t0, a1
+    and a1, a3, a4                      /* circuits.duo:6 */
+    xor a0, a1, a0
+    or zero, zero, zero                 /* clear */
+    and a3, a3, t2
+    lw a1, 176(sp)                      /* spill */
+    sw t2, 144(sp)                      /* spill */
+    xor a3, a0, a3
+    or zero, zero, zero                 /* clear */
+    and a0, t2, s1
+    lw t2, 104(sp)                      /* spill */
+    xor a0, a0, a3
+    and a3, s1, a4
+    xor a3, a0, a3
+    lw a0, 48(sp)                       /* spill */
+    xor a3, t1, a3                      /* sbox.duo:29 */
+    xor a1, a1, a3                      /* sbox.duo:30 */
+    xor a3, t0, a3                      /* sbox.duo:29 */
+    sw a3, 176(sp)                      /* spill circuits.duo:6 */
+    sw a4, 184(sp)                      /* spill */
+    lw a3, 156(sp)                      /* spill */
+    and a4, t0, a0
+    xor a4, t1, a4
+    lw t1, 56(sp)                       /* spill */
+    or zero, zero, zero                 /* clear sbox.duo:32 */
+    xor t2, a1, t2
+    sw t2, 104(sp)                      /* spill circuits.duo:6 */
+    and t0, t0, t1
+    xor t0, t0, a4
+    and t2, t1, a5
+    lw t1, 44(sp)                       /* spill */
+    xor t2, t0, t2
+    lw t0, 120(sp)                      /* spill */
+    and a4, a0, a5
+    xor t2, a4, t2
+    xor t2, a0, t2                      /* sbox.duo:30 */
+    xor a0, a3, t2
+    lw a3, 56(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    xor t1, t2, t1                      /* sbox.duo:31 */
+    xor t1, t1, a1
+    xor t2, s1, t0                      /* sbox.duo:29 */
+    xor a1, a5, t2
+    lw a5, 24(sp)                       /* spill */
+    xor s1, a3, s1                      /* sbox.duo:30 */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 176(sp)                      /* spill */
+    xor a4, s1, a4                      /* sbox.duo:31 */
+    xor a5, t0, s1                      /* sbox.duo:30 */
+    xor t0, t2, t0
+    lw s1, 176(sp)                      /* spill */
+    xor a4, a4, t0                      /* sbox.duo:31 */
+    xor t0, t0, a3                      /* sbox.duo:32 */
+    xor a3, a5, a1                      /* sbox.duo:31 */
+    sw a5, 24(sp)                       /* spill circuits.duo:6 */
+    xor s1, a0, s1                      /* sbox.duo:31 */
+    lw a5, 104(sp)                      /* spill circuits.duo:6 */
+    sw t2, 32(sp)                       /* spill sbox.duo:30 */
+    and t2, s1, t1                      /* circuits.duo:6 */
+    xor t2, t2, a1
+    and s1, s1, a4
+    sw a1, 156(sp)                      /* spill */
+    and a1, a4, a3
+    xor s1, s1, t2
+    xor a1, s1, a1
+    and t2, a5, a3
+    and s1, a3, t1
+    xor s1, a1, s1
+    sw a3, 188(sp)                      /* spill */
+    sw a0, 44(sp)                       /* spill */
+    xor a0, s1, a0                      /* sbox.duo:32 */
+    and a1, a5, a0                      /* circuits.duo:6 */
+    xor a1, a1, s1
+    xor t2, a1, t2
+    xor a1, a5, t1                      /* sbox.duo:33 */
+    lw a5, 156(sp)                      /* spill */
+    and a0, t0, a0                      /* circuits.duo:6 */
+    xor s1, s1, a1                      /* sbox.duo:33 */
+    sw s1, 104(sp)                      /* spill circuits.duo:6 */
+    and s1, t0, a3
+    xor s1, t2, s1
+    xor s1, a0, s1
+    lw t2, 104(sp)                      /* spill */
+    xor t0, a4, t0                      /* sbox.duo:33 */
+    xor a0, a5, t0
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and a3, a1, s1
+    xor a3, a3, t1
+    or zero, zero, zero                 /* clear */
+    and a1, a1, a5
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, a3
+    and a3, a5, t0
+    xor a1, a1, a3
+    or a3, zero, zero                   /* clear */
+    and a3, s1, t0
+    xor t0, a1, a3
+    lw a1, 176(sp)                      /* spill */
+    xor a3, t2, t0                      /* sbox.duo:34 */
+    sw t0, 192(sp)                      /* spill */
+    xor t0, t1, a3                      /* sbox.duo:35 */
+    lw t1, 44(sp)                       /* spill sbox.duo:34 */
+    xor a3, a3, s1                      /* sbox.duo:35 */
+    xor s1, t2, s1
+    sw s1, 200(sp)                      /* spill circuits.duo:6 */
+    sw t0, 44(sp)                       /* spill */
+    lw s1, 100(sp)                      /* spill */
+    sw a3, 196(sp)                      /* spill sbox.duo:34 */
+    xor t0, a4, a0
+    and a3, t2, a1                      /* circuits.duo:6 */
+    xor a3, a3, t1
+    and t1, a1, a0
+    xor t1, a3, t1
+    lw a1, 192(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t2, a5, t2
+    sw a4, 204(sp)                      /* spill */
+    and a3, a5, a0
+    xor a3, t1, a3
+    xor t2, t2, a3
+    lw t1, 76(sp)                       /* spill sbox.duo:35 */
+    xor a0, a5, a0
+    xor a3, a4, t0
+    xor t0, t0, a5
+    and a5, s1, a1                      /* circuits.duo:6 */
+    xor a5, t0, a5
+    sw t0, 100(sp)                      /* spill */
+    and t0, s1, a4
+    lw s1, 44(sp)                       /* spill */
+    xor a5, t0, a5
+    lw t0, 176(sp)                      /* spill */
+    and a4, t1, a4
+    xor a5, a4, a5
+    lw a4, 24(sp)                       /* spill */
+    and a1, a1, t1
+    xor a1, a5, a1
+    lw t1, 200(sp)                      /* spill */
+    lw a5, 168(sp)                      /* spill */
+    sw a0, 104(sp)                      /* spill */
+    and a0, t2, s1
+    xor t0, t0, a0
+    sw a1, 44(sp)                       /* spill */
+    lw a0, 104(sp)                      /* spill */
+    and a1, a4, s1
+    xor t1, t1, t2                      /* sbox.duo:36 */
+    sw t1, 76(sp)                       /* spill circuits.duo:6 */
+    lw s1, 156(sp)                      /* spill sbox.duo:36 */
+    and t1, t2, a3                      /* circuits.duo:6 */
+    xor t1, t1, t0
+    and t0, a3, a4
+    xor t0, t1, t0
+    lw t1, 172(sp)                      /* spill sbox.duo:36 */
+    xor t0, a1, t0                      /* circuits.duo:6 */
+    and a3, a5, t0
+    xor a1, a0, a4                      /* sbox.duo:36 */
+    xor a3, a1, a3                      /* circuits.duo:6 */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 168(sp)                      /* spill */
+    and a1, a5, s1
+    xor a1, a3, a1
+    lw a5, 92(sp)                       /* spill */
+    and a3, t1, s1
+    xor a1, a3, a1
+    lw a3, 112(sp)                      /* spill */
+    and t1, t1, t0
+    xor a1, a1, t1
+    and t1, a5, t0
+    xor t1, t1, a0
+    and a0, a5, s1
+    xor a0, t1, a0
+    lw t1, 20(sp)                       /* spill */
+    lw a5, 116(sp)                      /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 20(sp)                       /* spill */
+    and s1, t1, s1
+    xor s1, s1, a0
+    lw a1, 80(sp)                       /* spill */
+    and t1, t1, t0
+    lw a0, 188(sp)                      /* spill */
+    xor t1, s1, t1
+    xor t0, t0, t2                      /* sbox.duo:38 */
+    and s1, a3, t2                      /* circuits.duo:6 */
+    xor s1, t1, s1
+    sw t1, 24(sp)                       /* spill */
+    and a3, a4, a3
+    lw t1, 48(sp)                       /* spill */
+    xor a3, s1, a3
+    or zero, zero, zero                 /* clear */
+    and s1, a5, a4
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, a3
+    and a5, a5, t2
+    lw s1, 84(sp)                       /* spill */
+    xor a3, a3, a5
+    and a5, t2, a1
+    xor a5, a5, a0
+    and a0, a1, a4
+    lw a1, 76(sp)                       /* spill */
+    xor a0, a5, a0
+    lw a5, 28(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 80(sp)                       /* spill */
+    and a4, s1, a4
+    lw a3, 168(sp)                      /* spill */
+    xor a0, a4, a0
+    lw a4, 56(sp)                       /* spill */
+    and t2, t2, s1
+    xor s1, a0, t2
+    lw a0, 152(sp)                      /* spill */
+    and t2, t1, a1
+    xor t2, t2, a5
+    and a5, t1, a3
+    lw t1, 192(sp)                      /* spill */
+    xor a5, t2, a5
+    lw t2, 120(sp)                      /* spill */
+    sw s1, 48(sp)                       /* spill */
+    and a3, a4, a3
+    lw s1, 204(sp)                      /* spill */
+    and a4, a1, a4
+    lw a1, 148(sp)                      /* spill */
+    xor a5, a3, a5
+    lw a3, 188(sp)                      /* spill */
+    xor a5, a5, a4
+    and a4, a0, t1
+    xor t2, a4, t2
+    lw a4, 68(sp)                       /* spill */
+    and a0, a0, s1
+    xor a0, a0, t2
+    sw a5, 56(sp)                       /* spill */
+    lw t2, 24(sp)                       /* spill */
+    and a5, a1, s1
+    xor a0, a5, a0
+    and a1, a1, t1
+    xor a1, a0, a1
+    lw a5, 72(sp)                       /* spill sbox.duo:39 */
+    xor t1, t0, t1
+    and a0, a4, t0                      /* circuits.duo:6 */
+    xor t2, t2, a0
+    xor a0, a3, s1                      /* sbox.duo:39 */
+    and s1, a4, a3                      /* circuits.duo:6 */
+    lw a4, 36(sp)                       /* spill */
+    xor s1, t2, s1
+    and t2, a5, a3
+    xor s1, t2, s1
+    lw t2, 88(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    and a5, a5, t0
+    xor a5, s1, a5
+    and s1, a4, t0
+    xor s1, a1, s1
+    lw a1, 52(sp)                       /* spill */
+    sw a5, 36(sp)                       /* spill */
+    and a4, a4, a3
+    xor a4, a4, s1
+    and s1, a3, a1
+    xor s1, a4, s1
+    lw a4, 96(sp)                       /* spill */
+    and t0, t0, a1
+    xor t0, t0, s1
+    and s1, t1, t2
+    xor s1, a5, s1
+    lw a1, 48(sp)                       /* spill */
+    sw t1, 52(sp)                       /* spill */
+    and t1, t1, a4
+    xor t1, t1, s1
+    lw a5, 20(sp)                       /* spill */
+    and t2, t2, a0
+    lw s1, 120(sp)                      /* spill */
+    and a4, a0, a4
+    lw s1, 120(sp)                      /* spill */
+    xor t1, a4, t1
+    lw a4, 96(sp)                       /* spill */
+    xor t2, t1, t2
+    lw t1, 168(sp)                      /* spill */
+    sw t2, 72(sp)                       /* spill sbox.duo:40 */
+    xor a1, t0, a1
+    lw t2, 184(sp)                      /* spill */
+    sw a0, 68(sp)                       /* spill circuits.duo:6 */
+    xor a0, a5, t0                      /* sbox.duo:43 */
+    lw a5, 104(sp)                      /* spill circuits.duo:6 */
+    sw a1, 84(sp)                       /* spill sbox.duo:40 */
+    lw t0, 52(sp)                       /* spill */
+    xor s1, s1, a3
+    xor s1, a5, s1                      /* sbox.duo:48 */
+    lw a1, 144(sp)                      /* spill sbox.duo:41 */
+    xor a3, a4, a3
+    lw a5, 68(sp)                       /* spill */
+    sw s1, 88(sp)                       /* spill */
+    xor s1, a3, t1                      /* sbox.duo:43 */
+    and a3, t2, t0                      /* circuits.duo:6 */
+    xor a3, a4, a3
+    lw a4, 24(sp)                       /* spill */
+    sw s1, 92(sp)                       /* spill */
+    and t2, t2, a5
+    lw s1, 48(sp)                       /* spill */
+    xor t2, a3, t2
+    and a3, a1, a5
+    sw a0, 96(sp)                       /* spill */
+    xor a3, t2, a3
+    lw t2, 76(sp)                       /* spill */
+    and a1, t0, a1
+    lw a0, 60(sp)                       /* spill */
+    xor a1, a1, a3
+    xor a3, a1, a4                      /* sbox.duo:41 */
+    xor s1, a1, s1
+    lw a4, 96(sp)                       /* spill circuits.duo:6 */
+    xor t0, t0, t2                      /* sbox.duo:42 */
+    and a1, t2, a0                      /* circuits.duo:6 */
+    xor a1, a3, a1
+    lw a3, 64(sp)                       /* spill */
+    xor a5, t1, a5                      /* sbox.duo:42 */
+    and a0, a0, t1                      /* circuits.duo:6 */
+    xor a0, a1, a0
+    lw a1, 120(sp)                      /* spill */
+    sw a5, 24(sp)                       /* spill */
+    and a5, t2, a3
+    lw t2, 32(sp)                       /* spill */
+    and a3, a3, t1
+    xor a0, a3, a0
+    lw a3, 124(sp)                      /* spill */
+    xor a0, a0, a5
+    xor a4, a0, a4                      /* sbox.duo:43 */
+    lw a5, 24(sp)                       /* spill */
+    xor t1, t1, a1
+    xor t1, t2, t1
+    xor t1, t1, t2                      /* sbox.duo:44 */
+    and t2, a3, t0                      /* circuits.duo:6 */
+    xor t2, t2, s1
+    and s1, a3, a5
+    lw a3, 20(sp)                       /* spill */
+    xor s1, t2, s1
+    lw t2, 160(sp)                      /* spill */
+    sw t1, 48(sp)                       /* spill */
+    sw a4, 52(sp)                       /* spill */
+    lw t1, 164(sp)                      /* spill */
+    and a4, a1, a5
+    xor s1, a4, s1
+    and a1, a1, t0
+    lw a4, 180(sp)                      /* spill */
+    xor s1, s1, a1
+    xor s1, s1, a3                      /* sbox.duo:43 */
+    lw a1, 108(sp)                      /* spill circuits.duo:6 */
+    and a3, t2, t0
+    xor a3, t1, a3
+    sw s1, 20(sp)                       /* spill */
+    and t2, a5, t2
+    lw s1, 196(sp)                      /* spill */
+    xor a3, a3, t2
+    and a5, a4, a5
+    lw t2, 128(sp)                      /* spill */
+    xor a3, a5, a3
+    and t0, a4, t0
+    lw a4, 100(sp)                      /* spill */
+    xor t0, a3, t0
+    lw a5, 52(sp)                       /* spill */
+    and a3, a1, s1
+    xor a3, a0, a3
+    or zero, zero, zero                 /* clear */
+    and a1, a1, a4
+    lw a0, 140(sp)                      /* spill */
+    xor a1, a3, a1
+    and a3, t2, a4
+    xor a3, a3, a1
+    or zero, zero, zero                 /* clear */
+    and a1, t2, s1
+    xor t2, a3, a1
+    lw a3, 44(sp)                       /* spill */
+    xor a5, t2, a5                      /* sbox.duo:44 */
+    and a1, s1, a0                      /* circuits.duo:6 */
+    xor a1, a5, a1
+    sw a5, 24(sp)                       /* spill */
+    and a5, s1, t1
+    xor s1, a1, a5
+    lw a1, 36(sp)                       /* spill */
+    and t1, a4, t1
+    lw a5, 20(sp)                       /* spill */
+    and a0, a0, a4
+    xor t1, s1, t1
+    xor t1, a0, t1
+    lw s1, 32(sp)                       /* spill sbox.duo:45 */
+    xor t1, a3, t1
+    lw a0, 92(sp)                       /* spill */
+    xor t1, t1, a1                      /* sbox.duo:46 */
+    sw t1, 52(sp)                       /* spill */
+    xor t1, a1, t0                      /* sbox.duo:47 */
+    lw a1, 48(sp)                       /* spill sbox.duo:46 */
+    xor a3, t0, a3
+    lw t0, 104(sp)                      /* spill sbox.duo:47 */
+    xor a3, t2, a3                      /* sbox.duo:46 */
+    xor t2, t2, a5                      /* sbox.duo:45 */
+    sw t1, 36(sp)                       /* spill sbox.duo:47 */
+    lw a5, 164(sp)                      /* spill sbox.duo:46 */
+    xor a0, s1, a0                      /* sbox.duo:45 */
+    lw t1, 132(sp)                      /* spill */
+    sw a0, 44(sp)                       /* spill */
+    xor a1, a4, a1
+    lw a0, 200(sp)                      /* spill */
+    xor a1, a1, t0                      /* sbox.duo:46 */
+    xor a4, a5, a4
+    xor a4, s1, a4
+    lw s1, 136(sp)                      /* spill */
+    xor a5, t0, a5                      /* sbox.duo:47 */
+    sw a1, 32(sp)                       /* spill circuits.duo:6 */
+    and a1, t1, a0
+    xor a1, a1, a3
+    and a3, t1, t0
+    xor a3, a1, a3
+    lw a1, 80(sp)                       /* spill */
+    sw t2, 60(sp)                       /* spill sbox.duo:45 */
+    lw t1, 36(sp)                       /* spill circuits.duo:6 */
+    and t2, s1, t0
+    xor a3, t2, a3
+    and s1, s1, a0
+    lw t2, 88(sp)                       /* spill */
+    xor a3, s1, a3
+    lw s1, 28(sp)                       /* spill */
+    xor a1, a1, a3                      /* sbox.duo:47 */
+    xor t1, a1, t1                      /* sbox.duo:48 */
+    sw a3, 64(sp)                       /* spill sbox.duo:47 */
+    lw a1, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill sbox.duo:48 */
+    xor t1, a4, t0                      /* sbox.duo:47 */
+    xor t1, a5, t1                      /* sbox.duo:48 */
+    sw a4, 12(sp)                       /* spill */
+    sw t1, 8(sp)                        /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw t2, 88(sp)                       /* spill */
+    lw s1, 28(sp)                       /* spill */
+    lw a0, 200(sp)                      /* spill */
+    lw a1, 32(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill */
+    lw a4, 12(sp)                       /* spill */
+    lw t0, 84(sp)                       /* spill sbox.duo:47 */
+    lw a5, 104(sp)                      /* spill sbox.duo:48 */
+    xor a4, t2, a4                      /* sbox.duo:49 */
+    xor t2, t2, s1                      /* sbox.duo:50 */
+    xor a1, a1, t2
+    sw t2, 40(sp)                       /* spill circuits.duo:6 */
+    and t2, a3, a0
+    xor t0, t2, t0
+    lw t2, 64(sp)                       /* spill */
+    and a3, a5, a3
+    xor a3, t0, a3
+    lw t0, 72(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    and a5, s1, a5
+    lw a1, 52(sp)                       /* spill */
+    and a0, a0, s1
+    xor s1, a3, a5
+    lw a3, 56(sp)                       /* spill */
+    xor s1, a0, s1
+    lw a0, 60(sp)                       /* spill */
+    xor s1, t0, s1                      /* sbox.duo:48 */
+    lw a5, 104(sp)                      /* spill */
+    sw t1, 68(sp)                       /* spill */
+    xor t2, s1, t2                      /* sbox.duo:49 */
+    lw t1, 28(sp)                       /* spill sbox.duo:48 */
+    sw t2, 64(sp)                       /* spill sbox.duo:49 */
+    xor t2, s1, a3                      /* sbox.duo:50 */
+    lw s1, 44(sp)                       /* spill sbox.duo:49 */
+    xor a1, a1, t2                      /* sbox.duo:50 */
+    xor a3, t0, a3                      /* sbox.duo:49 */
+    xor t0, a3, a0
+    xor t1, a5, t1
+    xor s1, s1, t1
+    lw a2, 16(sp)                       /* spill */
+    jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_sub_bytes.8, . - duo_sub_bytes.8
+    duo_record duo_sub_bytes.8, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
     .balign 4
     .type duo_round.9, %function
 duo_round.9:
     or zero, zero, zero                 /* clear */
-    sw t0, 212(sp)                      /* spill */
-    sw a2, 216(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    sw t0, 208(sp)                      /* spill */
+    sw a2, 212(sp)                      /* spill */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    or zero, zero, zero                 /* clear fixsliced.duo:72 */
-    sw t0, 228(sp)                      /* spill */
-    lw a4, 0(s0)                        /* memory fixsliced.duo:90 */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:72 */
-    addi a2, a2, 240                    /* control */
-    and t0, a2, t1
-    lui a5, 0xf0f1                      /* control */
-    addi a5, a5, -241                   /* control */
-    sw t2, 220(sp)                      /* spill */
-    and t2, t1, a5
+    or zero, zero, zero                 /* clear fixsliced.duo:70 */
     sw a3, 224(sp)                      /* spill */
-    srli a3, t2, 24
-    slli t2, t2, 8
-    or t2, a3, t2
-    xor t0, t0, t2
-    lw a3, 68(sp)                       /* spill fixsliced.duo:90 */
-    srli t2, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, t2, t0
-    xor t1, t1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    and t2, a3, a2                      /* fixsliced.duo:72 */
-    and a4, a3, a5
-    sw s1, 232(sp)                      /* spill */
-    srli s1, a4, 24
-    slli a4, a4, 8
-    or s1, s1, a4
-    xor s1, t2, s1
-    lw t2, 216(sp)                      /* spill fixsliced.duo:84 */
-    srli a4, s1, 12                     /* fixsliced.duo:72 */
-    slli s1, s1, 20
-    or a4, a4, s1
-    xor s1, a3, a4                      /* fixsliced.duo:84 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    srli a3, t1, 16                     /* fixsliced.duo:70 */
-    sw a4, 236(sp)                      /* spill */
-    sw a0, 240(sp)                      /* spill */
-    lw a4, 44(sp)                       /* spill */
-    slli a0, t1, 16
-    or a0, a3, a0
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    xor a3, t1, s1                      /* fixsliced.duo:89 */
-    and t1, a4, a2                      /* fixsliced.duo:72 */
-    sw t0, 0(t2)                        /* memory fixsliced.duo:90 */
-    and a0, a4, a5                      /* fixsliced.duo:72 */
-    srli t0, a0, 24
-    slli a0, a0, 8
-    or t0, t0, a0
-    xor t0, t1, t0
-    lw t1, 4(s0)                        /* memory fixsliced.duo:90 */
-    srli a0, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, a0, t0
-    xor a0, a4, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a1, a2                      /* fixsliced.duo:72 */
-    and a4, a1, a5
-    sw zero, 244(sp)                    /* clear */
-    sw s1, 244(sp)                      /* spill */
-    srli s1, a4, 24
-    slli a4, a4, 8
-    or s1, a4, s1
-    xor t1, t1, s1
-    srli s1, t1, 12
-    slli t1, t1, 20
-    or t1, s1, t1
-    lw s1, 28(sp)                       /* spill fixsliced.duo:70 */
-    xor a1, a1, t1                      /* fixsliced.duo:84 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    srli a4, a0, 16                     /* fixsliced.duo:70 */
-    sw t1, 248(sp)                      /* spill */
-    slli t1, a0, 16
-    or t1, a4, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    xor t1, a0, a1                      /* fixsliced.duo:89 */
-    and a0, s1, a2                      /* fixsliced.duo:72 */
-    and a4, s1, a5
-    sw t0, 4(t2)                        /* memory fixsliced.duo:90 */
-    srli t0, a4, 24                     /* fixsliced.duo:72 */
-    slli a4, a4, 8
-    or t0, t0, a4
-    xor t0, a0, t0
-    lw a0, 8(s0)                        /* memory fixsliced.duo:90 */
-    srli a4, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, a4, t0
-    xor s1, s1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    lw a4, 52(sp)                       /* spill */
-    xor t0, t0, a3
-    srli a0, s1, 16                     /* fixsliced.duo:70 */
-    slli a3, s1, 16
-    or a0, a0, a3
-    xor a3, t0, a0                      /* fixsliced.duo:90 */
-    sw a3, 8(t2)                        /* memory */
-    and t0, a4, a2                      /* fixsliced.duo:72 */
-    and a0, a4, a5
-    srli a3, a0, 24
-    slli a0, a0, 8
-    or a0, a3, a0
-    xor t0, t0, a0
-    lw a3, 12(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, a0, t0
-    xor a0, a4, t0                      /* fixsliced.duo:88 */
-    lw a4, 24(sp)                       /* spill fixsliced.duo:90 */
-    xor t0, t0, a3
-    xor t0, t0, t1
-    srli t1, a0, 16                     /* fixsliced.duo:70 */
-    slli a3, a0, 16
-    or t1, t1, a3
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a4, a2                      /* fixsliced.duo:72 */
-    and a3, a4, a5
-    sw a1, 252(sp)                      /* spill fixsliced.duo:70 */
-    srli a1, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or a1, a1, a3
-    xor t1, t1, a1
-    lw a3, 16(s0)                       /* memory fixsliced.duo:90 */
-    srli a1, t1, 12                     /* fixsliced.duo:72 */
-    slli t1, t1, 20
-    or t1, a1, t1
-    xor a1, a4, t1                      /* fixsliced.duo:88 */
-    lw a4, 244(sp)                      /* spill fixsliced.duo:90 */
-    xor t1, t1, a3
-    xor t1, t1, s1
-    lw a3, 96(sp)                       /* spill fixsliced.duo:70 */
-    sw t0, 12(t2)                       /* memory fixsliced.duo:90 */
-    srli t0, a1, 16                     /* fixsliced.duo:70 */
-    slli s1, a1, 16
-    or s1, t0, s1
-    lw t0, 20(s0)                       /* memory fixsliced.duo:90 */
-    xor t1, t1, s1
-    xor s1, a1, a4                      /* fixsliced.duo:89 */
-    and a1, a3, a2                      /* fixsliced.duo:72 */
-    and a4, a3, a5
-    sw t1, 16(t2)                       /* memory fixsliced.duo:90 */
-    srli t1, a4, 24                     /* fixsliced.duo:72 */
-    slli a4, a4, 8
-    or t1, t1, a4
-    xor t1, a1, t1
-    lw a1, 252(sp)                      /* spill fixsliced.duo:90 */
-    srli a4, t1, 12                     /* fixsliced.duo:72 */
-    slli t1, t1, 20
-    or t1, a4, t1
-    xor a3, a3, t1                      /* fixsliced.duo:88 */
-    xor t0, t1, t0                      /* fixsliced.duo:90 */
-    lw t1, 40(sp)                       /* spill fixsliced.duo:70 */
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    srli a0, a3, 16                     /* fixsliced.duo:70 */
-    slli a4, a3, 16
-    or a0, a0, a4
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    lw a4, 24(s0)                       /* memory */
-    xor a0, a3, a1                      /* fixsliced.duo:89 */
-    and a1, t1, a2                      /* fixsliced.duo:72 */
-    and a3, t1, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 20(t2)                       /* memory */
-    srli t0, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or t0, t0, a3
-    xor t0, a1, t0
-    lw a1, 244(sp)                      /* spill fixsliced.duo:90 */
-    srli a3, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, a3, t0
-    xor t1, t1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    lw a3, 72(sp)                       /* spill fixsliced.duo:70 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    srli s1, t1, 16                     /* fixsliced.duo:70 */
-    slli a4, t1, 16
-    or a4, s1, a4
-    lw s1, 28(s0)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, a4
-    xor t1, t1, a1                      /* fixsliced.duo:89 */
-    and a1, a3, a2                      /* fixsliced.duo:72 */
-    and a4, a3, a5
-    sw t0, 24(t2)                       /* memory fixsliced.duo:90 */
-    srli t0, a4, 24                     /* fixsliced.duo:72 */
-    slli a4, a4, 8
-    or t0, t0, a4
-    xor t0, a1, t0
-    lw a1, 252(sp)                      /* spill fixsliced.duo:90 */
-    srli a4, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, a4, t0
-    xor a3, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    lw a4, 240(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    srli s1, a3, 16                     /* fixsliced.duo:70 */
-    slli a0, a3, 16
-    or s1, s1, a0
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    lw a0, 32(s0)                       /* memory */
-    xor s1, a3, a1                      /* fixsliced.duo:89 */
-    and a1, a4, a2                      /* fixsliced.duo:72 */
-    and a3, a4, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 28(t2)                       /* memory */
-    srli t0, a3, 24                     /* fixsliced.duo:72 */
-    slli a3, a3, 8
-    or t0, t0, a3
-    xor t0, a1, t0
-    srli a1, t0, 12
-    lw a3, 232(sp)                      /* spill fixsliced.duo:90 */
-    slli t0, t0, 20                     /* fixsliced.duo:72 */
-    or t0, a1, t0
-    xor a1, a4, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    lw a4, 36(s0)                       /* memory */
-    xor t0, t0, t1
-    srli t1, a1, 16                     /* fixsliced.duo:70 */
-    slli a0, a1, 16
-    or a0, t1, a0
-    xor t1, t0, a0                      /* fixsliced.duo:90 */
-    sw t1, 32(t2)                       /* memory */
-    and t0, a3, a2                      /* fixsliced.duo:72 */
-    and a0, a3, a5
-    srli t1, a0, 24
-    slli a0, a0, 8
-    or t1, t1, a0
-    xor t0, t0, t1
-    lw a0, 228(sp)                      /* spill fixsliced.duo:90 */
-    srli t1, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, t1, t0
-    xor t1, a3, t0                      /* fixsliced.duo:88 */
-    lw a3, 40(s0)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, a4
-    xor t0, t0, s1
-    srli s1, t1, 16                     /* fixsliced.duo:70 */
-    slli a4, t1, 16
-    or s1, s1, a4
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    and s1, a0, a2                      /* fixsliced.duo:72 */
-    and a4, a0, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 36(t2)                       /* memory */
-    srli t0, a4, 24                     /* fixsliced.duo:72 */
-    slli a4, a4, 8
-    or t0, t0, a4
-    xor t0, s1, t0
-    srli s1, t0, 12
-    lw a4, 224(sp)                      /* spill fixsliced.duo:90 */
-    slli t0, t0, 20                     /* fixsliced.duo:72 */
-    or t0, s1, t0
-    xor s1, a0, t0                      /* fixsliced.duo:88 */
-    lw a0, 44(s0)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, a3
-    xor t0, t0, a1
-    srli a1, s1, 16                     /* fixsliced.duo:70 */
-    slli a3, s1, 16
-    or a1, a1, a3
-    xor a3, t0, a1                      /* fixsliced.duo:90 */
-    sw a3, 40(t2)                       /* memory */
-    and t0, a4, a2                      /* fixsliced.duo:72 */
-    and a1, a4, a5
-    srli a3, a1, 24
+    lw a0, 0(s0)                        /* memory fixsliced.duo:88 */
+    lui a2, 0xfcfd0                     /* control fixsliced.duo:70 */
+    addi a2, a2, -772                   /* control */
+    and a3, t2, a2
+    lui a5, 0x3030                      /* control */
+    addi a5, a5, 771                    /* control */
+    sw a1, 216(sp)                      /* spill */
+    and a1, t2, a5
+    sw t1, 220(sp)                      /* spill */
+    srli t1, a1, 24
     slli a1, a1, 8
-    or a1, a3, a1
-    xor t0, t0, a1
-    lw a3, 220(sp)                      /* spill fixsliced.duo:90 */
-    srli a1, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, a1, t0
-    xor a1, a4, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a0                      /* fixsliced.duo:90 */
-    lw a4, 48(s0)                       /* memory */
-    xor t0, t0, t1
-    srli t1, a1, 16                     /* fixsliced.duo:70 */
-    slli a0, a1, 16
-    or t1, t1, a0
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
-    and a0, a3, a5
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 44(t2)                       /* memory */
-    srli t0, a0, 24                     /* fixsliced.duo:72 */
+    or t1, t1, a1
+    xor t1, a3, t1
+    lw a1, 64(sp)                       /* spill fixsliced.duo:88 */
+    srli a3, t1, 10                     /* fixsliced.duo:70 */
+    slli t1, t1, 22
+    or t1, a3, t1
+    xor t2, t2, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    and a0, a1, a2                      /* fixsliced.duo:70 */
+    and a3, a1, a5
+    sw s1, 228(sp)                      /* spill */
+    srli s1, a3, 24
+    slli a3, a3, 8
+    or s1, s1, a3
+    xor s1, a0, s1
+    srli a0, s1, 10
+    slli s1, s1, 22
+    or s1, a0, s1
+    xor a0, a1, s1                      /* fixsliced.duo:82 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    lui a1, 0xf0f0f                     /* control fixsliced.duo:70 */
+    addi a1, a1, 240                    /* control */
+    and a3, t2, a1
+    sw s1, 232(sp)                      /* spill */
+    lui s1, 0xf0f1                      /* control */
+    sw t0, 236(sp)                      /* spill */
+    addi t0, s1, -241                   /* control */
+    and s1, t2, t0
+    xor t2, t2, a0                      /* fixsliced.duo:87 */
+    sw zero, 240(sp)                    /* clear fixsliced.duo:70 */
+    sw a0, 240(sp)                      /* spill */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, a3, s1
+    lw a3, 212(sp)                      /* spill */
+    lw a0, 40(sp)                       /* spill */
+    sw zero, 244(sp)                    /* clear */
+    sw t2, 244(sp)                      /* spill */
+    srli t2, s1, 20
+    slli s1, s1, 12
+    or t2, t2, s1
+    xor s1, t2, t1                      /* fixsliced.duo:88 */
+    and t1, a0, a2                      /* fixsliced.duo:70 */
+    and t2, a0, a5
+    sw s1, 0(a3)                        /* memory fixsliced.duo:88 */
+    srli s1, t2, 24                     /* fixsliced.duo:70 */
+    slli t2, t2, 8
+    or t2, s1, t2
+    xor t1, t1, t2
+    lw s1, 4(s0)                        /* memory fixsliced.duo:88 */
+    srli t2, t1, 10                     /* fixsliced.duo:70 */
+    slli t1, t1, 22
+    or t1, t2, t1
+    xor t2, a0, t1                      /* fixsliced.duo:86 */
+    xor s1, t1, s1                      /* fixsliced.duo:88 */
+    and t1, a4, a2                      /* fixsliced.duo:70 */
+    and a0, a4, a5
+    srli a5, a0, 24
     slli a0, a0, 8
-    or t0, t0, a0
-    xor t0, t1, t0
-    srli t1, t0, 12
-    lw a0, 36(sp)                       /* spill fixsliced.duo:90 */
-    slli t0, t0, 20                     /* fixsliced.duo:72 */
-    or t0, t1, t0
-    lw t1, 52(s0)                       /* memory fixsliced.duo:90 */
-    xor a3, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    xor t0, t0, s1
-    srli s1, a3, 16                     /* fixsliced.duo:70 */
-    slli a4, a3, 16
-    or a4, s1, a4
-    lw s1, 56(s0)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, a4
-    and a4, a0, a2                      /* fixsliced.duo:72 */
-    and a5, a0, a5
-    sw t0, 48(t2)                       /* memory fixsliced.duo:90 */
-    srli t0, a5, 24                     /* fixsliced.duo:72 */
-    slli a5, a5, 8
-    or t0, t0, a5
-    xor t0, a4, t0
-    lw a4, 236(sp)                      /* spill fixsliced.duo:90 */
-    srli a5, t0, 12                     /* fixsliced.duo:72 */
-    slli t0, t0, 20
-    or t0, a5, t0
-    xor a0, a0, t0                      /* fixsliced.duo:88 */
-    lw a5, 60(s0)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, t1
-    xor t0, t0, a1
-    srli t1, a0, 16                     /* fixsliced.duo:70 */
-    slli a1, a0, 16
-    or a1, t1, a1
-    lw t1, 248(sp)                      /* spill fixsliced.duo:90 */
-    xor a1, t0, a1
-    lw t0, 244(sp)                      /* spill */
-    xor a4, a4, s1
-    xor s1, a4, a3
-    lw a4, 0(sp)                        /* clear fixsliced.duo:70 */
-    lw a4, 252(sp)                      /* spill */
-    xor t1, t1, a5                      /* fixsliced.duo:90 */
+    or a0, a5, a0
     xor t1, t1, a0
-    srli a0, t0, 16                     /* fixsliced.duo:70 */
-    slli t0, t0, 16
-    or t0, a0, t0
-    xor s1, s1, t0                      /* fixsliced.duo:90 */
-    sw s1, 56(t2)                       /* memory */
-    srli a3, a4, 16                     /* fixsliced.duo:70 */
-    slli s1, a4, 16
-    or s1, a3, s1
-    xor t0, t1, s1                      /* fixsliced.duo:90 */
-    sw a1, 52(t2)                       /* memory */
-    sw t0, 60(t2)                       /* memory */
-    lw s0, 212(sp)                      /* spill */
+    srli a0, t1, 10
+    slli t1, t1, 22
+    or t1, a0, t1
+    xor a0, a4, t1                      /* fixsliced.duo:82 */
+    xor s1, s1, a0                      /* fixsliced.duo:88 */
+    and a4, t2, a1                      /* fixsliced.duo:70 */
+    and a5, t2, t0
+    xor t2, t2, a0                      /* fixsliced.duo:87 */
+    sw t1, 248(sp)                      /* spill fixsliced.duo:70 */
+    srli t1, a5, 24
+    slli a5, a5, 8
+    or t1, t1, a5
+    xor t1, a4, t1
+    lw a4, 24(sp)                       /* spill */
+    srli a5, t1, 20
+    slli t1, t1, 12
+    or t1, a5, t1
+    xor t1, s1, t1                      /* fixsliced.duo:88 */
+    and s1, a4, a2                      /* fixsliced.duo:70 */
+    lui a5, 0x3030                      /* control */
+    sw t1, 4(a3)                        /* memory fixsliced.duo:88 */
+    addi t1, a5, 771                    /* control fixsliced.duo:70 */
+    and a5, a4, t1
+    sw a0, 252(sp)                      /* spill */
+    srli a0, a5, 24
+    slli a5, a5, 8
+    or a0, a0, a5
+    xor a0, s1, a0
+    lw s1, 8(s0)                        /* memory fixsliced.duo:88 */
+    lw a5, 244(sp)                      /* spill */
+    sw t2, 256(sp)                      /* spill fixsliced.duo:70 */
+    srli t2, a0, 10
+    slli a0, a0, 22
+    or t2, a0, t2
+    xor a0, a4, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    xor t2, t2, a5
+    and s1, a0, a1                      /* fixsliced.duo:70 */
+    and a4, a0, t0
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor s1, s1, a4
+    lw a5, 48(sp)                       /* spill */
+    sw a0, 244(sp)                      /* spill */
+    lw a4, 12(s0)                       /* memory fixsliced.duo:88 */
+    srli a0, s1, 20                     /* fixsliced.duo:70 */
+    slli s1, s1, 12
+    or s1, a0, s1
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    and t2, a5, a2                      /* fixsliced.duo:70 */
+    and a0, t1, a5
+    sw s1, 8(a3)                        /* memory fixsliced.duo:88 */
+    srli s1, a0, 24                     /* fixsliced.duo:70 */
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor t2, t2, s1
+    lw a0, 256(sp)                      /* spill fixsliced.duo:88 */
+    srli s1, t2, 10                     /* fixsliced.duo:70 */
+    slli t2, t2, 22
+    or t2, s1, t2
+    xor s1, a5, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a4                      /* fixsliced.duo:88 */
+    xor t2, t2, a0
+    and a0, s1, a1                      /* fixsliced.duo:70 */
+    and a4, s1, t0
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    lw a5, 20(sp)                       /* spill */
+    srli a4, a0, 20
+    slli a0, a0, 12
+    or a0, a4, a0
+    xor t2, t2, a0                      /* fixsliced.duo:88 */
+    and a0, a5, a2                      /* fixsliced.duo:70 */
+    and a4, a5, t1
+    sw s1, 256(sp)                      /* spill */
+    srli s1, a4, 24
+    slli a4, a4, 8
+    or a4, s1, a4
+    lw s1, 16(s0)                       /* memory fixsliced.duo:88 */
+    xor a4, a0, a4                      /* fixsliced.duo:70 */
+    lw a0, 244(sp)                      /* spill fixsliced.duo:88 */
+    sw t2, 12(a3)                       /* memory */
+    srli t2, a4, 10                     /* fixsliced.duo:70 */
+    slli a4, a4, 22
+    or a4, t2, a4
+    lw t2, 240(sp)                      /* spill */
+    xor a5, a5, a4                      /* fixsliced.duo:86 */
+    xor s1, a4, s1                      /* fixsliced.duo:88 */
+    xor s1, s1, a0
+    and a0, a5, a1                      /* fixsliced.duo:70 */
+    and a4, a5, t0
+    xor t2, a5, t2                      /* fixsliced.duo:87 */
+    srli a5, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    lw a5, 92(sp)                       /* spill */
+    sw t2, 244(sp)                      /* spill */
+    lw a4, 20(s0)                       /* memory fixsliced.duo:88 */
+    srli t2, a0, 20                     /* fixsliced.duo:70 */
+    slli a0, a0, 12
+    or t2, t2, a0
+    xor t2, s1, t2                      /* fixsliced.duo:88 */
+    and s1, a5, t1                      /* fixsliced.duo:70 */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    and a0, a5, a2
+    xor s1, a0, s1
+    lw a0, 256(sp)                      /* spill fixsliced.duo:88 */
+    sw t2, 16(a3)                       /* memory */
+    srli t2, s1, 10                     /* fixsliced.duo:70 */
+    slli s1, s1, 22
+    or s1, t2, s1
+    lw t2, 252(sp)                      /* spill */
+    xor a5, a5, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, a4                      /* fixsliced.duo:88 */
+    xor s1, s1, a0
+    and a0, a5, a1                      /* fixsliced.duo:70 */
+    and a4, a5, t0
+    xor t2, a5, t2                      /* fixsliced.duo:87 */
+    srli a5, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    lw a5, 36(sp)                       /* spill */
+    sw t2, 256(sp)                      /* spill */
+    lw a4, 24(s0)                       /* memory fixsliced.duo:88 */
+    srli t2, a0, 20                     /* fixsliced.duo:70 */
+    slli a0, a0, 12
+    or t2, t2, a0
+    xor t2, s1, t2                      /* fixsliced.duo:88 */
+    and s1, a5, a2                      /* fixsliced.duo:70 */
+    and a0, a5, t1
+    sw t2, 20(a3)                       /* memory fixsliced.duo:88 */
+    srli t2, a0, 24                     /* fixsliced.duo:70 */
+    slli a0, a0, 8
+    or t2, t2, a0
+    xor t2, s1, t2
+    lw s1, 244(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, t2, 10                     /* fixsliced.duo:70 */
+    slli t2, t2, 22
+    or t2, a0, t2
+    lw a0, 240(sp)                      /* spill */
+    xor a5, a5, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a4                      /* fixsliced.duo:88 */
+    xor t2, t2, s1
+    and s1, a5, a1                      /* fixsliced.duo:70 */
+    and a4, a5, t0
+    xor a0, a5, a0                      /* fixsliced.duo:87 */
+    srli a5, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor s1, s1, a4
+    lw a5, 68(sp)                       /* spill */
+    sw a0, 244(sp)                      /* spill */
+    lw a4, 28(s0)                       /* memory fixsliced.duo:88 */
+    srli a0, s1, 20                     /* fixsliced.duo:70 */
+    slli s1, s1, 12
+    or s1, a0, s1
+    xor s1, t2, s1                      /* fixsliced.duo:88 */
+    and a0, a5, t1                      /* fixsliced.duo:70 */
+    and t2, a5, a2
+    sw s1, 24(a3)                       /* memory fixsliced.duo:88 */
+    srli s1, a0, 24                     /* fixsliced.duo:70 */
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor t2, t2, s1
+    lw a0, 256(sp)                      /* spill fixsliced.duo:88 */
+    srli s1, t2, 10                     /* fixsliced.duo:70 */
+    slli t2, t2, 22
+    or t2, s1, t2
+    lw s1, 252(sp)                      /* spill */
+    xor a5, a5, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a4                      /* fixsliced.duo:88 */
+    xor t2, t2, a0
+    and a0, a5, a1                      /* fixsliced.duo:70 */
+    and a4, a5, t0
+    xor s1, a5, s1                      /* fixsliced.duo:87 */
+    srli a5, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    lw a5, 236(sp)                      /* spill */
+    sw s1, 256(sp)                      /* spill */
+    lw a4, 32(s0)                       /* memory fixsliced.duo:88 */
+    srli s1, a0, 20                     /* fixsliced.duo:70 */
+    slli a0, a0, 12
+    or s1, s1, a0
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    and s1, a5, a2                      /* fixsliced.duo:70 */
+    and a0, a5, t1
+    sw t2, 28(a3)                       /* memory fixsliced.duo:88 */
+    srli t2, a0, 24                     /* fixsliced.duo:70 */
+    slli a0, a0, 8
+    or t2, t2, a0
+    xor t2, s1, t2
+    lw s1, 244(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, t2, 10                     /* fixsliced.duo:70 */
+    slli t2, t2, 22
+    or t2, a0, t2
+    xor a0, a5, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a4                      /* fixsliced.duo:88 */
+    xor t2, t2, s1
+    and s1, a0, a1                      /* fixsliced.duo:70 */
+    and a4, a0, t0
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor s1, s1, a4
+    lw a5, 228(sp)                      /* spill */
+    sw a0, 236(sp)                      /* spill */
+    lw a4, 36(s0)                       /* memory fixsliced.duo:88 */
+    srli a0, s1, 20                     /* fixsliced.duo:70 */
+    slli s1, s1, 12
+    or s1, a0, s1
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    and t2, a5, a2                      /* fixsliced.duo:70 */
+    and a0, t1, a5
+    sw s1, 32(a3)                       /* memory fixsliced.duo:88 */
+    srli s1, a0, 24                     /* fixsliced.duo:70 */
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor t2, t2, s1
+    lw a0, 256(sp)                      /* spill fixsliced.duo:88 */
+    srli s1, t2, 10                     /* fixsliced.duo:70 */
+    slli t2, t2, 22
+    or t2, s1, t2
+    xor s1, a5, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a4                      /* fixsliced.duo:88 */
+    xor t2, t2, a0
+    and a0, s1, a1                      /* fixsliced.duo:70 */
+    and a4, s1, t0
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    lw a5, 224(sp)                      /* spill */
+    srli a4, a0, 20
+    slli a0, a0, 12
+    or a0, a4, a0
+    xor t2, t2, a0                      /* fixsliced.duo:88 */
+    and a0, a5, a2                      /* fixsliced.duo:70 */
+    and a4, a5, t1
+    sw s1, 228(sp)                      /* spill */
+    srli s1, a4, 24
+    slli a4, a4, 8
+    or a4, s1, a4
+    lw s1, 40(s0)                       /* memory fixsliced.duo:88 */
+    xor a4, a0, a4                      /* fixsliced.duo:70 */
+    lw a0, 236(sp)                      /* spill fixsliced.duo:88 */
+    sw t2, 36(a3)                       /* memory */
+    srli t2, a4, 10                     /* fixsliced.duo:70 */
+    slli a4, a4, 22
+    or t2, t2, a4
+    xor a4, a5, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    xor t2, t2, a0
+    and s1, a4, a1                      /* fixsliced.duo:70 */
+    and a0, a4, t0
+    srli a5, a0, 24
+    slli a0, a0, 8
+    or a0, a5, a0
+    xor s1, s1, a0
+    lw a5, 220(sp)                      /* spill */
+    sw a4, 224(sp)                      /* spill */
+    lw a0, 44(s0)                       /* memory fixsliced.duo:88 */
+    srli a4, s1, 20                     /* fixsliced.duo:70 */
+    slli s1, s1, 12
+    or s1, a4, s1
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    and t2, a5, a2                      /* fixsliced.duo:70 */
+    and a4, t1, a5
+    sw s1, 40(a3)                       /* memory fixsliced.duo:88 */
+    srli s1, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or s1, s1, a4
+    xor t2, t2, s1
+    lw a4, 228(sp)                      /* spill fixsliced.duo:88 */
+    srli s1, t2, 10                     /* fixsliced.duo:70 */
+    slli t2, t2, 22
+    or t2, s1, t2
+    xor s1, a5, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a0                      /* fixsliced.duo:88 */
+    xor t2, t2, a4
+    and a0, s1, a1                      /* fixsliced.duo:70 */
+    and a4, s1, t0
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    lw a5, 216(sp)                      /* spill */
+    srli a4, a0, 20
+    slli a0, a0, 12
+    or a0, a4, a0
+    xor t2, t2, a0                      /* fixsliced.duo:88 */
+    and a0, a5, a2                      /* fixsliced.duo:70 */
+    and a4, a5, t1
+    sw s1, 220(sp)                      /* spill */
+    srli s1, a4, 24
+    slli a4, a4, 8
+    or a4, s1, a4
+    lw s1, 48(s0)                       /* memory fixsliced.duo:88 */
+    xor a4, a0, a4                      /* fixsliced.duo:70 */
+    lw a0, 224(sp)                      /* spill fixsliced.duo:88 */
+    sw t2, 44(a3)                       /* memory */
+    srli t2, a4, 10                     /* fixsliced.duo:70 */
+    slli a4, a4, 22
+    or t2, t2, a4
+    xor a4, a5, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    xor t2, t2, a0
+    and s1, a4, a1                      /* fixsliced.duo:70 */
+    and a0, a4, t0
+    srli a5, a0, 24
+    slli a0, a0, 8
+    or a0, a5, a0
+    xor s1, s1, a0
+    lw a5, 32(sp)                       /* spill */
+    srli a0, s1, 20
+    slli s1, s1, 12
+    or s1, a0, s1
+    xor s1, t2, s1                      /* fixsliced.duo:88 */
+    lw a0, 52(s0)                       /* memory */
+    and t2, a5, a2                      /* fixsliced.duo:70 */
+    and t1, a5, t1
+    sw s1, 48(a3)                       /* memory fixsliced.duo:88 */
+    srli s1, t1, 24                     /* fixsliced.duo:70 */
+    slli t1, t1, 8
+    or t1, s1, t1
+    xor t1, t2, t1
+    lw t2, 220(sp)                      /* spill fixsliced.duo:88 */
+    srli s1, t1, 10                     /* fixsliced.duo:70 */
+    slli t1, t1, 22
+    or t1, s1, t1
+    xor s1, a5, t1                      /* fixsliced.duo:86 */
+    lw a5, 56(s0)                       /* memory fixsliced.duo:88 */
+    xor t1, t1, a0
+    xor t1, t1, t2
+    lw a0, 232(sp)                      /* spill */
+    and t2, s1, a1                      /* fixsliced.duo:70 */
+    and t0, s1, t0
+    srli a1, t0, 24
+    xor a5, a0, a5                      /* fixsliced.duo:88 */
+    lw a0, 60(s0)                       /* memory */
+    xor a5, a4, a5
+    lw a4, 248(sp)                      /* spill */
+    slli t0, t0, 8                      /* fixsliced.duo:70 */
+    or t0, a1, t0
+    xor t0, t2, t0
+    lw t2, 240(sp)                      /* spill fixsliced.duo:88 */
+    srli a1, t0, 20                     /* fixsliced.duo:70 */
+    slli t0, t0, 12
+    or t0, a1, t0
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    xor t1, a4, a0
+    xor t1, t1, s1
+    lui s0, 0xf0f0f                     /* control fixsliced.duo:70 */
+    addi s0, s0, 240                    /* control */
+    and s1, t2, s0
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and t2, t2, a2
+    srli a0, t2, 24
+    slli t2, t2, 8
+    or t2, a0, t2
+    xor t2, s1, t2
+    srli s1, t2, 20
+    slli t2, t2, 12
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t0, 52(a3)                       /* memory */
+    or t0, s1, t2                       /* fixsliced.duo:70 */
+    xor t0, a5, t0                      /* fixsliced.duo:88 */
+    lw a1, 0(sp)                        /* clear fixsliced.duo:70 */
+    lw a1, 252(sp)                      /* spill */
+    sw t0, 56(a3)                       /* memory fixsliced.duo:88 */
+    or s1, zero, zero                   /* clear fixsliced.duo:70 */
+    and s1, a1, s0
+    and t0, a1, a2
+    srli a1, t0, 24
+    slli t0, t0, 8
+    or t0, a1, t0
+    xor t0, s1, t0
+    srli s1, t0, 20
+    slli t0, t0, 12
+    or t0, s1, t0
+    or zero, zero, zero                 /* clear fixsliced.duo:88 */
+    xor t0, t1, t0
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 60(a3)                       /* memory */
+    lw s0, 208(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2812,478 +2914,350 @@ duo_round.9:
     .type duo_round.10, %function
 duo_round.10:
     or zero, zero, zero                 /* clear */
-    sw t0, 212(sp)                      /* spill */
-    sw a2, 216(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    sw t0, 208(sp)                      /* spill */
+    sw a2, 212(sp)                      /* spill */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    or zero, zero, zero                 /* clear fixsliced.duo:72 */
-    sw t0, 228(sp)                      /* spill */
-    lw a4, 0(s0)                        /* memory fixsliced.duo:90 */
-    lui a2, 0xc0c0c                     /* control fixsliced.duo:72 */
-    addi a2, a2, 192                    /* control */
-    and t0, a2, t1
-    lui a5, 0x3f3f4                     /* control */
-    addi a5, a5, -193                   /* control */
-    sw t2, 220(sp)                      /* spill */
-    and t2, t1, a5
+    or zero, zero, zero                 /* clear fixsliced.duo:70 */
     sw a3, 224(sp)                      /* spill */
+    lw a0, 0(s0)                        /* memory fixsliced.duo:88 */
+    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
+    addi a2, a2, 240                    /* control */
+    and a3, t2, a2
+    lui a5, 0xf0f1                      /* control */
+    addi a5, a5, -241                   /* control */
+    sw a1, 216(sp)                      /* spill */
+    and a1, t2, a5
+    sw t1, 220(sp)                      /* spill */
+    srli t1, a1, 24
+    slli a1, a1, 8
+    or t1, t1, a1
+    xor t1, a3, t1
+    lw a1, 64(sp)                       /* spill fixsliced.duo:88 */
+    srli a3, t1, 12                     /* fixsliced.duo:70 */
+    slli t1, t1, 20
+    or t1, a3, t1
+    xor t2, t2, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    and a0, a1, a2                      /* fixsliced.duo:70 */
+    and a3, a1, a5
+    sw s1, 228(sp)                      /* spill */
+    srli s1, a3, 24
+    slli a3, a3, 8
+    or s1, s1, a3
+    xor s1, a0, s1
+    lw a0, 212(sp)                      /* spill fixsliced.duo:82 */
+    srli a3, s1, 12                     /* fixsliced.duo:70 */
+    slli s1, s1, 20
+    or s1, a3, s1
+    xor a1, a1, s1                      /* fixsliced.duo:82 */
+    xor t1, t1, a1                      /* fixsliced.duo:88 */
+    sw s1, 232(sp)                      /* spill fixsliced.duo:68 */
+    srli s1, t2, 16
+    lw a3, 40(sp)                       /* spill */
+    sw t0, 236(sp)                      /* spill */
+    slli t0, t2, 16
+    or t0, s1, t0
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    xor s1, t2, a1                      /* fixsliced.duo:87 */
+    and t1, a3, a2                      /* fixsliced.duo:70 */
+    and t2, a3, a5
+    sw t0, 0(a0)                        /* memory fixsliced.duo:88 */
+    srli t0, t2, 24                     /* fixsliced.duo:70 */
+    slli t2, t2, 8
+    or t0, t0, t2
+    xor t0, t1, t0
+    lw t1, 4(s0)                        /* memory fixsliced.duo:88 */
+    srli t2, t0, 12                     /* fixsliced.duo:70 */
+    slli t0, t0, 20
+    or t0, t2, t0
+    xor t2, a3, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    and t1, a4, a2                      /* fixsliced.duo:70 */
+    and a3, a4, a5
+    sw zero, 240(sp)                    /* clear */
+    sw a1, 240(sp)                      /* spill */
+    srli a1, a3, 24
+    slli a3, a3, 8
+    or a1, a3, a1
+    xor a1, t1, a1
+    lw t1, 24(sp)                       /* spill fixsliced.duo:68 */
+    srli a3, a1, 12                     /* fixsliced.duo:70 */
+    slli a1, a1, 20
+    or a1, a3, a1
+    xor a3, a4, a1                      /* fixsliced.duo:82 */
+    xor t0, t0, a3                      /* fixsliced.duo:88 */
+    srli a4, t2, 16                     /* fixsliced.duo:68 */
+    sw a1, 244(sp)                      /* spill */
+    slli a1, t2, 16
+    or a1, a4, a1
+    xor t0, t0, a1                      /* fixsliced.duo:88 */
+    xor a1, t2, a3                      /* fixsliced.duo:87 */
+    and t2, t1, a2                      /* fixsliced.duo:70 */
+    and a4, t1, a5
+    sw t0, 4(a0)                        /* memory fixsliced.duo:88 */
+    srli t0, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    lw t2, 8(s0)                        /* memory fixsliced.duo:88 */
+    srli a4, t0, 12                     /* fixsliced.duo:70 */
+    slli t0, t0, 20
+    or t0, a4, t0
+    xor t1, t1, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    lw a4, 48(sp)                       /* spill */
+    xor t0, t0, s1
+    srli t2, t1, 16                     /* fixsliced.duo:68 */
+    slli s1, t1, 16
+    or t2, t2, s1
+    xor s1, t0, t2                      /* fixsliced.duo:88 */
+    sw s1, 8(a0)                        /* memory */
+    and t0, a4, a2                      /* fixsliced.duo:70 */
+    and t2, a4, a5
+    srli s1, t2, 24
+    slli t2, t2, 8
+    or t2, s1, t2
+    xor t0, t0, t2
+    lw s1, 12(s0)                       /* memory fixsliced.duo:88 */
+    srli t2, t0, 12                     /* fixsliced.duo:70 */
+    slli t0, t0, 20
+    or t0, t2, t0
+    xor t2, a4, t0                      /* fixsliced.duo:86 */
+    lw a4, 20(sp)                       /* spill fixsliced.duo:88 */
+    xor t0, t0, s1
+    xor t0, t0, a1
+    srli s1, t2, 16                     /* fixsliced.duo:68 */
+    slli a1, t2, 16
+    or s1, s1, a1
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    and s1, a4, a2                      /* fixsliced.duo:70 */
+    and a1, a4, a5
+    sw a3, 248(sp)                      /* spill fixsliced.duo:68 */
+    srli a3, a1, 24                     /* fixsliced.duo:70 */
+    slli a1, a1, 8
+    or a1, a3, a1
+    xor s1, s1, a1
+    lw a3, 16(s0)                       /* memory fixsliced.duo:88 */
+    srli a1, s1, 12                     /* fixsliced.duo:70 */
+    slli s1, s1, 20
+    or s1, a1, s1
+    xor a1, a4, s1                      /* fixsliced.duo:86 */
+    lw a4, 240(sp)                      /* spill fixsliced.duo:88 */
+    xor s1, s1, a3
+    xor s1, s1, t1
+    lw a3, 92(sp)                       /* spill fixsliced.duo:68 */
+    sw t0, 12(a0)                       /* memory fixsliced.duo:88 */
+    srli t0, a1, 16                     /* fixsliced.duo:68 */
+    slli t1, a1, 16
+    or t1, t0, t1
+    lw t0, 20(s0)                       /* memory fixsliced.duo:88 */
+    xor t1, s1, t1
+    xor s1, a1, a4                      /* fixsliced.duo:87 */
+    and a1, a3, a2                      /* fixsliced.duo:70 */
+    sw t1, 16(a0)                       /* memory fixsliced.duo:88 */
+    and t1, a3, a5                      /* fixsliced.duo:70 */
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor a1, a1, t1
+    lw a4, 248(sp)                      /* spill fixsliced.duo:88 */
+    srli t1, a1, 12                     /* fixsliced.duo:70 */
+    slli a1, a1, 20
+    or t1, t1, a1
+    xor a1, a3, t1                      /* fixsliced.duo:86 */
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    lw t1, 36(sp)                       /* spill fixsliced.duo:68 */
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    srli t2, a1, 16                     /* fixsliced.duo:68 */
+    slli a3, a1, 16
+    or t2, t2, a3
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    lw a3, 24(s0)                       /* memory */
+    xor a1, a1, a4                      /* fixsliced.duo:87 */
+    and t2, t1, a2                      /* fixsliced.duo:70 */
+    and a4, t1, a5
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t0, 20(a0)                       /* memory */
+    srli t0, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, t2, t0
+    lw t2, 240(sp)                      /* spill fixsliced.duo:88 */
+    srli a4, t0, 12                     /* fixsliced.duo:70 */
+    slli t0, t0, 20
+    or t0, a4, t0
+    xor t1, t1, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, a3                      /* fixsliced.duo:88 */
+    lw a4, 68(sp)                       /* spill fixsliced.duo:68 */
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    srli s1, t1, 16                     /* fixsliced.duo:68 */
+    slli a3, t1, 16
+    or a3, s1, a3
+    lw s1, 28(s0)                       /* memory fixsliced.duo:88 */
+    xor t0, t0, a3
+    xor t1, t1, t2                      /* fixsliced.duo:87 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    sw t0, 24(a0)                       /* memory fixsliced.duo:88 */
+    and a3, a4, a5                      /* fixsliced.duo:70 */
+    srli t0, a3, 24
+    slli a3, a3, 8
+    or t0, t0, a3
+    xor t0, t2, t0
+    lw t2, 248(sp)                      /* spill fixsliced.duo:88 */
+    srli a3, t0, 12                     /* fixsliced.duo:70 */
+    slli t0, t0, 20
+    or t0, a3, t0
+    xor a3, a4, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    lw a4, 236(sp)                      /* spill fixsliced.duo:68 */
+    xor t0, t0, a1                      /* fixsliced.duo:88 */
+    srli s1, a3, 16                     /* fixsliced.duo:68 */
+    slli a1, a3, 16
+    or s1, s1, a1
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    lw a1, 32(s0)                       /* memory */
+    xor s1, a3, t2                      /* fixsliced.duo:87 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    and a3, a4, a5
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t0, 28(a0)                       /* memory */
+    srli t0, a3, 24                     /* fixsliced.duo:70 */
+    slli a3, a3, 8
+    or t0, t0, a3
+    xor t0, t2, t0
+    srli t2, t0, 12
+    lw a3, 228(sp)                      /* spill fixsliced.duo:88 */
+    slli t0, t0, 20                     /* fixsliced.duo:70 */
+    or t0, t2, t0
+    xor t2, a4, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, a1                      /* fixsliced.duo:88 */
+    lw a4, 36(s0)                       /* memory */
+    xor t0, t0, t1
+    srli t1, t2, 16                     /* fixsliced.duo:68 */
+    slli a1, t2, 16
+    or t1, t1, a1
+    xor a1, t0, t1                      /* fixsliced.duo:88 */
+    sw a1, 32(a0)                       /* memory */
+    and t0, a3, a2                      /* fixsliced.duo:70 */
+    and t1, a3, a5
+    srli a1, t1, 24
+    slli t1, t1, 8
+    or t1, a1, t1
+    xor t0, t0, t1
+    lw a1, 224(sp)                      /* spill fixsliced.duo:88 */
+    srli t1, t0, 12                     /* fixsliced.duo:70 */
+    slli t0, t0, 20
+    or t0, t1, t0
+    xor t1, a3, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, a4                      /* fixsliced.duo:88 */
+    lw a3, 40(s0)                       /* memory */
+    xor t0, t0, s1
+    srli a4, t1, 16                     /* fixsliced.duo:68 */
+    slli s1, t1, 16
+    or s1, a4, s1
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    and s1, a1, a2                      /* fixsliced.duo:70 */
+    and a4, a1, a5
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t0, 36(a0)                       /* memory */
+    srli t0, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or t0, t0, a4
+    xor t0, s1, t0
+    srli s1, t0, 12
+    lw a4, 220(sp)                      /* spill fixsliced.duo:88 */
+    slli t0, t0, 20                     /* fixsliced.duo:70 */
+    or t0, s1, t0
+    xor s1, a1, t0                      /* fixsliced.duo:86 */
+    lw a1, 44(s0)                       /* memory fixsliced.duo:88 */
+    xor t0, t0, a3
+    xor t0, t0, t2
+    srli t2, s1, 16                     /* fixsliced.duo:68 */
+    slli a3, s1, 16
+    or t2, t2, a3
+    xor a3, t0, t2                      /* fixsliced.duo:88 */
+    sw a3, 40(a0)                       /* memory */
+    and t0, a4, a2                      /* fixsliced.duo:70 */
+    and t2, a4, a5
     srli a3, t2, 24
     slli t2, t2, 8
     or t2, a3, t2
     xor t0, t0, t2
-    lw a3, 68(sp)                       /* spill fixsliced.duo:90 */
-    srli t2, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
+    lw a3, 216(sp)                      /* spill fixsliced.duo:88 */
+    srli t2, t0, 12                     /* fixsliced.duo:70 */
+    slli t0, t0, 20
     or t0, t2, t0
-    xor t1, t1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    and t2, a3, a2                      /* fixsliced.duo:72 */
-    and a4, a3, a5
-    sw s1, 232(sp)                      /* spill */
-    srli s1, a4, 24
-    slli a4, a4, 8
-    or s1, s1, a4
-    xor s1, t2, s1
-    srli t2, s1, 14
-    slli s1, s1, 18
-    or s1, t2, s1
-    xor a3, a3, s1                      /* fixsliced.duo:84 */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    lui t2, 0xf0f0f                     /* control fixsliced.duo:72 */
-    addi t2, t2, 240                    /* control */
-    and a4, t1, t2
-    sw s1, 236(sp)                      /* spill */
-    lui s1, 0xf0f1                      /* control */
-    addi s1, s1, -241                   /* control */
-    sw zero, 244(sp)                    /* clear */
-    sw a3, 244(sp)                      /* spill */
-    sw a0, 240(sp)                      /* spill */
-    and a0, t1, s1
-    xor t1, t1, a3                      /* fixsliced.duo:89 */
-    srli a3, a0, 24                     /* fixsliced.duo:72 */
-    slli a0, a0, 8
-    or a3, a3, a0
-    xor a3, a4, a3
-    lw a4, 216(sp)                      /* spill */
-    lw a0, 44(sp)                       /* spill */
-    sw t1, 248(sp)                      /* spill */
-    srli t1, a3, 20
-    slli a3, a3, 12
-    or t1, t1, a3
-    xor t1, t0, t1                      /* fixsliced.duo:90 */
-    and a3, a0, a2                      /* fixsliced.duo:72 */
-    sw t1, 0(a4)                        /* memory fixsliced.duo:90 */
-    and t0, a0, a5                      /* fixsliced.duo:72 */
-    srli t1, t0, 24
-    slli t0, t0, 8
-    or t0, t1, t0
-    xor t0, a3, t0
-    lw t1, 4(s0)                        /* memory fixsliced.duo:90 */
-    srli a3, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
-    or t0, a3, t0
-    xor a0, a0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a1, a2                      /* fixsliced.duo:72 */
-    and a3, a1, a5
-    srli a5, a3, 24
-    slli a3, a3, 8
-    or a3, a5, a3
-    xor t1, t1, a3
-    srli a3, t1, 14
-    slli t1, t1, 18
-    or t1, a3, t1
-    xor a3, a1, t1                      /* fixsliced.duo:84 */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    and a1, a0, t2                      /* fixsliced.duo:72 */
-    and a5, a0, s1
-    xor a0, a0, a3                      /* fixsliced.duo:89 */
-    sw t1, 252(sp)                      /* spill fixsliced.duo:72 */
-    srli t1, a5, 24
-    slli a5, a5, 8
-    or t1, t1, a5
-    xor t1, a1, t1
-    lw a1, 28(sp)                       /* spill */
-    srli a5, t1, 20
-    slli t1, t1, 12
-    or t1, a5, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a1, a2                      /* fixsliced.duo:72 */
-    lui a5, 0x3f3f4                     /* control */
-    addi a5, a5, -193                   /* control */
-    sw t0, 4(a4)                        /* memory fixsliced.duo:90 */
-    and t0, a1, a5                      /* fixsliced.duo:72 */
-    sw a3, 256(sp)                      /* spill */
-    srli a3, t0, 24
-    slli t0, t0, 8
-    or t0, a3, t0
-    xor t0, t1, t0
-    lw t1, 8(s0)                        /* memory fixsliced.duo:90 */
-    lw a3, 248(sp)                      /* spill */
-    sw a0, 260(sp)                      /* spill fixsliced.duo:72 */
-    srli a0, t0, 14
-    slli t0, t0, 18
-    or t0, a0, t0
-    xor a0, a1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    xor t0, t0, a3
-    and t1, a0, t2                      /* fixsliced.duo:72 */
-    and a1, a0, s1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 52(sp)                       /* spill */
-    sw a0, 248(sp)                      /* spill */
-    lw a1, 12(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, t1, 20                     /* fixsliced.duo:72 */
-    slli t1, t1, 12
-    or t1, a0, t1
-    xor t1, t0, t1                      /* fixsliced.duo:90 */
-    and a0, a3, a2                      /* fixsliced.duo:72 */
-    sw t1, 8(a4)                        /* memory fixsliced.duo:90 */
-    and t0, a3, a5                      /* fixsliced.duo:72 */
-    srli t1, t0, 24
-    slli t0, t0, 8
-    or t0, t1, t0
-    xor t0, a0, t0
-    lw t1, 260(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
-    or t0, a0, t0
-    xor a0, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
+    xor t2, a4, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, a1                      /* fixsliced.duo:88 */
+    lw a4, 48(s0)                       /* memory */
     xor t0, t0, t1
-    and t1, a0, t2                      /* fixsliced.duo:72 */
-    and a1, a0, s1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 24(sp)                       /* spill */
-    srli a1, t1, 20
-    slli t1, t1, 12
-    or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
+    srli t1, t2, 16                     /* fixsliced.duo:68 */
+    slli a1, t2, 16
+    or t1, t1, a1
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    and t1, a3, a2                      /* fixsliced.duo:70 */
     and a1, a3, a5
-    sw a0, 260(sp)                      /* spill */
-    srli a0, a1, 24
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t0, 44(a0)                       /* memory */
+    srli t0, a1, 24                     /* fixsliced.duo:70 */
     slli a1, a1, 8
-    or a0, a0, a1
-    xor a0, t1, a0
-    lw t1, 16(s0)                       /* memory fixsliced.duo:90 */
-    lw a1, 248(sp)                      /* spill */
-    sw t0, 12(a4)                       /* memory */
-    srli t0, a0, 14                     /* fixsliced.duo:72 */
-    slli a0, a0, 18
-    or a0, t0, a0
-    lw t0, 244(sp)                      /* spill */
-    xor a3, a3, a0                      /* fixsliced.duo:88 */
-    xor t1, a0, t1                      /* fixsliced.duo:90 */
-    xor t1, t1, a1
-    and a0, a3, t2                      /* fixsliced.duo:72 */
-    and a1, a3, s1
-    xor t0, a3, t0                      /* fixsliced.duo:89 */
-    srli a3, a1, 24                     /* fixsliced.duo:72 */
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor a0, a0, a1
-    lw a3, 96(sp)                       /* spill */
-    sw t0, 248(sp)                      /* spill */
-    lw a1, 20(s0)                       /* memory fixsliced.duo:90 */
-    srli t0, a0, 20                     /* fixsliced.duo:72 */
-    slli a0, a0, 12
-    or t0, t0, a0
-    xor t0, t1, t0                      /* fixsliced.duo:90 */
-    and a0, a3, a2                      /* fixsliced.duo:72 */
-    sw t0, 16(a4)                       /* memory fixsliced.duo:90 */
-    and t0, a3, a5                      /* fixsliced.duo:72 */
-    srli t1, t0, 24
-    slli t0, t0, 8
-    or t0, t1, t0
-    xor t0, a0, t0
-    lw t1, 260(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
-    or t0, a0, t0
-    lw a0, 256(sp)                      /* spill */
-    xor a3, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, t1
-    and t1, a3, t2                      /* fixsliced.duo:72 */
-    and a1, a3, s1
-    xor a0, a3, a0                      /* fixsliced.duo:89 */
-    srli a3, a1, 24                     /* fixsliced.duo:72 */
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 40(sp)                       /* spill */
-    sw a0, 260(sp)                      /* spill */
-    lw a1, 24(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, t1, 20                     /* fixsliced.duo:72 */
-    slli t1, t1, 12
-    or t1, a0, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
-    and a0, a3, a5
-    sw t0, 20(a4)                       /* memory fixsliced.duo:90 */
-    srli t0, a0, 24                     /* fixsliced.duo:72 */
-    slli a0, a0, 8
-    or t0, t0, a0
+    or t0, t0, a1
     xor t0, t1, t0
-    lw t1, 248(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
-    or t0, a0, t0
-    lw a0, 244(sp)                      /* spill */
-    xor a3, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, t1
-    and t1, a3, t2                      /* fixsliced.duo:72 */
-    and a1, a3, s1
-    xor a0, a3, a0                      /* fixsliced.duo:89 */
-    srli a3, a1, 24                     /* fixsliced.duo:72 */
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 72(sp)                       /* spill */
-    sw a0, 248(sp)                      /* spill */
-    lw a1, 28(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, t1, 20                     /* fixsliced.duo:72 */
-    slli t1, t1, 12
-    or t1, a0, t1
-    xor t1, t0, t1                      /* fixsliced.duo:90 */
-    and a0, a3, a2                      /* fixsliced.duo:72 */
-    sw t1, 24(a4)                       /* memory fixsliced.duo:90 */
-    and t0, a3, a5                      /* fixsliced.duo:72 */
-    srli t1, t0, 24
-    slli t0, t0, 8
+    srli t1, t0, 12
+    lw a1, 32(sp)                       /* spill fixsliced.duo:88 */
+    slli t0, t0, 20                     /* fixsliced.duo:70 */
     or t0, t1, t0
-    xor t0, a0, t0
-    lw t1, 260(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
-    or t0, a0, t0
-    lw a0, 256(sp)                      /* spill */
-    xor a3, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, t1
-    and t1, a3, t2                      /* fixsliced.duo:72 */
-    and a1, a3, s1
-    xor a0, a3, a0                      /* fixsliced.duo:89 */
-    srli a3, a1, 24                     /* fixsliced.duo:72 */
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 240(sp)                      /* spill */
-    sw a0, 260(sp)                      /* spill */
-    lw a1, 32(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, t1, 20                     /* fixsliced.duo:72 */
-    slli t1, t1, 12
-    or t1, a0, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
-    and a0, a3, a5
-    sw t0, 28(a4)                       /* memory fixsliced.duo:90 */
-    srli t0, a0, 24                     /* fixsliced.duo:72 */
-    slli a0, a0, 8
-    or t0, t0, a0
-    xor t0, t1, t0
-    lw t1, 248(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
-    or t0, a0, t0
-    xor a0, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, t1
-    and t1, a0, t2                      /* fixsliced.duo:72 */
-    and a1, a0, s1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 232(sp)                      /* spill */
-    sw a0, 240(sp)                      /* spill */
-    lw a1, 36(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, t1, 20                     /* fixsliced.duo:72 */
-    slli t1, t1, 12
-    or t1, a0, t1
-    xor t1, t0, t1                      /* fixsliced.duo:90 */
-    and a0, a3, a2                      /* fixsliced.duo:72 */
-    sw t1, 32(a4)                       /* memory fixsliced.duo:90 */
-    and t0, a3, a5                      /* fixsliced.duo:72 */
-    srli t1, t0, 24
+    xor t1, a3, t0                      /* fixsliced.duo:86 */
+    lw a3, 52(s0)                       /* memory fixsliced.duo:88 */
+    xor t0, t0, a4
+    xor t0, t0, s1
+    srli a4, t1, 16                     /* fixsliced.duo:68 */
+    slli s1, t1, 16
+    or s1, a4, s1
+    lw a4, 56(s0)                       /* memory fixsliced.duo:88 */
+    xor t0, t0, s1
+    and s1, a1, a2                      /* fixsliced.duo:70 */
+    sw t0, 48(a0)                       /* memory fixsliced.duo:88 */
+    and t0, a1, a5                      /* fixsliced.duo:70 */
+    srli a5, t0, 24
     slli t0, t0, 8
-    or t0, t1, t0
-    xor t0, a0, t0
-    lw t1, 260(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
-    or t0, a0, t0
-    xor a0, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, t1
-    and t1, a0, t2                      /* fixsliced.duo:72 */
-    and a1, a0, s1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 228(sp)                      /* spill */
-    srli a1, t1, 20
-    slli t1, t1, 12
-    or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
-    and a1, a3, a5
-    sw a0, 232(sp)                      /* spill */
-    srli a0, a1, 24
-    slli a1, a1, 8
-    or a0, a0, a1
-    xor a0, t1, a0
-    lw t1, 40(s0)                       /* memory fixsliced.duo:90 */
-    lw a1, 240(sp)                      /* spill */
-    sw t0, 36(a4)                       /* memory */
-    srli t0, a0, 14                     /* fixsliced.duo:72 */
-    slli a0, a0, 18
-    or t0, t0, a0
-    xor a0, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    xor t0, t0, a1
-    and t1, a0, t2                      /* fixsliced.duo:72 */
-    and a1, a0, s1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 224(sp)                      /* spill */
-    sw a0, 228(sp)                      /* spill */
-    lw a1, 44(s0)                       /* memory fixsliced.duo:90 */
-    srli a0, t1, 20                     /* fixsliced.duo:72 */
-    slli t1, t1, 12
-    or t1, a0, t1
-    xor t1, t0, t1                      /* fixsliced.duo:90 */
-    and a0, a3, a2                      /* fixsliced.duo:72 */
-    sw t1, 40(a4)                       /* memory fixsliced.duo:90 */
-    and t0, a3, a5                      /* fixsliced.duo:72 */
-    srli t1, t0, 24
-    slli t0, t0, 8
-    or t0, t1, t0
-    xor t0, a0, t0
-    lw t1, 232(sp)                      /* spill fixsliced.duo:90 */
-    srli a0, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
-    or t0, a0, t0
-    xor a0, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    xor t0, t0, t1
-    and t1, a0, t2                      /* fixsliced.duo:72 */
-    and a1, a0, s1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 220(sp)                      /* spill */
-    srli a1, t1, 20
-    slli t1, t1, 12
-    or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
-    and a1, a3, a5
-    sw a0, 224(sp)                      /* spill */
-    srli a0, a1, 24
-    slli a1, a1, 8
-    or a0, a0, a1
-    xor a0, t1, a0
-    lw t1, 48(s0)                       /* memory fixsliced.duo:90 */
-    lw a1, 228(sp)                      /* spill */
-    sw t0, 44(a4)                       /* memory */
-    srli t0, a0, 14                     /* fixsliced.duo:72 */
-    slli a0, a0, 18
-    or t0, t0, a0
-    xor a0, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    xor t0, t0, a1
-    and t1, a0, t2                      /* fixsliced.duo:72 */
-    and a1, a0, s1
-    srli a3, a1, 24
-    slli a1, a1, 8
-    or a1, a3, a1
-    xor t1, t1, a1
-    lw a3, 36(sp)                       /* spill */
-    srli a1, t1, 20
-    slli t1, t1, 12
-    or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    lw a1, 52(s0)                       /* memory */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
-    and a5, a3, a5
-    sw t0, 48(a4)                       /* memory fixsliced.duo:90 */
-    srli t0, a5, 24                     /* fixsliced.duo:72 */
-    slli a5, a5, 8
-    or t0, t0, a5
-    xor t0, t1, t0
-    lw t1, 224(sp)                      /* spill fixsliced.duo:90 */
-    srli a5, t0, 14                     /* fixsliced.duo:72 */
-    slli t0, t0, 18
     or t0, a5, t0
-    xor a3, a3, t0                      /* fixsliced.duo:88 */
-    lw a5, 56(s0)                       /* memory fixsliced.duo:90 */
-    xor a1, t0, a1
-    lw t0, 236(sp)                      /* spill */
-    xor t1, a1, t1
-    and t2, a3, t2                      /* fixsliced.duo:72 */
-    and s1, a3, s1
-    xor t0, t0, a5                      /* fixsliced.duo:90 */
-    lw a1, 60(s0)                       /* memory */
-    xor t0, a0, t0
-    lw a0, 252(sp)                      /* spill */
-    srli a5, s1, 24                     /* fixsliced.duo:72 */
-    slli s1, s1, 8
-    or s1, a5, s1
-    xor s1, t2, s1
-    lw t2, 244(sp)                      /* spill fixsliced.duo:90 */
-    srli a5, s1, 20                     /* fixsliced.duo:72 */
-    slli s1, s1, 12
-    or s1, a5, s1
-    xor s1, t1, s1                      /* fixsliced.duo:90 */
-    xor t1, a0, a1
-    xor a3, t1, a3
-    lui s0, 0xf0f0f                     /* control fixsliced.duo:72 */
-    addi s0, s0, 240                    /* control */
-    and t1, t2, s0
-    lui a2, 0xf0f1                      /* control */
-    addi a2, a2, -241                   /* control */
-    and t2, t2, a2
-    srli a5, t2, 24
-    slli t2, t2, 8
-    or t2, a5, t2
-    xor t1, t1, t2
-    srli t2, t1, 20
-    slli t1, t1, 12
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw s1, 52(a4)                       /* memory */
-    or s1, t2, t1                       /* fixsliced.duo:72 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    lw a0, 0(sp)                        /* clear fixsliced.duo:72 */
-    lw a0, 256(sp)                      /* spill */
-    sw t0, 56(a4)                       /* memory fixsliced.duo:90 */
-    and t0, a0, s0                      /* fixsliced.duo:72 */
-    and a0, a0, a2
-    srli a1, a0, 24
-    slli a0, a0, 8
-    or a0, a1, a0
-    xor t0, t0, a0
-    srli a0, t0, 20
-    slli t0, t0, 12
-    or t0, a0, t0
-    xor t0, a3, t0                      /* fixsliced.duo:90 */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 60(a4)                       /* memory */
-    lw s0, 212(sp)                      /* spill */
+    lw a5, 232(sp)                      /* spill fixsliced.duo:88 */
+    xor t0, s1, t0                      /* fixsliced.duo:70 */
+    srli s1, t0, 12
+    slli t0, t0, 20
+    or t0, s1, t0
+    xor s1, a1, t0                      /* fixsliced.duo:86 */
+    lw a1, 60(s0)                       /* memory fixsliced.duo:88 */
+    xor t0, t0, a3
+    xor t0, t0, t2
+    srli t2, s1, 16                     /* fixsliced.duo:68 */
+    xor a4, a5, a4                      /* fixsliced.duo:88 */
+    lw a3, 244(sp)                      /* spill */
+    slli a5, s1, 16                     /* fixsliced.duo:68 */
+    or t2, t2, a5
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    lw a5, 240(sp)                      /* spill */
+    xor a1, a3, a1
+    xor s1, s1, a1
+    lw a3, 0(sp)                        /* clear fixsliced.duo:68 */
+    lw a3, 248(sp)                      /* spill */
+    xor t1, a4, t1                      /* fixsliced.duo:88 */
+    srli t2, a5, 16                     /* fixsliced.duo:68 */
+    slli a4, a5, 16
+    or t2, t2, a4
+    xor t1, t1, t2                      /* fixsliced.duo:88 */
+    sw t1, 56(a0)                       /* memory */
+    srli a1, a3, 16                     /* fixsliced.duo:68 */
+    slli a3, a3, 16
+    sw t0, 52(a0)                       /* memory fixsliced.duo:88 */
+    or t0, a1, a3                       /* fixsliced.duo:68 */
+    xor t0, s1, t0                      /* fixsliced.duo:88 */
+    sw t0, 60(a0)                       /* memory */
+    lw s0, 208(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3296,241 +3270,478 @@ duo_round.10:
     .type duo_round.11, %function
 duo_round.11:
     or zero, zero, zero                 /* clear */
-    sw t0, 212(sp)                      /* spill */
-    sw a2, 216(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    sw t0, 208(sp)                      /* spill */
+    sw a2, 212(sp)                      /* spill */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(s0)                        /* memory fixsliced.duo:90 */
-    lw a5, 68(sp)                       /* spill */
-    sw a3, 224(sp)                      /* spill fixsliced.duo:70 */
-    lw a2, 216(sp)                      /* spill fixsliced.duo:84 */
-    sw t2, 220(sp)                      /* spill fixsliced.duo:70 */
-    srli t2, t1, 8
-    sw t0, 232(sp)                      /* spill */
-    lw a3, 44(sp)                       /* spill */
-    slli t0, t1, 24
-    or t0, t2, t0
-    xor t1, t1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    srli t2, a5, 8                      /* fixsliced.duo:70 */
-    slli a4, a5, 24
-    or t2, t2, a4
-    xor a4, a5, t2                      /* fixsliced.duo:84 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    srli a5, t1, 16                     /* fixsliced.duo:70 */
-    sw t2, 228(sp)                      /* spill */
-    slli t2, t1, 16
-    or t2, a5, t2
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    lw a5, 4(s0)                        /* memory */
-    xor t2, t1, a4                      /* fixsliced.duo:89 */
-    srli t1, a3, 8                      /* fixsliced.duo:70 */
-    sw t0, 0(a2)                        /* memory fixsliced.duo:90 */
-    sw s1, 240(sp)                      /* spill fixsliced.duo:70 */
-    lw t0, 28(sp)                       /* spill */
-    slli s1, a3, 24
-    or t1, t1, s1
-    xor s1, a3, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a5                      /* fixsliced.duo:90 */
-    srli a3, a1, 8                      /* fixsliced.duo:70 */
-    slli a5, a1, 24
-    or a3, a3, a5
-    xor a1, a1, a3                      /* fixsliced.duo:84 */
-    xor t1, t1, a1                      /* fixsliced.duo:90 */
-    srli a5, s1, 16                     /* fixsliced.duo:70 */
-    sw a3, 236(sp)                      /* spill */
-    slli a3, s1, 16
-    or a3, a5, a3
-    xor t1, t1, a3                      /* fixsliced.duo:90 */
-    lw a5, 8(s0)                        /* memory */
-    xor s1, s1, a1                      /* fixsliced.duo:89 */
-    srli a3, t0, 8                      /* fixsliced.duo:70 */
-    sw t1, 4(a2)                        /* memory fixsliced.duo:90 */
-    slli t1, t0, 24                     /* fixsliced.duo:70 */
+    or zero, zero, zero                 /* clear fixsliced.duo:70 */
+    sw a3, 224(sp)                      /* spill */
+    lw a0, 0(s0)                        /* memory fixsliced.duo:88 */
+    lui a2, 0xc0c0c                     /* control fixsliced.duo:70 */
+    addi a2, a2, 192                    /* control */
+    and a3, t2, a2
+    lui a5, 0x3f3f4                     /* control */
+    addi a5, a5, -193                   /* control */
+    sw a1, 216(sp)                      /* spill */
+    and a1, t2, a5
+    sw t1, 220(sp)                      /* spill */
+    srli t1, a1, 24
+    slli a1, a1, 8
+    or t1, t1, a1
+    xor t1, a3, t1
+    lw a1, 64(sp)                       /* spill fixsliced.duo:88 */
+    srli a3, t1, 14                     /* fixsliced.duo:70 */
+    slli t1, t1, 18
     or t1, a3, t1
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a5                      /* fixsliced.duo:90 */
-    lw a3, 52(sp)                       /* spill fixsliced.duo:70 */
-    xor t2, t1, t2                      /* fixsliced.duo:90 */
-    srli t1, t0, 16                     /* fixsliced.duo:70 */
-    slli a5, t0, 16
-    or t1, t1, a5
-    xor t1, t2, t1                      /* fixsliced.duo:90 */
-    lw a5, 12(s0)                       /* memory */
-    srli t2, a3, 8                      /* fixsliced.duo:70 */
-    sw t1, 8(a2)                        /* memory fixsliced.duo:90 */
-    slli t1, a3, 24                     /* fixsliced.duo:70 */
-    or t1, t2, t1
-    xor t2, a3, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a5                      /* fixsliced.duo:90 */
-    lw a3, 24(sp)                       /* spill fixsliced.duo:70 */
-    xor t1, t1, s1                      /* fixsliced.duo:90 */
-    srli s1, t2, 16                     /* fixsliced.duo:70 */
-    slli a5, t2, 16
-    or s1, s1, a5
-    xor t1, t1, s1                      /* fixsliced.duo:90 */
-    lw a5, 16(s0)                       /* memory */
-    srli s1, a3, 8                      /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t1, 12(a2)                       /* memory */
-    slli t1, a3, 24                     /* fixsliced.duo:70 */
+    xor t2, t2, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    and a0, a1, a2                      /* fixsliced.duo:70 */
+    and a3, a1, a5
+    sw s1, 228(sp)                      /* spill */
+    srli s1, a3, 24
+    slli a3, a3, 8
+    or s1, s1, a3
+    xor s1, a0, s1
+    slli a3, s1, 18
+    srli s1, s1, 14
+    or s1, s1, a3
+    xor a0, a1, s1                      /* fixsliced.duo:82 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    lui a1, 0xf0f0f                     /* control fixsliced.duo:70 */
+    addi a1, a1, 240                    /* control */
+    and a3, t2, a1
+    sw s1, 232(sp)                      /* spill */
+    lui s1, 0xf0f1                      /* control */
+    sw t0, 236(sp)                      /* spill */
+    addi t0, s1, -241                   /* control */
+    and s1, t2, t0
+    xor t2, t2, a0                      /* fixsliced.duo:87 */
+    sw zero, 240(sp)                    /* clear fixsliced.duo:70 */
+    sw a0, 240(sp)                      /* spill */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, a3, s1
+    lw a3, 212(sp)                      /* spill */
+    lw a0, 40(sp)                       /* spill */
+    sw t2, 244(sp)                      /* spill */
+    srli t2, s1, 20
+    slli s1, s1, 12
+    or t2, t2, s1
+    xor s1, t1, t2                      /* fixsliced.duo:88 */
+    and t2, a0, a2                      /* fixsliced.duo:70 */
+    sw s1, 0(a3)                        /* memory fixsliced.duo:88 */
+    and t1, a0, a5                      /* fixsliced.duo:70 */
+    srli s1, t1, 24
+    slli t1, t1, 8
     or t1, s1, t1
-    xor a3, a3, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, a5                      /* fixsliced.duo:90 */
-    lw s1, 96(sp)                       /* spill fixsliced.duo:70 */
-    xor t0, t1, t0                      /* fixsliced.duo:90 */
-    srli t1, a3, 16                     /* fixsliced.duo:70 */
-    slli a5, a3, 16
-    or t1, t1, a5
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    lw a5, 20(s0)                       /* memory */
-    xor t1, a3, a4                      /* fixsliced.duo:89 */
-    srli a3, s1, 8                      /* fixsliced.duo:70 */
-    sw t0, 16(a2)                       /* memory fixsliced.duo:90 */
-    slli t0, s1, 24                     /* fixsliced.duo:70 */
-    or t0, a3, t0
-    xor s1, s1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a5                      /* fixsliced.duo:90 */
-    lw a3, 40(sp)                       /* spill fixsliced.duo:70 */
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    srli t2, s1, 16                     /* fixsliced.duo:70 */
-    slli a5, s1, 16
+    xor t1, t2, t1
+    lw t2, 4(s0)                        /* memory fixsliced.duo:88 */
+    srli s1, t1, 14                     /* fixsliced.duo:70 */
+    slli t1, t1, 18
+    or t1, s1, t1
+    xor s1, a0, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, t2                      /* fixsliced.duo:88 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    and a0, a4, a5
+    srli a5, a0, 24
+    slli a0, a0, 8
+    or a0, a5, a0
+    xor t2, t2, a0
+    srli a0, t2, 14
+    slli t2, t2, 18
+    or t2, a0, t2
+    xor a0, a4, t2                      /* fixsliced.duo:82 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    and a4, s1, a1                      /* fixsliced.duo:70 */
+    and a5, s1, t0
+    xor s1, s1, a0                      /* fixsliced.duo:87 */
+    sw t2, 248(sp)                      /* spill fixsliced.duo:70 */
+    srli t2, a5, 24
+    slli a5, a5, 8
     or t2, t2, a5
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    lw a5, 24(s0)                       /* memory */
-    xor t2, s1, a1                      /* fixsliced.duo:89 */
-    srli s1, a3, 8                      /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 20(a2)                       /* memory */
-    slli t0, a3, 24                     /* fixsliced.duo:70 */
-    or t0, s1, t0
-    xor a3, a3, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a5                      /* fixsliced.duo:90 */
-    lw s1, 72(sp)                       /* spill fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    srli t1, a3, 16                     /* fixsliced.duo:70 */
-    slli a5, a3, 16
-    or t1, t1, a5
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    lw a5, 28(s0)                       /* memory */
-    xor t1, a3, a4                      /* fixsliced.duo:89 */
-    srli a3, s1, 8                      /* fixsliced.duo:70 */
-    sw t0, 24(a2)                       /* memory fixsliced.duo:90 */
-    slli t0, s1, 24                     /* fixsliced.duo:70 */
-    or t0, a3, t0
-    xor s1, s1, t0                      /* fixsliced.duo:88 */
-    lw a3, 32(s0)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, a5
-    xor t0, t0, t2
-    srli t2, s1, 16                     /* fixsliced.duo:70 */
-    slli a5, s1, 16
-    or t2, t2, a5
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    lw a5, 240(sp)                      /* spill fixsliced.duo:70 */
-    xor t2, s1, a1                      /* fixsliced.duo:89 */
-    srli s1, a0, 8                      /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 28(a2)                       /* memory */
-    slli t0, a0, 24                     /* fixsliced.duo:70 */
-    or t0, s1, t0
-    lw s1, 36(s0)                       /* memory fixsliced.duo:90 */
-    xor a0, a0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    xor t0, t0, t1
-    srli t1, a0, 16                     /* fixsliced.duo:70 */
-    slli a3, a0, 16
-    or a3, t1, a3
-    lw t1, 232(sp)                      /* spill */
-    xor a3, t0, a3                      /* fixsliced.duo:90 */
-    srli t0, a5, 8                      /* fixsliced.duo:70 */
-    sw a3, 32(a2)                       /* memory fixsliced.duo:90 */
-    slli a3, a5, 24                     /* fixsliced.duo:70 */
-    or t0, t0, a3
-    xor a3, a5, t0                      /* fixsliced.duo:88 */
-    lw a5, 40(s0)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, s1
-    xor t0, t0, t2
-    srli t2, a3, 16                     /* fixsliced.duo:70 */
-    slli s1, a3, 16
-    or t2, t2, s1
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    lw s1, 224(sp)                      /* spill fixsliced.duo:70 */
-    srli t2, t1, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 36(a2)                       /* memory */
-    slli t0, t1, 24                     /* fixsliced.duo:70 */
-    or t0, t2, t0
-    lw t2, 44(s0)                       /* memory fixsliced.duo:90 */
-    xor t1, t1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a5                      /* fixsliced.duo:90 */
-    xor t0, t0, a0
-    srli a0, t1, 16                     /* fixsliced.duo:70 */
-    slli a5, t1, 16
-    or a5, a0, a5
-    lw a0, 220(sp)                      /* spill */
-    xor a5, t0, a5                      /* fixsliced.duo:90 */
-    srli t0, s1, 8                      /* fixsliced.duo:70 */
-    sw a5, 40(a2)                       /* memory fixsliced.duo:90 */
-    slli a5, s1, 24                     /* fixsliced.duo:70 */
-    or t0, t0, a5
-    xor s1, s1, t0                      /* fixsliced.duo:88 */
-    lw a5, 48(s0)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, t2
-    xor t0, t0, a3
-    srli t2, s1, 16                     /* fixsliced.duo:70 */
-    slli a3, s1, 16
-    or a3, t2, a3
+    xor t2, a4, t2
+    lw a4, 24(sp)                       /* spill */
+    srli a5, t2, 20
+    slli t2, t2, 12
+    or t2, a5, t2
+    xor t1, t1, t2                      /* fixsliced.duo:88 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    lui a5, 0x3f3f4                     /* control */
+    addi a5, a5, -193                   /* control */
+    sw t1, 4(a3)                        /* memory fixsliced.duo:88 */
+    and t1, a4, a5                      /* fixsliced.duo:70 */
+    sw a0, 252(sp)                      /* spill */
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or a0, t1, a0
+    lw t1, 8(s0)                        /* memory fixsliced.duo:88 */
+    xor a0, t2, a0                      /* fixsliced.duo:70 */
+    lw t2, 244(sp)                      /* spill fixsliced.duo:88 */
+    sw s1, 256(sp)                      /* spill fixsliced.duo:70 */
+    srli s1, a0, 14
+    slli a0, a0, 18
+    or a0, s1, a0
+    xor s1, a4, a0                      /* fixsliced.duo:86 */
+    xor a0, a0, t1                      /* fixsliced.duo:88 */
+    xor a0, a0, t2
+    and t1, s1, a1                      /* fixsliced.duo:70 */
+    and t2, s1, t0
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t1, t1, t2
+    lw a4, 48(sp)                       /* spill */
+    sw s1, 244(sp)                      /* spill */
+    lw t2, 12(s0)                       /* memory fixsliced.duo:88 */
+    srli s1, t1, 20                     /* fixsliced.duo:70 */
+    slli t1, t1, 12
+    or t1, s1, t1
+    xor s1, a0, t1                      /* fixsliced.duo:88 */
+    and t1, a4, a2                      /* fixsliced.duo:70 */
+    sw s1, 8(a3)                        /* memory fixsliced.duo:88 */
+    and s1, a4, a5                      /* fixsliced.duo:70 */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t1, s1
+    lw t1, 256(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or s1, a0, s1
+    xor a0, a4, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    xor s1, s1, t1
+    and t1, a0, a1                      /* fixsliced.duo:70 */
+    and t2, a0, t0
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t1, t1, t2
+    lw a4, 20(sp)                       /* spill */
+    srli t2, t1, 20
+    slli t1, t1, 12
+    or t1, t2, t1
+    xor t1, s1, t1                      /* fixsliced.duo:88 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    and s1, a4, a5
+    sw a0, 256(sp)                      /* spill */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t2, s1
+    lw t2, 16(s0)                       /* memory fixsliced.duo:88 */
+    lw a0, 244(sp)                      /* spill */
+    sw t1, 12(a3)                       /* memory */
+    srli t1, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or s1, t1, s1
+    lw t1, 240(sp)                      /* spill */
+    xor a4, a4, s1                      /* fixsliced.duo:86 */
+    xor t2, s1, t2                      /* fixsliced.duo:88 */
+    xor s1, t2, a0
+    and t2, a4, a1                      /* fixsliced.duo:70 */
+    and a0, a4, t0
+    xor t1, a4, t1                      /* fixsliced.duo:87 */
+    srli a4, a0, 24                     /* fixsliced.duo:70 */
+    slli a0, a0, 8
+    or a0, a4, a0
+    xor a0, t2, a0
+    lw a4, 92(sp)                       /* spill */
+    sw t1, 244(sp)                      /* spill */
+    lw t2, 20(s0)                       /* memory fixsliced.duo:88 */
+    srli t1, a0, 20                     /* fixsliced.duo:70 */
+    slli a0, a0, 12
+    or t1, t1, a0
+    xor a0, s1, t1                      /* fixsliced.duo:88 */
+    and t1, a4, a2                      /* fixsliced.duo:70 */
+    sw a0, 16(a3)                       /* memory fixsliced.duo:88 */
+    and s1, a4, a5                      /* fixsliced.duo:70 */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t1, s1
+    lw t1, 256(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or s1, a0, s1
+    lw a0, 252(sp)                      /* spill */
+    xor a4, a4, s1                      /* fixsliced.duo:86 */
+    xor t2, s1, t2                      /* fixsliced.duo:88 */
+    xor t1, t2, t1
+    and t2, a4, a1                      /* fixsliced.duo:70 */
+    and s1, a4, t0
+    xor a0, a4, a0                      /* fixsliced.duo:87 */
+    srli a4, s1, 24                     /* fixsliced.duo:70 */
+    slli s1, s1, 8
+    or s1, a4, s1
+    xor s1, t2, s1
     lw t2, 36(sp)                       /* spill */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    srli a3, a0, 8                      /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
-    sw t0, 44(a2)                       /* memory */
-    slli t0, a0, 24                     /* fixsliced.duo:70 */
-    or t0, a3, t0
-    lw a3, 52(s0)                       /* memory fixsliced.duo:90 */
-    xor a0, a0, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a5                      /* fixsliced.duo:90 */
-    xor t0, t0, t1
-    srli t1, a0, 16                     /* fixsliced.duo:70 */
-    slli a5, a0, 16
-    or a5, t1, a5
-    lw t1, 56(s0)                       /* memory fixsliced.duo:90 */
-    xor a5, t0, a5
-    srli t0, t2, 8                      /* fixsliced.duo:70 */
-    sw a5, 48(a2)                       /* memory fixsliced.duo:90 */
-    sw a1, 220(sp)                      /* spill */
-    lw a5, 228(sp)                      /* spill */
-    slli a1, t2, 24                     /* fixsliced.duo:70 */
-    or a1, t0, a1
-    lw t0, 60(s0)                       /* memory fixsliced.duo:90 */
-    xor a5, t1, a5
-    lw t1, 236(sp)                      /* spill */
-    xor a0, a5, a0
-    lw a5, 220(sp)                      /* spill */
-    xor t2, t2, a1                      /* fixsliced.duo:88 */
-    xor a1, a1, a3                      /* fixsliced.duo:90 */
-    xor s1, a1, s1
-    srli a1, t2, 16                     /* fixsliced.duo:70 */
-    slli a3, t2, 16
-    or a1, a1, a3
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    xor t0, t1, t0
-    xor a3, t0, t2
-    srli t1, a4, 16                     /* fixsliced.duo:70 */
-    slli t0, a4, 16
+    sw a0, 256(sp)                      /* spill */
+    lw a4, 24(s0)                       /* memory fixsliced.duo:88 */
+    srli a0, s1, 20                     /* fixsliced.duo:70 */
+    slli s1, s1, 12
+    or s1, a0, s1
+    xor s1, t1, s1                      /* fixsliced.duo:88 */
+    and t1, t2, a2                      /* fixsliced.duo:70 */
+    and a0, t2, a5
+    sw s1, 20(a3)                       /* memory fixsliced.duo:88 */
+    srli s1, a0, 24                     /* fixsliced.duo:70 */
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor s1, t1, s1
+    lw t1, 244(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or s1, a0, s1
+    lw a0, 240(sp)                      /* spill */
+    xor t2, t2, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, a4                      /* fixsliced.duo:88 */
+    xor s1, s1, t1
+    and t1, t2, a1                      /* fixsliced.duo:70 */
+    and a4, t2, t0
+    xor t2, t2, a0                      /* fixsliced.duo:87 */
+    srli a0, a4, 24                     /* fixsliced.duo:70 */
+    slli a4, a4, 8
+    or a0, a0, a4
+    xor a0, t1, a0
+    lw a4, 68(sp)                       /* spill */
+    sw t2, 244(sp)                      /* spill */
+    lw t1, 28(s0)                       /* memory fixsliced.duo:88 */
+    srli t2, a0, 20                     /* fixsliced.duo:70 */
+    slli a0, a0, 12
+    or t2, t2, a0
+    xor a0, s1, t2                      /* fixsliced.duo:88 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    sw a0, 24(a3)                       /* memory fixsliced.duo:88 */
+    and s1, a4, a5                      /* fixsliced.duo:70 */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t2, s1
+    lw t2, 256(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or s1, a0, s1
+    lw a0, 252(sp)                      /* spill */
+    xor a4, a4, s1                      /* fixsliced.duo:86 */
+    xor t1, s1, t1                      /* fixsliced.duo:88 */
+    xor t1, t1, t2
+    and t2, a4, a1                      /* fixsliced.duo:70 */
+    and s1, a4, t0
+    xor a0, a4, a0                      /* fixsliced.duo:87 */
+    srli a4, s1, 24                     /* fixsliced.duo:70 */
+    slli s1, s1, 8
+    or s1, a4, s1
+    xor s1, t2, s1
+    lw t2, 236(sp)                      /* spill */
+    sw a0, 256(sp)                      /* spill */
+    lw a4, 32(s0)                       /* memory fixsliced.duo:88 */
+    srli a0, s1, 20                     /* fixsliced.duo:70 */
+    slli s1, s1, 12
+    or s1, a0, s1
+    xor s1, t1, s1                      /* fixsliced.duo:88 */
+    and t1, t2, a2                      /* fixsliced.duo:70 */
+    and a0, t2, a5
+    sw s1, 28(a3)                       /* memory fixsliced.duo:88 */
+    srli s1, a0, 24                     /* fixsliced.duo:70 */
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor s1, t1, s1
+    lw t1, 244(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or s1, a0, s1
+    xor t2, t2, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, a4                      /* fixsliced.duo:88 */
+    xor s1, s1, t1
+    and a0, t2, a1                      /* fixsliced.duo:70 */
+    and t1, t2, t0
+    srli a4, t1, 24
+    slli t1, t1, 8
+    or t1, a4, t1
+    xor a0, a0, t1
+    lw a4, 228(sp)                      /* spill */
+    sw t2, 236(sp)                      /* spill */
+    lw t1, 36(s0)                       /* memory fixsliced.duo:88 */
+    srli t2, a0, 20                     /* fixsliced.duo:70 */
+    slli a0, a0, 12
+    or t2, t2, a0
+    xor a0, s1, t2                      /* fixsliced.duo:88 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    sw a0, 32(a3)                       /* memory fixsliced.duo:88 */
+    and s1, a4, a5                      /* fixsliced.duo:70 */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t2, s1
+    lw t2, 256(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or s1, a0, s1
+    xor a0, a4, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, t1                      /* fixsliced.duo:88 */
+    xor s1, s1, t2
+    and t1, a0, a1                      /* fixsliced.duo:70 */
+    and t2, a0, t0
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t1, t1, t2
+    lw a4, 224(sp)                      /* spill */
+    srli t2, t1, 20
+    slli t1, t1, 12
+    or t1, t2, t1
+    xor t1, s1, t1                      /* fixsliced.duo:88 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    and s1, a4, a5
+    sw a0, 228(sp)                      /* spill */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t2, s1
+    lw t2, 40(s0)                       /* memory fixsliced.duo:88 */
+    lw a0, 236(sp)                      /* spill */
+    sw t1, 36(a3)                       /* memory */
+    srli t1, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or t1, t1, s1
+    xor s1, a4, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, t2                      /* fixsliced.duo:88 */
+    xor a0, t1, a0
+    and t1, s1, a1                      /* fixsliced.duo:70 */
+    and t2, s1, t0
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t1, t1, t2
+    lw a4, 220(sp)                      /* spill */
+    sw s1, 224(sp)                      /* spill */
+    lw t2, 44(s0)                       /* memory fixsliced.duo:88 */
+    srli s1, t1, 20                     /* fixsliced.duo:70 */
+    slli t1, t1, 12
+    or t1, s1, t1
+    xor s1, a0, t1                      /* fixsliced.duo:88 */
+    and t1, a4, a2                      /* fixsliced.duo:70 */
+    sw s1, 40(a3)                       /* memory fixsliced.duo:88 */
+    and s1, a4, a5                      /* fixsliced.duo:70 */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t1, s1
+    lw t1, 228(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or s1, a0, s1
+    xor a0, a4, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    xor s1, s1, t1
+    and t1, a0, a1                      /* fixsliced.duo:70 */
+    and t2, a0, t0
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t1, t1, t2
+    lw a4, 216(sp)                      /* spill */
+    srli t2, t1, 20
+    slli t1, t1, 12
+    or t1, t2, t1
+    xor t1, s1, t1                      /* fixsliced.duo:88 */
+    and t2, a4, a2                      /* fixsliced.duo:70 */
+    and s1, a4, a5
+    sw a0, 220(sp)                      /* spill */
+    srli a0, s1, 24
+    slli s1, s1, 8
+    or s1, a0, s1
+    xor s1, t2, s1
+    lw t2, 48(s0)                       /* memory fixsliced.duo:88 */
+    lw a0, 224(sp)                      /* spill */
+    sw t1, 44(a3)                       /* memory */
+    srli t1, s1, 14                     /* fixsliced.duo:70 */
+    slli s1, s1, 18
+    or t1, t1, s1
+    xor s1, a4, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, t2                      /* fixsliced.duo:88 */
+    xor a0, t1, a0
+    and t1, s1, a1                      /* fixsliced.duo:70 */
+    and t2, s1, t0
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t1, t1, t2
+    lw a4, 32(sp)                       /* spill */
+    srli t2, t1, 20
+    slli t1, t1, 12
+    or t1, t2, t1
+    xor a0, a0, t1                      /* fixsliced.duo:88 */
+    lw t2, 52(s0)                       /* memory */
+    and t1, a4, a2                      /* fixsliced.duo:70 */
+    and a5, a4, a5
+    sw a0, 48(a3)                       /* memory fixsliced.duo:88 */
+    srli a0, a5, 24                     /* fixsliced.duo:70 */
+    slli a5, a5, 8
+    or a0, a0, a5
+    xor t1, t1, a0
+    lw a5, 220(sp)                      /* spill fixsliced.duo:88 */
+    srli a0, t1, 14                     /* fixsliced.duo:70 */
+    slli t1, t1, 18
+    or t1, a0, t1
+    xor a0, a4, t1                      /* fixsliced.duo:86 */
+    lw a4, 56(s0)                       /* memory fixsliced.duo:88 */
+    xor t2, t1, t2
+    lw t1, 232(sp)                      /* spill */
+    xor t2, t2, a5
+    and a1, a0, a1                      /* fixsliced.duo:70 */
+    and t0, a0, t0
+    xor t1, t1, a4                      /* fixsliced.duo:88 */
+    lw a5, 60(s0)                       /* memory */
+    xor t1, s1, t1
+    lw s1, 248(sp)                      /* spill */
+    srli a4, t0, 24                     /* fixsliced.duo:70 */
+    slli t0, t0, 8
+    or t0, a4, t0
+    xor t0, a1, t0
+    lw a1, 240(sp)                      /* spill fixsliced.duo:88 */
+    srli a4, t0, 20                     /* fixsliced.duo:70 */
+    slli t0, t0, 12
+    or t0, a4, t0
+    xor t0, t2, t0                      /* fixsliced.duo:88 */
+    xor t2, s1, a5
+    xor t2, t2, a0
+    lui s0, 0xf0f0f                     /* control fixsliced.duo:70 */
+    addi s0, s0, 240                    /* control */
+    and a0, a1, s0
+    lui a2, 0xf0f1                      /* control */
+    addi a2, a2, -241                   /* control */
+    and a1, a1, a2
+    srli a4, a1, 24
+    slli s1, a1, 8
+    or s1, a4, s1
+    xor a0, a0, s1
+    srli s1, a0, 20
+    slli a0, a0, 12
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t0, 52(a3)                       /* memory */
+    or t0, s1, a0                       /* fixsliced.duo:70 */
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    lw t1, 0(sp)                        /* clear fixsliced.duo:70 */
+    lw t1, 252(sp)                      /* spill */
+    sw t0, 56(a3)                       /* memory fixsliced.duo:88 */
+    and t0, t1, s0                      /* fixsliced.duo:70 */
+    and t1, t1, a2
+    srli s1, t1, 24
+    slli t1, t1, 8
+    or s1, t1, s1
+    xor t0, t0, s1
+    srli t1, t0, 20
+    slli t0, t0, 12
     or t0, t1, t0
-    xor t0, a0, t0                      /* fixsliced.duo:90 */
-    sw s1, 52(a2)                       /* memory */
-    srli t2, a5, 16                     /* fixsliced.duo:70 */
-    slli s1, a5, 16
-    or t2, t2, s1
-    xor s1, a3, t2                      /* fixsliced.duo:90 */
-    sw s1, 60(a2)                       /* memory */
+    xor t0, t2, t0                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 56(a2)                       /* memory */
-    lw s0, 212(sp)                      /* spill */
+    sw t0, 60(a3)                       /* memory */
+    lw s0, 208(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3540,168 +3751,413 @@ duo_round.11:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_finish.12, %function
-duo_finish.12:
+    .type duo_round.12, %function
+duo_round.12:
     or zero, zero, zero                 /* clear */
-    sw t0, 212(sp)                      /* spill */
-    sw t1, 216(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    sw t0, 208(sp)                      /* spill */
+    sw a2, 212(sp)                      /* spill */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 44(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory fixsliced.duo:111 */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 220(sp)                      /* spill */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 4(s0)                        /* memory */
-    sw t2, 224(sp)                      /* spill */
-    lw t2, 8(s0)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a5
-    lw a5, 28(sp)                       /* spill */
+    lw a0, 0(s0)                        /* memory fixsliced.duo:88 */
+    lw a5, 64(sp)                       /* spill */
+    sw t1, 220(sp)                      /* spill fixsliced.duo:68 */
+    lw a2, 212(sp)                      /* spill fixsliced.duo:82 */
+    sw a1, 216(sp)                      /* spill fixsliced.duo:68 */
+    srli a1, t2, 8
     sw a3, 228(sp)                      /* spill */
-    lw a3, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 232(sp)                      /* spill */
-    lw t0, 52(sp)                       /* spill */
-    xor a1, a4, a1
-    lw a4, 16(s0)                       /* memory */
-duo_reveal.0:
-    xor t1, t1, a1                      /* boundary.duo:10 */
-    xor t2, a5, t2                      /* fixsliced.duo:111 */
-    lw a1, 24(sp)                       /* spill */
+    lw t1, 40(sp)                       /* spill */
+    slli a3, t2, 24
+    or a1, a1, a3
+    xor t2, t2, a1                      /* fixsliced.duo:86 */
+    xor a0, a1, a0                      /* fixsliced.duo:88 */
+    srli a1, a5, 8                      /* fixsliced.duo:68 */
+    slli a3, a5, 24
+    or a1, a1, a3
+    xor a3, a5, a1                      /* fixsliced.duo:82 */
+    xor a0, a0, a3                      /* fixsliced.duo:88 */
+    srli a5, t2, 16                     /* fixsliced.duo:68 */
+    sw a1, 224(sp)                      /* spill */
+    slli a1, t2, 16
+    or a1, a5, a1
+    xor a0, a0, a1                      /* fixsliced.duo:88 */
+    lw a5, 4(s0)                        /* memory */
+    xor a1, t2, a3                      /* fixsliced.duo:87 */
+    srli t2, t1, 8                      /* fixsliced.duo:68 */
+    sw a0, 0(a2)                        /* memory fixsliced.duo:88 */
+    sw s1, 236(sp)                      /* spill fixsliced.duo:68 */
+    lw a0, 24(sp)                       /* spill */
+    slli s1, t1, 24
+    or t2, t2, s1
+    xor t1, t1, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a5                      /* fixsliced.duo:88 */
+    srli s1, a4, 8                      /* fixsliced.duo:68 */
+    slli a5, a4, 24
+    or s1, s1, a5
+    xor a4, a4, s1                      /* fixsliced.duo:82 */
+    xor t2, t2, a4                      /* fixsliced.duo:88 */
+    srli a5, t1, 16                     /* fixsliced.duo:68 */
+    sw s1, 232(sp)                      /* spill */
+    slli s1, t1, 16
+    or s1, a5, s1
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    lw a5, 8(s0)                        /* memory */
+    xor t1, t1, a4                      /* fixsliced.duo:87 */
+    srli s1, a0, 8                      /* fixsliced.duo:68 */
+    sw t2, 4(a2)                        /* memory fixsliced.duo:88 */
+    slli t2, a0, 24                     /* fixsliced.duo:68 */
+    or t2, s1, t2
+    xor a0, a0, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a5                      /* fixsliced.duo:88 */
+    lw s1, 48(sp)                       /* spill fixsliced.duo:68 */
+    xor t2, t2, a1                      /* fixsliced.duo:88 */
+    srli a1, a0, 16                     /* fixsliced.duo:68 */
+    slli a5, a0, 16
+    or a1, a1, a5
+    xor a1, t2, a1                      /* fixsliced.duo:88 */
+    lw a5, 12(s0)                       /* memory */
+    srli t2, s1, 8                      /* fixsliced.duo:68 */
+    sw a1, 8(a2)                        /* memory fixsliced.duo:88 */
+    slli a1, s1, 24                     /* fixsliced.duo:68 */
+    or t2, t2, a1
+    xor s1, s1, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a5                      /* fixsliced.duo:88 */
+    lw a1, 20(sp)                       /* spill fixsliced.duo:68 */
+    xor t1, t2, t1                      /* fixsliced.duo:88 */
+    srli t2, s1, 16                     /* fixsliced.duo:68 */
+    slli a5, s1, 16
+    or t2, t2, a5
+    xor t1, t1, t2                      /* fixsliced.duo:88 */
+    lw a5, 16(s0)                       /* memory */
+    srli t2, a1, 8                      /* fixsliced.duo:68 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t1, 12(a2)                       /* memory */
+    slli t1, a1, 24                     /* fixsliced.duo:68 */
+    or t1, t2, t1
+    xor a1, a1, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, a5                      /* fixsliced.duo:88 */
+    lw t2, 92(sp)                       /* spill fixsliced.duo:68 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    srli a0, a1, 16                     /* fixsliced.duo:68 */
+    slli a5, a1, 16
+    or a0, a0, a5
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
     lw a5, 20(s0)                       /* memory */
-    sw t1, 236(sp)                      /* spill */
-    lw t1, 96(sp)                       /* spill */
-    xor t0, t0, a3
-    lw a3, 24(s0)                       /* memory */
-duo_reveal.1:
-    xor t2, t2, t0                      /* boundary.duo:10 */
-    xor t0, a1, a4                      /* fixsliced.duo:111 */
-    lw a1, 40(sp)                       /* spill */
-    lw a4, 28(s0)                       /* memory */
-    sw t2, 240(sp)                      /* spill */
-    lw t2, 72(sp)                       /* spill */
+    xor a0, a1, a3                      /* fixsliced.duo:87 */
+    srli a1, t2, 8                      /* fixsliced.duo:68 */
+    sw t1, 16(a2)                       /* memory fixsliced.duo:88 */
+    slli t1, t2, 24                     /* fixsliced.duo:68 */
+    or t1, a1, t1
+    xor t2, t2, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, a5                      /* fixsliced.duo:88 */
+    lw a1, 36(sp)                       /* spill fixsliced.duo:68 */
+    xor t1, t1, s1                      /* fixsliced.duo:88 */
+    srli s1, t2, 16                     /* fixsliced.duo:68 */
+    slli a5, t2, 16
+    or s1, s1, a5
+    xor t1, t1, s1                      /* fixsliced.duo:88 */
+    lw a5, 24(s0)                       /* memory */
+    xor t2, t2, a4                      /* fixsliced.duo:87 */
+    srli s1, a1, 8                      /* fixsliced.duo:68 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t1, 20(a2)                       /* memory */
+    slli t1, a1, 24                     /* fixsliced.duo:68 */
+    or t1, s1, t1
+    xor a1, a1, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, a5                      /* fixsliced.duo:88 */
+    lw s1, 68(sp)                       /* spill fixsliced.duo:68 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    srli a0, a1, 16                     /* fixsliced.duo:68 */
+    slli a5, a1, 16
+    or a0, a0, a5
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    lw a5, 28(s0)                       /* memory */
+    xor a0, a1, a3                      /* fixsliced.duo:87 */
+    srli a1, s1, 8                      /* fixsliced.duo:68 */
+    sw t1, 24(a2)                       /* memory fixsliced.duo:88 */
+    slli t1, s1, 24                     /* fixsliced.duo:68 */
+    or t1, a1, t1
+    xor s1, s1, t1                      /* fixsliced.duo:86 */
+    lw a1, 32(s0)                       /* memory fixsliced.duo:88 */
     xor t1, t1, a5
-    lw a5, 32(s0)                       /* memory */
-duo_reveal.2:
-    xor t0, t0, t1                      /* boundary.duo:10 */
-    xor t1, a1, a3                      /* fixsliced.duo:111 */
-    lw a1, 40(s0)                       /* memory */
-    lw a3, 36(s0)                       /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t2, t2, a4
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.3:
     xor t1, t1, t2
-    lw t2, 44(s0)                       /* memory fixsliced.duo:111 */
-    lw a4, 232(sp)                      /* spill */
-    xor a0, a0, a5
-    lw a5, 48(s0)                       /* memory */
-    sw t0, 244(sp)                      /* spill */
-    lw t0, 228(sp)                      /* spill */
-    xor s1, s1, a3
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.4:
-    xor a3, a0, s1
-    lw s1, 52(s0)                       /* memory fixsliced.duo:111 */
-    lw a0, 224(sp)                      /* spill */
-    xor a1, a4, a1
-    or zero, zero, zero                 /* clear */
-    lw a4, 56(s0)                       /* memory */
-    sw t1, 232(sp)                      /* spill */
-    lw t1, 36(sp)                       /* spill */
-    xor t0, t0, t2
-    lw t2, 68(sp)                       /* spill */
-duo_reveal.5:
-    xor t0, a1, t0                      /* boundary.duo:10 */
-    lw a1, 60(s0)                       /* memory fixsliced.duo:111 */
-    sw t0, 228(sp)                      /* spill */
-    lw t0, 220(sp)                      /* spill */
-    xor a0, a0, a5
-    or zero, zero, zero                 /* clear */
-    xor t2, t2, a4
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, s1
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.6:
-    xor t1, a0, t1
-    or zero, zero, zero                 /* clear fixsliced.duo:111 */
+    srli t2, s1, 16                     /* fixsliced.duo:68 */
+    slli a5, s1, 16
+    or t2, t2, a5
+    xor t1, t1, t2                      /* fixsliced.duo:88 */
+    lw a5, 236(sp)                      /* spill fixsliced.duo:68 */
+    xor t2, s1, a4                      /* fixsliced.duo:87 */
+    srli s1, t0, 8                      /* fixsliced.duo:68 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t1, 28(a2)                       /* memory */
+    slli t1, t0, 24                     /* fixsliced.duo:68 */
+    or t1, s1, t1
+    lw s1, 36(s0)                       /* memory fixsliced.duo:88 */
+    xor t0, t0, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, a1                      /* fixsliced.duo:88 */
+    xor t1, t1, a0
+    srli a0, t0, 16                     /* fixsliced.duo:68 */
+    slli a1, t0, 16
+    or a1, a0, a1
+    lw a0, 228(sp)                      /* spill */
+    xor a1, t1, a1                      /* fixsliced.duo:88 */
+    sw a1, 32(a2)                       /* memory */
+    srli t1, a5, 8                      /* fixsliced.duo:68 */
+    slli a1, a5, 24
+    or a1, t1, a1
+    lw t1, 40(s0)                       /* memory fixsliced.duo:88 */
+    xor a5, a5, a1                      /* fixsliced.duo:86 */
+    xor s1, a1, s1                      /* fixsliced.duo:88 */
+    xor t2, s1, t2
+    srli s1, a5, 16                     /* fixsliced.duo:68 */
+    slli a1, a5, 16
+    or a1, s1, a1
+    lw s1, 220(sp)                      /* spill */
+    xor t2, t2, a1                      /* fixsliced.duo:88 */
+    srli a1, a0, 8                      /* fixsliced.duo:68 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t2, 36(a2)                       /* memory */
+    slli t2, a0, 24                     /* fixsliced.duo:68 */
+    or t2, a1, t2
+    lw a1, 44(s0)                       /* memory fixsliced.duo:88 */
+    xor a0, a0, t2                      /* fixsliced.duo:86 */
+    xor t1, t2, t1                      /* fixsliced.duo:88 */
+    xor t0, t1, t0
+    srli t1, a0, 16                     /* fixsliced.duo:68 */
+    slli t2, a0, 16
+    or t2, t1, t2
+    lw t1, 216(sp)                      /* spill */
+    xor t2, t0, t2                      /* fixsliced.duo:88 */
+    srli t0, s1, 8                      /* fixsliced.duo:68 */
+    sw t2, 40(a2)                       /* memory fixsliced.duo:88 */
+    slli t2, s1, 24                     /* fixsliced.duo:68 */
+    or t0, t0, t2
+    xor t2, s1, t0                      /* fixsliced.duo:86 */
+    lw s1, 48(s0)                       /* memory fixsliced.duo:88 */
     xor t0, t0, a1
-    or zero, zero, zero                 /* clear boundary.duo:10 */
-duo_reveal.7:
-    xor t0, t2, t0
-    or zero, zero, zero                 /* clear */
-    sw t1, 20(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t0, 24(sp)                       /* spill */
-    lw t1, 236(sp)                      /* spill */
-    lw t2, 240(sp)                      /* spill */
-    lw a0, 244(sp)                      /* spill */
-    lw a1, 232(sp)                      /* spill */
-    lw a4, 228(sp)                      /* spill */
-    jal t0, duo_transpose.6             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a3, 20(sp)                       /* spill */
-    lw s0, 216(sp)                      /* spill */
-    xor a5, t2, a0                      /* fixsliced.duo:27 */
-    sw s1, 220(sp)                      /* spill */
-    xor s1, a3, t1
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and s1, s1, a2
-    xor a3, a3, s1                      /* fixsliced.duo:28 */
-    sw a3, 0(s0)                        /* memory fixsliced.duo:111 */
-    xor t1, t1, s1                      /* fixsliced.duo:29 */
-    sw t1, 8(s0)                        /* memory fixsliced.duo:111 */
-    and t1, a5, a2                      /* fixsliced.duo:27 */
-    xor t2, t2, t1                      /* fixsliced.duo:28 */
-    sw t2, 16(s0)                       /* memory fixsliced.duo:111 */
-    xor t1, a0, t1                      /* fixsliced.duo:29 */
-    sw t1, 24(s0)                       /* memory fixsliced.duo:111 */
-    xor t1, t0, a1                      /* fixsliced.duo:27 */
-    lw t2, 220(sp)                      /* spill */
-    and t1, t1, a2
-    xor t0, t0, t1                      /* fixsliced.duo:28 */
-    sw t0, 4(s0)                        /* memory fixsliced.duo:111 */
-    xor t0, a1, t1                      /* fixsliced.duo:29 */
-    sw t0, 12(s0)                       /* memory fixsliced.duo:111 */
-    xor t0, a4, t2                      /* fixsliced.duo:27 */
-    and t0, t0, a2
-    xor t1, a4, t0                      /* fixsliced.duo:28 */
-    sw t1, 20(s0)                       /* memory fixsliced.duo:111 */
-    xor t0, t2, t0                      /* fixsliced.duo:29 */
-    sw t0, 28(s0)                       /* memory fixsliced.duo:111 */
-    lw s0, 212(sp)                      /* spill */
+    xor t0, t0, a5
+    srli a1, t2, 16                     /* fixsliced.duo:68 */
+    slli a5, t2, 16
+    or a5, a1, a5
+    lw a1, 32(sp)                       /* spill */
+    xor t0, t0, a5                      /* fixsliced.duo:88 */
+    srli a5, t1, 8                      /* fixsliced.duo:68 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
+    sw t0, 44(a2)                       /* memory */
+    slli t0, t1, 24                     /* fixsliced.duo:68 */
+    or t0, a5, t0
+    lw a5, 52(s0)                       /* memory fixsliced.duo:88 */
+    xor t1, t1, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    xor t0, t0, a0
+    srli s1, t1, 16                     /* fixsliced.duo:68 */
+    slli a0, t1, 16
+    or s1, s1, a0
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    lw a0, 56(s0)                       /* memory */
+    slli s1, a1, 24                     /* fixsliced.duo:68 */
+    sw t0, 48(a2)                       /* memory fixsliced.duo:88 */
+    sw a4, 216(sp)                      /* spill */
+    lw t0, 224(sp)                      /* spill */
+    srli a4, a1, 8                      /* fixsliced.duo:68 */
+    or s1, a4, s1
+    lw a4, 60(s0)                       /* memory fixsliced.duo:88 */
+    xor t0, a0, t0
+    lw a0, 232(sp)                      /* spill */
+    xor a1, a1, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, a5                      /* fixsliced.duo:88 */
+    xor t2, s1, t2
+    srli s1, a1, 16                     /* fixsliced.duo:68 */
+    slli a5, a1, 16
+    or s1, s1, a5
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    lw a5, 216(sp)                      /* spill */
+    xor t0, t1, t0
+    srli t1, a3, 16                     /* fixsliced.duo:68 */
+    xor s1, a0, a4                      /* fixsliced.duo:88 */
+    xor s1, s1, a1
+    slli a0, a3, 16                     /* fixsliced.duo:68 */
+    or t1, t1, a0
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    sw t2, 52(a2)                       /* memory */
+    or t1, zero, zero                   /* clear fixsliced.duo:68 */
+    srli t1, a5, 16
+    slli t2, a5, 16
+    or t1, t2, t1
+    xor s1, s1, t1                      /* fixsliced.duo:88 */
+    sw s1, 60(a2)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 56(a2)                       /* memory */
+    lw s0, 208(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.12, . - duo_finish.12
-    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_round.12, . - duo_round.12
+    duo_record duo_round.12, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .balign 4
+    .type duo_finish.13, %function
+duo_finish.13:
+    or zero, zero, zero                 /* clear */
+    sw t0, 208(sp)                      /* spill */
+    sw t1, 212(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_sub_bytes.8             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a0, 40(sp)                       /* spill */
+    lw a5, 0(s0)                        /* memory fixsliced.duo:109 */
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 216(sp)                      /* spill */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(s0)                        /* memory */
+    sw a1, 220(sp)                      /* spill */
+    lw a1, 8(s0)                        /* memory */
+    xor t2, t2, a5
+    lw a5, 24(sp)                       /* spill */
+    sw t1, 224(sp)                      /* spill */
+    lw t1, 12(s0)                       /* memory */
+    sw zero, 0(sp)                      /* clear */
+    sw a3, 228(sp)                      /* spill */
+    lw a3, 48(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a4
+    lw a4, 16(s0)                       /* memory */
+duo_reveal.0:
+    xor t2, t2, a0                      /* boundary.duo:10 */
+    xor a0, a5, a1                      /* fixsliced.duo:109 */
+    lw a1, 20(sp)                       /* spill */
+    lw a5, 20(s0)                       /* memory */
+    sw t2, 232(sp)                      /* spill */
+    lw t2, 92(sp)                       /* spill */
+    xor t1, a3, t1
+    lw a3, 24(s0)                       /* memory */
+duo_reveal.1:
+    xor t1, a0, t1                      /* boundary.duo:10 */
+    xor a0, a1, a4                      /* fixsliced.duo:109 */
+    lw a1, 36(sp)                       /* spill */
+    lw a4, 28(s0)                       /* memory */
+    sw t1, 236(sp)                      /* spill */
+    lw t1, 68(sp)                       /* spill */
+    xor t2, t2, a5
+    lw a5, 32(s0)                       /* memory */
+duo_reveal.2:
+    xor a0, a0, t2                      /* boundary.duo:10 */
+    xor t2, a1, a3                      /* fixsliced.duo:109 */
+    lw a1, 40(s0)                       /* memory */
+    lw a3, 36(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a4
+    or zero, zero, zero                 /* clear boundary.duo:10 */
+duo_reveal.3:
+    xor t1, t2, t1
+    lw t2, 44(s0)                       /* memory fixsliced.duo:109 */
+    lw a4, 228(sp)                      /* spill */
+    xor t0, t0, a5
+    or zero, zero, zero                 /* clear */
+    lw a5, 48(s0)                       /* memory */
+    sw t1, 240(sp)                      /* spill */
+    lw t1, 224(sp)                      /* spill */
+    xor s1, s1, a3
+    or zero, zero, zero                 /* clear boundary.duo:10 */
+duo_reveal.4:
+    xor a3, t0, s1
+    or zero, zero, zero                 /* clear fixsliced.duo:109 */
+    lw t0, 52(s0)                       /* memory */
+    lw s1, 220(sp)                      /* spill */
+    xor a1, a4, a1
+    lw a4, 56(s0)                       /* memory */
+    sw a0, 228(sp)                      /* spill */
+    lw a0, 32(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, t2
+    lw t2, 64(sp)                       /* spill */
+duo_reveal.5:
+    xor t1, a1, t1                      /* boundary.duo:10 */
+    lw a1, 60(s0)                       /* memory fixsliced.duo:109 */
+    sw t1, 224(sp)                      /* spill */
+    lw t1, 216(sp)                      /* spill */
+    xor s1, s1, a5
+    xor t2, t2, a4
+    or zero, zero, zero                 /* clear */
+    xor t0, a0, t0
+duo_reveal.6:
+    xor t0, s1, t0                      /* boundary.duo:10 */
+    xor t1, t1, a1                      /* fixsliced.duo:109 */
+    or zero, zero, zero                 /* clear boundary.duo:10 */
+duo_reveal.7:
+    xor t1, t2, t1
+    sw t0, 16(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    lw t1, 232(sp)                      /* spill */
+    lw t2, 236(sp)                      /* spill */
+    lw a0, 228(sp)                      /* spill */
+    lw a1, 240(sp)                      /* spill */
+    lw a4, 224(sp)                      /* spill */
+    jal t0, duo_transpose.6             /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 16(sp)                       /* spill */
+    lw s0, 212(sp)                      /* spill */
+    xor a5, t2, a0                      /* fixsliced.duo:30 */
+    sw s1, 216(sp)                      /* spill */
+    xor s1, a3, t1
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and s1, s1, a2
+    xor a3, a3, s1                      /* fixsliced.duo:31 */
+    sw a3, 0(s0)                        /* memory fixsliced.duo:109 */
+    xor t1, t1, s1                      /* fixsliced.duo:32 */
+    sw t1, 8(s0)                        /* memory fixsliced.duo:109 */
+    and t1, a5, a2                      /* fixsliced.duo:30 */
+    xor t2, t2, t1                      /* fixsliced.duo:31 */
+    sw t2, 16(s0)                       /* memory fixsliced.duo:109 */
+    xor t1, a0, t1                      /* fixsliced.duo:32 */
+    sw t1, 24(s0)                       /* memory fixsliced.duo:109 */
+    xor t1, t0, a1                      /* fixsliced.duo:30 */
+    lw t2, 216(sp)                      /* spill */
+    and t1, t1, a2
+    xor t0, t0, t1                      /* fixsliced.duo:31 */
+    sw t0, 4(s0)                        /* memory fixsliced.duo:109 */
+    xor t0, a1, t1                      /* fixsliced.duo:32 */
+    sw t0, 12(s0)                       /* memory fixsliced.duo:109 */
+    xor t0, a4, t2                      /* fixsliced.duo:30 */
+    and t0, t0, a2
+    xor t1, a4, t0                      /* fixsliced.duo:31 */
+    sw t1, 20(s0)                       /* memory fixsliced.duo:109 */
+    xor t0, t2, t0                      /* fixsliced.duo:32 */
+    sw t0, 28(s0)                       /* memory fixsliced.duo:109 */
+    lw s0, 208(sp)                      /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_finish.13, . - duo_finish.13
+    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11933 modelled cycles, 356 stack bytes, 10948 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 11366 instructions run: 6644 logic, 3164 spill, 773 clear, 520 memory, 265 control
+ * 11974 modelled cycles, 352 stack bytes, 10984 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 11405 instructions run: 6644 logic, 3154 spill, 825 clear, 520 memory, 262 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
 duo_aes128_encrypt_batch:
-    addi sp, sp, -356                   /* control duo_aes.duo:20 */
-    sw s0, 344(sp)                      /* control */
-    sw s1, 348(sp)                      /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -352                   /* control duo_aes.duo:20 */
+    sw s0, 340(sp)                      /* control */
+    sw s1, 344(sp)                      /* control */
+    sw ra, 348(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes128_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -3732,9 +4188,9 @@ duo_aes128_encrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 264(sp)                      /* spill */
-    sw a2, 268(sp)                      /* spill */
-    addi t2, sp, 280                    /* control */
+    sw a0, 260(sp)                      /* spill */
+    sw a2, 264(sp)                      /* spill */
+    addi t2, sp, 276                    /* control */
     mv t1, a2                           /* spill */
     mv a2, a1                           /* spill */
     mv s0, a3                           /* spill */
@@ -3744,68 +4200,67 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 2                    /* control */
-    lw a2, 268(sp)                      /* spill */
+    lw a2, 264(sp)                      /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:119 */
-    sw s0, 272(sp)                      /* spill */
-    sw a2, 276(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
+    addi t0, a2, 64                     /* control fixsliced.duo:117 */
+    sw s0, 268(sp)                      /* spill */
+    sw a2, 272(sp)                      /* spill */
+    addi a2, sp, 276                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
+    addi a2, sp, 276                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
+    addi a2, sp, 276                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    lw a2, 272(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_round.12                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 272(sp)                      /* spill */
+    lw a2, 268(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes128_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 576                    /* control fixsliced.duo:121 */
+    lw s0, 264(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:119 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.8                 /* control */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi s0, s0, 640                    /* control fixsliced.duo:122 */
-    lw t1, 264(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_finish.12               /* control */
+    lw s0, 264(sp)                      /* spill */
+    addi s0, s0, 640                    /* control fixsliced.duo:120 */
+    lw t1, 260(sp)                      /* spill */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_finish.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3823,8 +4278,13 @@ duo_aes128_encrypt_batch:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes128_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -3838,16 +4298,17 @@ duo_aes128_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s1, 348(sp)                      /* control */
-    lw s0, 344(sp)                      /* control */
-    addi sp, sp, 356                    /* control */
+    lw ra, 348(sp)                      /* control */
+    lw s1, 344(sp)                      /* control */
+    lw s0, 340(sp)                      /* control */
+    addi sp, sp, 352                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3855,75 +4316,75 @@ duo_aes128_encrypt_batch:
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_start.14, %function
-duo_start.14:
-    lw t2, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.15, %function
+duo_start.15:
+    lw t2, 0(a2)                        /* memory fixsliced.duo:38 */
     lw a0, 32(a2)                       /* memory */
     lw a1, 4(a2)                        /* memory */
     lw a3, 36(a2)                       /* memory */
     lw a4, 8(a2)                        /* memory */
     lw a5, 40(a2)                       /* memory */
     lw s1, 12(a2)                       /* memory */
-    sw t0, 76(sp)                       /* spill */
+    sw t0, 72(sp)                       /* spill */
     lw t0, 44(a2)                       /* memory */
-    sw t1, 80(sp)                       /* spill */
+    sw t1, 76(sp)                       /* spill */
     lw t1, 16(a2)                       /* memory */
-    sw t0, 40(sp)                       /* spill */
+    sw t0, 36(sp)                       /* spill */
     lw t0, 0(sp)                        /* clear */
     lw t0, 20(a2)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw a4, 84(sp)                       /* spill */
+    sw a4, 80(sp)                       /* spill */
     lw a4, 48(a2)                       /* memory */
-    sw t0, 44(sp)                       /* spill */
+    sw t0, 40(sp)                       /* spill */
     lw t0, 0(sp)                        /* clear */
     lw t0, 52(a2)                       /* memory */
-    sw t0, 48(sp)                       /* spill */
+    sw t0, 44(sp)                       /* spill */
     lw t0, 24(a2)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw t1, 88(sp)                       /* spill */
+    sw t1, 84(sp)                       /* spill */
     lw t1, 0(sp)                        /* clear */
     lw t1, 28(a2)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw t0, 20(sp)                       /* spill */
+    sw t0, 16(sp)                       /* spill */
     lw t0, 56(a2)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 52(sp)                       /* spill */
+    sw t1, 48(sp)                       /* spill */
     lw t1, 0(sp)                        /* clear */
     lw t1, 60(a2)                       /* memory */
-    sw s0, 92(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw a3, 32(sp)                       /* spill */
-    sw s1, 36(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
+    sw s0, 88(sp)                       /* spill */
+    sw a1, 24(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw s1, 32(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 56(sp)                       /* spill */
+    sw t1, 52(sp)                       /* spill */
     mv t1, t2                           /* spill */
     or zero, zero, zero                 /* clear */
     mv t2, a0                           /* spill */
-    lw a0, 84(sp)                       /* spill */
+    lw a0, 80(sp)                       /* spill */
     mv a1, a5                           /* spill */
-    lw a3, 88(sp)                       /* spill */
+    lw a3, 84(sp)                       /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 92(sp)                       /* spill */
-    lw a5, 68(sp)                       /* spill */
-    lw a2, 80(sp)                       /* spill */
-    sw s1, 84(sp)                       /* spill fixsliced.duo:107 */
+    lw s0, 88(sp)                       /* spill */
+    lw a5, 64(sp)                       /* spill */
+    lw a2, 76(sp)                       /* spill */
+    sw s1, 80(sp)                       /* spill fixsliced.duo:105 */
     lw s1, 0(s0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 88(sp)                       /* spill */
-    lw t2, 40(sp)                       /* spill */
-    sw a0, 96(sp)                       /* spill */
+    sw t2, 84(sp)                       /* spill */
+    lw t2, 36(sp)                       /* spill */
+    sw a0, 92(sp)                       /* spill */
     lw a0, 4(s0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 100(sp)                      /* spill */
+    sw t0, 96(sp)                       /* spill */
     lw t0, 8(s0)                        /* memory */
     xor s1, a5, s1
-    lw a5, 28(sp)                       /* spill */
+    lw a5, 24(sp)                       /* spill */
     sw s1, 0(a2)                        /* memory */
     lw s1, 12(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
@@ -3931,7 +4392,7 @@ duo_start.14:
     xor t0, a5, t0
     sw t0, 8(a2)                        /* memory */
     sw t2, 4(a2)                        /* memory */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     lw t2, 16(s0)                       /* memory */
     xor t1, t1, s1
     sw t1, 12(a2)                       /* memory */
@@ -3946,270 +4407,270 @@ duo_start.14:
     or zero, zero, zero                 /* clear */
     xor t1, a1, t1
     sw t1, 24(a2)                       /* memory */
-    lw t1, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
     sw t2, 20(a2)                       /* memory */
     lw t2, 36(s0)                       /* memory */
     xor t0, a4, t0
-    lw a0, 44(sp)                       /* spill */
+    lw a0, 40(sp)                       /* spill */
     sw t0, 28(a2)                       /* memory */
     lw t0, 40(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
     xor t1, t1, s1
-    lw s1, 32(sp)                       /* spill */
+    lw s1, 28(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     sw t1, 32(a2)                       /* memory */
     lw t1, 44(s0)                       /* memory */
     xor t2, a0, t2
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     lw a1, 48(s0)                       /* memory */
     xor t0, s1, t0
     sw t0, 40(a2)                       /* memory */
-    lw t0, 100(sp)                      /* spill */
+    lw t0, 96(sp)                       /* spill */
     sw t2, 36(a2)                       /* memory */
     lw t2, 52(s0)                       /* memory */
     xor t1, a0, t1
-    lw s1, 96(sp)                       /* spill */
+    lw s1, 92(sp)                       /* spill */
     sw t1, 44(a2)                       /* memory */
     lw t1, 56(s0)                       /* memory */
-    lw a0, 88(sp)                       /* spill */
+    lw a0, 84(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     xor t0, t0, a1
     sw t0, 48(a2)                       /* memory */
     lw t0, 60(s0)                       /* memory */
-    lw a1, 84(sp)                       /* spill */
+    lw a1, 80(sp)                       /* spill */
     xor t2, s1, t2
     xor t1, a0, t1
     sw t1, 56(a2)                       /* memory */
     sw t2, 52(a2)                       /* memory */
     xor t0, a1, t0
     sw t0, 60(a2)                       /* memory */
-    lw s0, 76(sp)                       /* spill */
+    lw s0, 72(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.14, . - duo_start.14
-    duo_record duo_start.14, "routine"
+    .size duo_start.15, . - duo_start.15
+    duo_record duo_start.15, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_finish.15, %function
-duo_finish.15:
+    .type duo_finish.16, %function
+duo_finish.16:
     or zero, zero, zero                 /* clear */
-    sw t0, 212(sp)                      /* spill */
-    sw t1, 216(sp)                      /* spill */
+    sw t0, 208(sp)                      /* spill */
+    sw t1, 212(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(s0)                        /* memory fixsliced.duo:111 */
+    lw a0, 0(s0)                        /* memory fixsliced.duo:109 */
     lw a5, 8(s0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 220(sp)                      /* spill */
-    lw a1, 44(sp)                       /* spill */
-    sw t2, 224(sp)                      /* spill */
-    lw t2, 4(s0)                        /* memory */
-    sw a3, 228(sp)                      /* spill */
-    lw a3, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 232(sp)                      /* spill */
-    lw t0, 28(sp)                       /* spill */
-    sw s1, 236(sp)                      /* spill */
-    lw s1, 16(s0)                       /* memory */
-    xor t1, t1, a4
-    lw a4, 52(sp)                       /* spill */
-    sw t1, 240(sp)                      /* spill */
-    lw t1, 20(s0)                       /* memory */
-    xor t2, a1, t2
-    lw a1, 24(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 244(sp)                      /* spill */
-    lw t2, 24(s0)                       /* memory */
-    xor t0, t0, a5
-    lw a5, 96(sp)                       /* spill */
-    sw t0, 248(sp)                      /* spill */
-    lw t0, 28(s0)                       /* memory */
-    xor a3, a4, a3
+    sw a4, 216(sp)                      /* spill */
     lw a4, 40(sp)                       /* spill */
+    sw a1, 220(sp)                      /* spill */
+    lw a1, 4(s0)                        /* memory */
+    sw t1, 224(sp)                      /* spill */
+    lw t1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 32(sp)                       /* spill */
-    lw a3, 32(s0)                       /* memory */
-    xor s1, a1, s1
-    lw a1, 72(sp)                       /* spill */
-    sw s1, 252(sp)                      /* spill */
+    sw a3, 228(sp)                      /* spill */
+    lw a3, 24(sp)                       /* spill */
+    sw s1, 232(sp)                      /* spill */
+    lw s1, 16(s0)                       /* memory */
+    xor t2, t2, a0
+    lw a0, 48(sp)                       /* spill */
+    sw t2, 236(sp)                      /* spill */
+    lw t2, 20(s0)                       /* memory */
+    xor a1, a4, a1
+    lw a4, 20(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 240(sp)                      /* spill */
+    lw a1, 24(s0)                       /* memory */
+    xor a3, a3, a5
+    lw a5, 92(sp)                       /* spill */
+    sw a3, 244(sp)                      /* spill */
+    lw a3, 28(s0)                       /* memory */
+    xor t1, a0, t1
+    lw a0, 36(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 28(sp)                       /* spill */
+    lw t1, 32(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s1, a4, s1
+    lw a4, 68(sp)                       /* spill */
+    sw s1, 248(sp)                      /* spill */
     lw s1, 36(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t1, a5, t1
+    xor t2, a5, t2
     lw a5, 40(s0)                       /* memory */
-    xor t2, a4, t2
-    lw a4, 236(sp)                      /* spill */
+    xor a1, a0, a1
+    lw a0, 232(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 256(sp)                      /* spill */
-    lw t1, 44(s0)                       /* memory */
-    xor t0, a1, t0
-    lw a1, 232(sp)                      /* spill */
-    sw t0, 40(sp)                       /* spill */
-    lw t0, 48(s0)                       /* memory */
-    xor a3, a0, a3
-    lw a0, 228(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 260(sp)                      /* spill */
-    lw t2, 52(s0)                       /* memory */
-    sw a3, 264(sp)                      /* spill */
-    lw a3, 224(sp)                      /* spill */
-    xor s1, a4, s1
-    lw a4, 56(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 44(sp)                       /* spill */
-    lw s1, 36(sp)                       /* spill */
-    xor a1, a1, a5
-    lw a5, 68(sp)                       /* spill */
-    lw a5, 60(s0)                       /* memory */
-    sw a1, 232(sp)                      /* spill */
-    lw a1, 68(sp)                       /* spill */
-    xor t1, a0, t1
+    sw t2, 252(sp)                      /* spill */
+    lw t2, 44(s0)                       /* memory */
+    xor a3, a4, a3
+    lw a4, 228(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    xor t0, a3, t0
-    xor a0, a1, a4
-    xor t2, s1, t2
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 220(sp)                      /* spill */
-    xor s1, s1, a5
-    sw t0, 20(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t1, 48(sp)                       /* spill */
-    sw t2, 52(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 56(sp)                       /* spill */
-    lw a1, 244(sp)                      /* spill */
-    sw a1, 28(sp)                       /* spill */
-    lw a3, 256(sp)                      /* spill */
+    sw a1, 256(sp)                      /* spill */
+    lw a1, 48(s0)                       /* memory */
+    xor t0, t0, t1
+    lw t1, 224(sp)                      /* spill */
+    sw t0, 260(sp)                      /* spill */
+    lw t0, 52(s0)                       /* memory */
     sw a3, 36(sp)                       /* spill */
-    lw t1, 240(sp)                      /* spill */
-    lw t2, 248(sp)                      /* spill */
-    lw a0, 252(sp)                      /* spill */
-    lw a1, 260(sp)                      /* spill */
-    lw a3, 264(sp)                      /* spill */
-    lw a4, 232(sp)                      /* spill */
+    lw a3, 220(sp)                      /* spill */
+    xor s1, a0, s1
+    lw a0, 56(s0)                       /* memory */
+    sw s1, 40(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
+    xor a4, a4, a5
+    lw a5, 64(sp)                       /* spill */
+    lw a5, 60(s0)                       /* memory */
+    sw a4, 228(sp)                      /* spill */
+    lw a4, 64(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, t2
+    xor t2, a3, a1
+    xor a0, a4, a0
+    or zero, zero, zero                 /* clear */
+    xor t0, s1, t0
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 216(sp)                      /* spill */
+    xor s1, s1, a5
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 44(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t0, 48(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 52(sp)                       /* spill */
+    lw a1, 240(sp)                      /* spill */
+    sw a1, 24(sp)                       /* spill */
+    lw a3, 252(sp)                      /* spill */
+    sw a3, 32(sp)                       /* spill */
+    lw t1, 236(sp)                      /* spill */
+    lw t2, 244(sp)                      /* spill */
+    lw a0, 248(sp)                      /* spill */
+    lw a1, 256(sp)                      /* spill */
+    lw a3, 260(sp)                      /* spill */
+    lw a4, 228(sp)                      /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a5, 68(sp)                       /* spill */
-    sw s1, 220(sp)                      /* spill */
-    lw s1, 72(sp)                       /* spill */
-    sw a4, 224(sp)                      /* spill */
-    lw a4, 40(sp)                       /* spill */
-    sw t2, 228(sp)                      /* spill */
-    lw t2, 44(sp)                       /* spill */
-    lw s0, 216(sp)                      /* spill */
-    sw a1, 232(sp)                      /* spill fixsliced.duo:27 */
+    lw a5, 64(sp)                       /* spill */
+    sw s1, 216(sp)                      /* spill */
+    lw s1, 68(sp)                       /* spill */
+    sw a4, 220(sp)                      /* spill */
+    lw a4, 36(sp)                       /* spill */
+    sw t2, 224(sp)                      /* spill */
+    lw t2, 40(sp)                       /* spill */
+    lw s0, 212(sp)                      /* spill */
+    sw a1, 228(sp)                      /* spill fixsliced.duo:30 */
     xor a1, a5, s1
-    sw a0, 236(sp)                      /* spill */
+    sw a0, 232(sp)                      /* spill */
     xor a0, a4, t2
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and a1, a1, a2
-    xor a5, a5, a1                      /* fixsliced.duo:28 */
-    sw a5, 0(s0)                        /* memory fixsliced.duo:111 */
-    and a0, a0, a2                      /* fixsliced.duo:27 */
-    xor a4, a4, a0                      /* fixsliced.duo:28 */
-    lw a5, 28(sp)                       /* spill */
-    sw a3, 240(sp)                      /* spill */
-    lw a3, 32(sp)                       /* spill */
-    sw a4, 4(s0)                        /* memory fixsliced.duo:111 */
-    xor s1, s1, a1                      /* fixsliced.duo:29 */
-    sw s1, 16(s0)                       /* memory fixsliced.duo:111 */
-    xor s1, a5, a3                      /* fixsliced.duo:27 */
-    xor t2, t2, a0                      /* fixsliced.duo:29 */
-    or zero, zero, zero                 /* clear fixsliced.duo:27 */
+    xor a5, a5, a1                      /* fixsliced.duo:31 */
+    sw a5, 0(s0)                        /* memory fixsliced.duo:109 */
+    and a0, a0, a2                      /* fixsliced.duo:30 */
+    xor a4, a4, a0                      /* fixsliced.duo:31 */
+    lw a5, 24(sp)                       /* spill */
+    sw a3, 236(sp)                      /* spill */
+    lw a3, 28(sp)                       /* spill */
+    sw a4, 4(s0)                        /* memory fixsliced.duo:109 */
+    xor s1, s1, a1                      /* fixsliced.duo:32 */
+    sw s1, 16(s0)                       /* memory fixsliced.duo:109 */
+    xor s1, a5, a3                      /* fixsliced.duo:30 */
+    xor t2, t2, a0                      /* fixsliced.duo:32 */
+    or zero, zero, zero                 /* clear fixsliced.duo:30 */
     and s1, s1, a2
-    xor a0, a5, s1                      /* fixsliced.duo:28 */
-    sw a0, 32(s0)                       /* memory fixsliced.duo:111 */
+    xor a0, a5, s1                      /* fixsliced.duo:31 */
+    sw a0, 32(s0)                       /* memory fixsliced.duo:109 */
     or zero, zero, zero                 /* clear */
     sw t2, 20(s0)                       /* memory */
-    xor t2, a3, s1                      /* fixsliced.duo:29 */
-    sw t2, 48(s0)                       /* memory fixsliced.duo:111 */
-    lw s1, 0(sp)                        /* clear fixsliced.duo:27 */
-    lw s1, 52(sp)                       /* spill */
+    xor t2, a3, s1                      /* fixsliced.duo:32 */
+    sw t2, 48(s0)                       /* memory fixsliced.duo:109 */
+    lw s1, 0(sp)                        /* clear fixsliced.duo:30 */
+    lw s1, 48(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     xor t2, t1, s1
-    lw a0, 20(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     and t2, t2, a2
-    lw a1, 236(sp)                      /* spill */
-    lw a3, 240(sp)                      /* spill */
-    xor t1, t1, t2                      /* fixsliced.duo:28 */
-    sw t1, 36(s0)                       /* memory fixsliced.duo:111 */
-    xor t1, s1, t2                      /* fixsliced.duo:29 */
-    sw t1, 52(s0)                       /* memory fixsliced.duo:111 */
-    xor t1, a0, t0                      /* fixsliced.duo:27 */
+    lw a1, 232(sp)                      /* spill */
+    lw a3, 236(sp)                      /* spill */
+    xor t1, t1, t2                      /* fixsliced.duo:31 */
+    sw t1, 36(s0)                       /* memory fixsliced.duo:109 */
+    xor t1, s1, t2                      /* fixsliced.duo:32 */
+    sw t1, 52(s0)                       /* memory fixsliced.duo:109 */
+    xor t1, a0, t0                      /* fixsliced.duo:30 */
     and t1, t1, a2
-    xor t2, a0, t1                      /* fixsliced.duo:28 */
-    sw t2, 8(s0)                        /* memory fixsliced.duo:111 */
-    or zero, zero, zero                 /* clear fixsliced.duo:27 */
+    xor t2, a0, t1                      /* fixsliced.duo:31 */
+    sw t2, 8(s0)                        /* memory fixsliced.duo:109 */
+    or zero, zero, zero                 /* clear fixsliced.duo:30 */
     xor t2, a3, a1
     or zero, zero, zero                 /* clear */
     and t2, t2, a2
-    or zero, zero, zero                 /* clear fixsliced.duo:28 */
+    or zero, zero, zero                 /* clear fixsliced.duo:31 */
     xor s1, a3, t2
-    lw a0, 232(sp)                      /* spill */
-    lw a3, 228(sp)                      /* spill */
-    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    lw a0, 228(sp)                      /* spill */
+    lw a3, 224(sp)                      /* spill */
+    or zero, zero, zero                 /* clear fixsliced.duo:32 */
     xor t0, t0, t1
-    lw t1, 224(sp)                      /* spill */
-    lw a4, 220(sp)                      /* spill */
-    sw t0, 24(s0)                       /* memory fixsliced.duo:111 */
+    lw t1, 220(sp)                      /* spill */
+    lw a4, 216(sp)                      /* spill */
+    sw t0, 24(s0)                       /* memory fixsliced.duo:109 */
     or zero, zero, zero                 /* clear */
     sw s1, 12(s0)                       /* memory */
-    xor t2, a1, t2                      /* fixsliced.duo:29 */
-    sw t2, 28(s0)                       /* memory fixsliced.duo:111 */
-    xor t0, a0, a3                      /* fixsliced.duo:27 */
+    xor t2, a1, t2                      /* fixsliced.duo:32 */
+    sw t2, 28(s0)                       /* memory fixsliced.duo:109 */
+    xor t0, a0, a3                      /* fixsliced.duo:30 */
     or zero, zero, zero                 /* clear */
     and t0, t0, a2
-    or zero, zero, zero                 /* clear fixsliced.duo:28 */
+    or zero, zero, zero                 /* clear fixsliced.duo:31 */
     xor t2, a0, t0
-    xor s1, a4, t1                      /* fixsliced.duo:27 */
+    xor s1, a4, t1                      /* fixsliced.duo:30 */
     and s1, s1, a2
-    sw t2, 40(s0)                       /* memory fixsliced.duo:111 */
-    xor t0, a3, t0                      /* fixsliced.duo:29 */
-    or zero, zero, zero                 /* clear fixsliced.duo:28 */
+    sw t2, 40(s0)                       /* memory fixsliced.duo:109 */
+    xor t0, a3, t0                      /* fixsliced.duo:32 */
+    or zero, zero, zero                 /* clear fixsliced.duo:31 */
     xor t1, s1, t1
-    or zero, zero, zero                 /* clear fixsliced.duo:111 */
+    or zero, zero, zero                 /* clear fixsliced.duo:109 */
     sw t0, 56(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
     sw t1, 44(s0)                       /* memory */
-    xor t1, a4, s1                      /* fixsliced.duo:29 */
-    sw t1, 60(s0)                       /* memory fixsliced.duo:111 */
-    lw s0, 212(sp)                      /* spill */
+    xor t1, a4, s1                      /* fixsliced.duo:32 */
+    sw t1, 60(s0)                       /* memory fixsliced.duo:109 */
+    lw s0, 208(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.15, . - duo_finish.15
-    duo_record duo_finish.15, "routine"
+    .size duo_finish.16, . - duo_finish.16
+    duo_record duo_finish.16, "routine"
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12238 modelled cycles, 360 stack bytes, 11684 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 11651 instructions run: 6788 logic, 3263 spill, 803 clear, 528 memory, 269 control
+ * 12288 modelled cycles, 356 stack bytes, 11700 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 11694 instructions run: 6788 logic, 3253 spill, 856 clear, 528 memory, 269 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
 duo_aes128_encrypt_shares:
-    addi sp, sp, -360                   /* control duo_aes.duo:25 */
-    sw s0, 348(sp)                      /* control */
-    sw s1, 352(sp)                      /* control */
-    sw ra, 356(sp)                      /* control */
+    addi sp, sp, -356                   /* control duo_aes.duo:25 */
+    sw s0, 344(sp)                      /* control */
+    sw s1, 348(sp)                      /* control */
+    sw ra, 352(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes128_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -4241,79 +4702,78 @@ duo_aes128_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 268(sp)                      /* spill */
-    sw a1, 272(sp)                      /* spill */
-    addi t1, sp, 284                    /* control */
+    sw a0, 264(sp)                      /* spill */
+    sw a1, 268(sp)                      /* spill */
+    addi t1, sp, 280                    /* control */
     mv a2, a0                           /* spill */
     mv s0, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 2                    /* control */
-    lw a2, 272(sp)                      /* spill */
+    lw a2, 268(sp)                      /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:119 */
-    sw s0, 276(sp)                      /* spill */
-    sw a2, 280(sp)                      /* spill */
-    addi a2, sp, 284                    /* control */
+    addi t0, a2, 64                     /* control fixsliced.duo:117 */
+    sw s0, 272(sp)                      /* spill */
+    sw a2, 276(sp)                      /* spill */
+    addi a2, sp, 280                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
+    addi a2, sp, 280                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
+    addi a2, sp, 280                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    lw a2, 276(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_round.12                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 276(sp)                      /* spill */
+    lw a2, 272(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 576                    /* control fixsliced.duo:121 */
+    lw s0, 268(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:119 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
-    jal t0, duo_round.8                 /* control */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi s0, s0, 640                    /* control fixsliced.duo:122 */
-    lw t1, 268(sp)                      /* spill */
-    addi a2, sp, 284                    /* control */
-    jal t0, duo_finish.15               /* control */
+    lw s0, 268(sp)                      /* spill */
+    addi s0, s0, 640                    /* control fixsliced.duo:120 */
+    lw t1, 264(sp)                      /* spill */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_finish.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4331,8 +4791,7 @@ duo_aes128_encrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes128_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -4353,10 +4812,10 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 356(sp)                      /* control */
-    lw s1, 352(sp)                      /* control */
-    lw s0, 348(sp)                      /* control */
-    addi sp, sp, 360                    /* control */
+    lw ra, 352(sp)                      /* control */
+    lw s1, 348(sp)                      /* control */
+    lw s0, 344(sp)                      /* control */
+    addi sp, sp, 356                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4364,70 +4823,70 @@ duo_aes128_encrypt_shares:
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
-    .type duo_start.17, %function
-duo_start.17:
-    lw a0, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.18, %function
+duo_start.18:
+    lw a0, 0(a2)                        /* memory fixsliced.duo:38 */
     lw a1, 8(a2)                        /* memory */
     lw a3, 16(a2)                       /* memory */
     lw a4, 24(a2)                       /* memory */
     lw a5, 4(a2)                        /* memory */
-    xor s1, a0, a1                      /* fixsliced.duo:27 */
-    sw t0, 40(sp)                       /* spill */
+    xor s1, a0, a1                      /* fixsliced.duo:30 */
+    sw t0, 36(sp)                       /* spill */
     lui t0, 0xff010                     /* control */
     addi t0, t0, -256                   /* control */
     and s1, s1, t0
-    xor a0, a0, s1                      /* fixsliced.duo:28 */
-    xor s1, a1, s1                      /* fixsliced.duo:29 */
-    lw a1, 12(a2)                       /* memory fixsliced.duo:35 */
-    sw t2, 44(sp)                       /* spill fixsliced.duo:27 */
+    xor a0, a0, s1                      /* fixsliced.duo:31 */
+    xor s1, a1, s1                      /* fixsliced.duo:32 */
+    lw a1, 12(a2)                       /* memory fixsliced.duo:38 */
+    sw t2, 40(sp)                       /* spill fixsliced.duo:30 */
     xor t2, a3, a4
     and t2, t2, t0
-    xor a3, a3, t2                      /* fixsliced.duo:28 */
-    xor a4, a4, t2                      /* fixsliced.duo:29 */
-    lw t2, 20(a2)                       /* memory fixsliced.duo:35 */
-    sw t1, 48(sp)                       /* spill */
+    xor a3, a3, t2                      /* fixsliced.duo:31 */
+    xor a4, a4, t2                      /* fixsliced.duo:32 */
+    lw t2, 20(a2)                       /* memory fixsliced.duo:38 */
+    sw t1, 44(sp)                       /* spill */
     lw t1, 28(a2)                       /* memory */
-    sw s1, 52(sp)                       /* spill fixsliced.duo:27 */
+    sw s1, 48(sp)                       /* spill fixsliced.duo:30 */
     xor s1, a5, a1
     and s1, s1, t0
-    xor a5, a5, s1                      /* fixsliced.duo:28 */
-    xor s1, a1, s1                      /* fixsliced.duo:29 */
-    xor a1, t2, t1                      /* fixsliced.duo:27 */
+    xor a5, a5, s1                      /* fixsliced.duo:31 */
+    xor s1, a1, s1                      /* fixsliced.duo:32 */
+    xor a1, t2, t1                      /* fixsliced.duo:30 */
     and t0, a1, t0
-    xor a1, t2, t0                      /* fixsliced.duo:28 */
-    xor t0, t1, t0                      /* fixsliced.duo:29 */
-    sw s1, 20(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
+    xor a1, t2, t0                      /* fixsliced.duo:31 */
+    xor t0, t1, t0                      /* fixsliced.duo:32 */
+    sw s1, 16(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
     mv t1, a0                           /* spill */
     mv t2, a3                           /* spill */
     mv a0, a5                           /* spill */
-    lw a3, 52(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 48(sp)                       /* spill */
-    lw a3, 20(sp)                       /* spill */
+    lw a2, 44(sp)                       /* spill */
+    lw a3, 16(sp)                       /* spill */
     lw a5, 0(s0)                        /* memory boundary.duo:5 */
-    sw s1, 52(sp)                       /* spill fixsliced.duo:107 */
+    sw s1, 48(sp)                       /* spill fixsliced.duo:105 */
     lw s1, 0(a2)                        /* memory */
-    sw a1, 56(sp)                       /* spill */
-    lw a1, 44(sp)                       /* spill */
-    sw a0, 60(sp)                       /* spill */
+    sw a1, 52(sp)                       /* spill */
+    lw a1, 40(sp)                       /* spill */
+    sw a0, 56(sp)                       /* spill */
     lw a0, 4(a2)                        /* memory */
     xor a3, a3, a5                      /* boundary.duo:5 */
-    sw t1, 64(sp)                       /* spill */
+    sw t1, 60(sp)                       /* spill */
     lw t1, 4(s0)                        /* memory */
-    xor s1, a3, s1                      /* fixsliced.duo:107 */
+    xor s1, a3, s1                      /* fixsliced.duo:105 */
     lw a3, 8(a2)                        /* memory */
     sw s1, 0(a1)                        /* memory */
     xor t2, t2, t1                      /* boundary.duo:5 */
-    xor a0, a5, a0                      /* fixsliced.duo:107 */
+    xor a0, a5, a0                      /* fixsliced.duo:105 */
     xor t2, t2, a3
     lw s1, 8(s0)                        /* memory boundary.duo:5 */
-    lw a5, 12(a2)                       /* memory fixsliced.duo:107 */
+    lw a5, 12(a2)                       /* memory fixsliced.duo:105 */
     sw t2, 8(a1)                        /* memory */
     sw a0, 4(a1)                        /* memory */
     lw t2, 16(a2)                       /* memory */
@@ -4435,17 +4894,17 @@ duo_start.17:
     sw t1, 12(a1)                       /* memory */
     xor t0, t0, s1                      /* boundary.duo:5 */
     lw t1, 12(s0)                       /* memory */
-    lw a0, 20(a2)                       /* memory fixsliced.duo:107 */
+    lw a0, 20(a2)                       /* memory fixsliced.duo:105 */
     xor t0, t0, t2
     lw t2, 24(a2)                       /* memory */
     sw t0, 16(a1)                       /* memory */
     xor t0, a4, t1                      /* boundary.duo:5 */
-    xor s1, s1, a0                      /* fixsliced.duo:107 */
+    xor s1, s1, a0                      /* fixsliced.duo:105 */
     lw a0, 16(s0)                       /* memory boundary.duo:5 */
-    lw a3, 28(a2)                       /* memory fixsliced.duo:107 */
+    lw a3, 28(a2)                       /* memory fixsliced.duo:105 */
     xor t0, t0, t2
     lw t2, 32(a2)                       /* memory */
-    lw a4, 64(sp)                       /* spill */
+    lw a4, 60(sp)                       /* spill */
     sw t0, 24(a1)                       /* memory */
     sw s1, 20(a1)                       /* memory */
     xor t1, t1, a3
@@ -4453,18 +4912,18 @@ duo_start.17:
     sw t1, 28(a1)                       /* memory */
     xor t1, a4, a0                      /* boundary.duo:5 */
     lw s1, 20(s0)                       /* memory */
-    xor t1, t1, t2                      /* fixsliced.duo:107 */
-    lw t2, 60(sp)                       /* spill */
+    xor t1, t1, t2                      /* fixsliced.duo:105 */
+    lw t2, 56(sp)                       /* spill */
     lw a3, 40(a2)                       /* memory */
     sw t1, 32(a1)                       /* memory */
     lw t1, 24(s0)                       /* memory boundary.duo:5 */
-    or zero, zero, zero                 /* clear fixsliced.duo:107 */
+    or zero, zero, zero                 /* clear fixsliced.duo:105 */
     xor t0, a0, t0
     lw a0, 44(a2)                       /* memory */
     xor t2, t2, s1                      /* boundary.duo:5 */
-    xor t2, t2, a3                      /* fixsliced.duo:107 */
+    xor t2, t2, a3                      /* fixsliced.duo:105 */
     lw a3, 48(a2)                       /* memory */
-    lw a4, 56(sp)                       /* spill */
+    lw a4, 52(sp)                       /* spill */
     sw t2, 40(a1)                       /* memory */
     sw t0, 36(a1)                       /* memory */
     xor t0, s1, a0
@@ -4473,15 +4932,15 @@ duo_start.17:
     or zero, zero, zero                 /* clear boundary.duo:5 */
     xor t0, a4, t1
     lw s1, 28(s0)                       /* memory */
-    or zero, zero, zero                 /* clear fixsliced.duo:107 */
+    or zero, zero, zero                 /* clear fixsliced.duo:105 */
     xor t0, t0, a3
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     lw a3, 56(a2)                       /* memory */
     sw t0, 48(a1)                       /* memory */
     or zero, zero, zero                 /* clear */
     xor t1, t1, t2
     xor t0, a0, s1                      /* boundary.duo:5 */
-    xor t0, t0, a3                      /* fixsliced.duo:107 */
+    xor t0, t0, a3                      /* fixsliced.duo:105 */
     sw t0, 56(a1)                       /* memory */
     or zero, zero, zero                 /* clear */
     sw t1, 52(a1)                       /* memory */
@@ -4489,18 +4948,18 @@ duo_start.17:
     lw t0, 60(a2)                       /* memory */
     xor t0, s1, t0
     sw t0, 60(a1)                       /* memory */
-    lw s0, 40(sp)                       /* spill */
+    lw s0, 36(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.17, . - duo_start.17
-    duo_record duo_start.17, "routine"
+    .size duo_start.18, . - duo_start.18
+    duo_record duo_start.18, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_inverse_sub_bytes.18, %function
-duo_inverse_sub_bytes.18:
+    .type duo_inverse_sub_bytes.19, %function
+duo_inverse_sub_bytes.19:
     or zero, zero, zero                 /* clear */
     sw t0, 8(sp)                        /* spill */
     mv s1, zero                         /* clear */
@@ -4531,427 +4990,427 @@ duo_inverse_sub_bytes.18:
     xor s1, a0, s1                      /* sbox.duo:58 */
     xor a0, a1, a3                      /* sbox.duo:57 */
     xor a3, a4, a0                      /* sbox.duo:58 */
-    and a4, a3, a1                      /* circuits.duo:8 */
+    and a4, a3, a1                      /* circuits.duo:6 */
     xor a4, s1, a4
     xor t2, t2, a5                      /* sbox.duo:57 */
-    sw t2, 24(sp)                       /* spill sbox.duo:56 */
-    sw t0, 20(sp)                       /* spill sbox.duo:57 */
+    sw t2, 20(sp)                       /* spill sbox.duo:56 */
+    sw t0, 16(sp)                       /* spill sbox.duo:57 */
     xor t0, t2, a5
     lw t2, 60(a2)                       /* memory sbox.duo:56 */
-    sw t1, 28(sp)                       /* spill */
-    and t1, a3, t0                      /* circuits.duo:8 */
+    sw t1, 24(sp)                       /* spill */
+    and t1, a3, t0                      /* circuits.duo:6 */
     xor a4, t1, a4
     lw t1, 52(a2)                       /* memory sbox.duo:56 */
     xor a5, t2, a5                      /* sbox.duo:58 */
     lw t2, 20(a2)                       /* memory sbox.duo:56 */
-    sw t0, 44(sp)                       /* spill circuits.duo:8 */
+    sw t0, 40(sp)                       /* spill circuits.duo:6 */
     xor t1, t0, t1                      /* sbox.duo:57 */
-    sw t1, 32(sp)                       /* spill circuits.duo:8 */
+    sw t1, 28(sp)                       /* spill circuits.duo:6 */
     xor t1, t2, t1                      /* sbox.duo:58 */
-    and t2, t1, t0                      /* circuits.duo:8 */
+    and t2, t1, t0                      /* circuits.duo:6 */
     xor t2, a4, t2
     lw t0, 24(a2)                       /* memory sbox.duo:56 */
-    and a4, a1, t1                      /* circuits.duo:8 */
+    and a4, a1, t1                      /* circuits.duo:6 */
     xor t2, a4, t2
-    lw a4, 32(sp)                       /* spill sbox.duo:59 */
-    sw a1, 52(sp)                       /* spill */
+    lw a4, 28(sp)                       /* spill sbox.duo:59 */
+    sw a1, 48(sp)                       /* spill */
     xor a1, a3, t0
     lw a3, 28(a2)                       /* memory sbox.duo:56 */
-    sw t2, 36(sp)                       /* spill sbox.duo:59 */
+    sw t2, 32(sp)                       /* spill sbox.duo:59 */
     xor t2, s1, t0
     xor a0, a0, t2
-    sw t0, 40(sp)                       /* spill */
-    and t0, a0, t2                      /* circuits.duo:8 */
+    sw t0, 36(sp)                       /* spill */
+    and t0, a0, t2                      /* circuits.duo:6 */
     xor t0, s1, t0
-    sw s1, 48(sp)                       /* spill sbox.duo:56 */
+    sw s1, 44(sp)                       /* spill sbox.duo:56 */
     xor t1, t1, a3                      /* sbox.duo:59 */
     xor s1, a3, a5
     xor a4, s1, a4
-    sw a3, 32(sp)                       /* spill circuits.duo:8 */
-    sw a5, 56(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill circuits.duo:6 */
+    sw a5, 52(sp)                       /* spill */
     and a3, a0, s1
     xor a3, t0, a3
-    lw a5, 28(sp)                       /* spill */
+    lw a5, 24(sp)                       /* spill */
     and t0, a4, s1
-    sw a1, 64(sp)                       /* spill sbox.duo:61 */
-    xor t0, a3, t0                      /* circuits.duo:8 */
+    sw a1, 60(sp)                       /* spill sbox.duo:61 */
+    xor t0, a3, t0                      /* circuits.duo:6 */
     and a3, t2, a4
     xor t0, a3, t0
     lw a3, 32(a2)                       /* memory sbox.duo:56 */
-    sw t0, 60(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
     xor a5, a5, t2                      /* sbox.duo:61 */
-    lw t0, 24(sp)                       /* spill sbox.duo:56 */
+    lw t0, 20(sp)                       /* spill sbox.duo:56 */
     xor a1, a3, a1                      /* sbox.duo:60 */
     xor a3, t2, a1
-    sw t2, 68(sp)                       /* spill circuits.duo:8 */
+    sw t2, 64(sp)                       /* spill circuits.duo:6 */
     and t2, a5, a3
     xor t2, t2, a0
     xor a1, t0, s1                      /* sbox.duo:61 */
-    and t0, a3, a1                      /* circuits.duo:8 */
+    and t0, a3, a1                      /* circuits.duo:6 */
     xor t0, t2, t0
     lw t2, 36(a2)                       /* memory sbox.duo:56 */
-    sw t1, 76(sp)                       /* spill circuits.duo:8 */
-    sw s1, 72(sp)                       /* spill sbox.duo:60 */
-    sw a3, 80(sp)                       /* spill sbox.duo:61 */
+    sw t1, 72(sp)                       /* spill circuits.duo:6 */
+    sw s1, 68(sp)                       /* spill sbox.duo:60 */
+    sw a3, 76(sp)                       /* spill sbox.duo:61 */
     xor t1, t2, t1                      /* sbox.duo:60 */
     xor t1, s1, t1
-    lw t2, 28(sp)                       /* spill */
-    and s1, t1, a1                      /* circuits.duo:8 */
+    lw t2, 24(sp)                       /* spill */
+    and s1, t1, a1                      /* circuits.duo:6 */
     xor s1, t0, s1
-    sw a1, 92(sp)                       /* spill sbox.duo:61 */
+    sw a1, 88(sp)                       /* spill sbox.duo:61 */
     xor a1, a3, a0
-    and t0, a5, t1                      /* circuits.duo:8 */
-    lw a3, 64(sp)                       /* spill sbox.duo:61 */
-    xor t0, s1, t0                      /* circuits.duo:8 */
-    lw s1, 24(sp)                       /* spill sbox.duo:61 */
-    sw t0, 84(sp)                       /* spill */
-    and t0, t2, a1                      /* circuits.duo:8 */
-    sw t1, 96(sp)                       /* spill */
-    sw a0, 88(sp)                       /* spill */
+    and t0, a5, t1                      /* circuits.duo:6 */
+    lw a3, 60(sp)                       /* spill sbox.duo:61 */
+    xor t0, s1, t0                      /* circuits.duo:6 */
+    lw s1, 20(sp)                       /* spill sbox.duo:61 */
+    sw t0, 80(sp)                       /* spill */
+    and t0, t2, a1                      /* circuits.duo:6 */
+    sw t1, 92(sp)                       /* spill */
+    sw a0, 84(sp)                       /* spill */
     xor t1, a4, t1                      /* sbox.duo:61 */
-    and a0, t2, t1                      /* circuits.duo:8 */
+    and a0, t2, t1                      /* circuits.duo:6 */
     xor t2, a3, t2                      /* sbox.duo:64 */
     lw a3, 0(a2)                        /* memory sbox.duo:56 */
-    sw t1, 104(sp)                      /* spill circuits.duo:8 */
+    sw t1, 100(sp)                      /* spill circuits.duo:6 */
     and t1, s1, t1
-    sw a4, 100(sp)                      /* spill */
+    sw a4, 96(sp)                       /* spill */
     and s1, s1, a1
     xor a4, a1, a5                      /* sbox.duo:62 */
-    xor t0, a4, t0                      /* circuits.duo:8 */
+    xor t0, a4, t0                      /* circuits.duo:6 */
     xor t0, a0, t0
-    lw a0, 100(sp)                      /* spill */
+    lw a0, 96(sp)                       /* spill */
     xor t0, t1, t0
-    lw t1, 104(sp)                      /* spill sbox.duo:56 */
-    xor t0, t0, s1                      /* circuits.duo:8 */
-    sw a5, 108(sp)                      /* spill sbox.duo:56 */
-    lw s1, 92(sp)                       /* spill */
+    lw t1, 100(sp)                      /* spill sbox.duo:56 */
+    xor t0, t0, s1                      /* circuits.duo:6 */
+    sw a5, 104(sp)                      /* spill sbox.duo:56 */
+    lw s1, 88(sp)                       /* spill */
     xor a4, a3, a4                      /* sbox.duo:62 */
     lw a5, 4(a2)                        /* memory sbox.duo:56 */
     xor a1, a1, a4                      /* sbox.duo:63 */
     xor s1, s1, t1                      /* sbox.duo:62 */
-    lw a3, 24(sp)                       /* spill */
-    sw t0, 112(sp)                      /* spill circuits.duo:8 */
-    sw a1, 116(sp)                      /* spill sbox.duo:62 */
-    and a1, t2, a4                      /* circuits.duo:8 */
-    lw t0, 76(sp)                       /* spill sbox.duo:62 */
-    xor a1, a0, a1                      /* circuits.duo:8 */
+    lw a3, 20(sp)                       /* spill */
+    sw t0, 108(sp)                      /* spill circuits.duo:6 */
+    sw a1, 112(sp)                      /* spill sbox.duo:62 */
+    and a1, t2, a4                      /* circuits.duo:6 */
+    lw t0, 72(sp)                       /* spill sbox.duo:62 */
+    xor a1, a0, a1                      /* circuits.duo:6 */
     xor a5, a5, s1                      /* sbox.duo:62 */
     xor t1, t1, a5                      /* sbox.duo:63 */
     xor s1, a0, s1                      /* sbox.duo:66 */
-    lw a0, 116(sp)                      /* spill circuits.duo:8 */
-    sw s1, 104(sp)                      /* spill */
+    lw a0, 112(sp)                      /* spill circuits.duo:6 */
+    sw s1, 100(sp)                      /* spill */
     and s1, a5, t2
     xor s1, a1, s1
-    lw a1, 64(sp)                       /* spill */
-    sw t2, 120(sp)                      /* spill sbox.duo:64 */
-    sw a5, 128(sp)                      /* spill circuits.duo:8 */
+    lw a1, 60(sp)                       /* spill */
+    sw t2, 116(sp)                      /* spill sbox.duo:64 */
+    sw a5, 124(sp)                      /* spill circuits.duo:6 */
     xor a3, a3, t0                      /* sbox.duo:64 */
-    and a5, a3, a5                      /* circuits.duo:8 */
-    lw t2, 52(sp)                       /* spill */
+    and a5, a3, a5                      /* circuits.duo:6 */
+    lw t2, 48(sp)                       /* spill */
     xor a5, a5, s1
     and s1, a3, a4
-    sw a3, 124(sp)                      /* spill */
+    sw a3, 120(sp)                      /* spill */
     xor s1, a5, s1
     and a5, a0, a1
-    lw a3, 88(sp)                       /* spill */
-    sw a4, 132(sp)                      /* spill */
+    lw a3, 84(sp)                       /* spill */
+    sw a4, 128(sp)                      /* spill */
     and a4, t0, a0
     xor a0, t2, a0                      /* sbox.duo:63 */
-    lw t2, 48(sp)                       /* spill */
-    sw s1, 136(sp)                      /* spill circuits.duo:8 */
+    lw t2, 44(sp)                       /* spill */
+    sw s1, 132(sp)                      /* spill circuits.duo:6 */
     and t0, t0, t1
     xor s1, a3, a0                      /* sbox.duo:63 */
-    and a3, a1, t1                      /* circuits.duo:8 */
-    lw a1, 136(sp)                      /* spill sbox.duo:63 */
-    xor a5, a5, s1                      /* circuits.duo:8 */
-    sw a0, 140(sp)                      /* spill */
+    and a3, a1, t1                      /* circuits.duo:6 */
+    lw a1, 132(sp)                      /* spill sbox.duo:63 */
+    xor a5, a5, s1                      /* circuits.duo:6 */
+    sw a0, 136(sp)                      /* spill */
     xor a0, a5, a4
-    lw a5, 56(sp)                       /* spill */
+    lw a5, 52(sp)                       /* spill */
     xor t0, t0, a0
-    lw a4, 44(sp)                       /* spill */
+    lw a4, 40(sp)                       /* spill */
     xor t0, t0, a3
-    lw a0, 100(sp)                      /* spill */
+    lw a0, 96(sp)                       /* spill */
     and a3, s1, t2
     xor a3, a3, a1
-    sw t0, 144(sp)                      /* spill */
+    sw t0, 140(sp)                      /* spill */
     xor t0, a4, t1                      /* sbox.duo:63 */
     xor a0, a0, t0
-    sw t1, 148(sp)                      /* spill */
-    lw a4, 120(sp)                      /* spill */
-    sw t0, 152(sp)                      /* spill */
-    lw t1, 132(sp)                      /* spill */
-    and t0, s1, a5                      /* circuits.duo:8 */
+    sw t1, 144(sp)                      /* spill */
+    lw a4, 116(sp)                      /* spill */
+    sw t0, 148(sp)                      /* spill */
+    lw t1, 128(sp)                      /* spill */
+    and t0, s1, a5                      /* circuits.duo:6 */
     xor a3, a3, t0
     xor t0, t2, a4                      /* sbox.duo:65 */
-    and a4, a0, a5                      /* circuits.duo:8 */
+    and a4, a0, a5                      /* circuits.duo:6 */
     xor a4, a4, a3
     and a3, a0, t2
     xor a3, a4, a3
-    lw a4, 124(sp)                      /* spill sbox.duo:65 */
+    lw a4, 120(sp)                      /* spill sbox.duo:65 */
     xor t1, s1, t1
-    lw t2, 128(sp)                      /* spill */
-    sw s1, 156(sp)                      /* spill */
+    lw t2, 124(sp)                      /* spill */
+    sw s1, 152(sp)                      /* spill */
     xor s1, a4, a5
-    lw a4, 84(sp)                       /* spill */
-    and a5, t0, t1                      /* circuits.duo:8 */
+    lw a4, 80(sp)                       /* spill */
+    and a5, t0, t1                      /* circuits.duo:6 */
     xor a5, a5, a1
     xor t2, a0, t2                      /* sbox.duo:65 */
-    and a1, t0, t2                      /* circuits.duo:8 */
+    and a1, t0, t2                      /* circuits.duo:6 */
     xor a1, a5, a1
-    lw a5, 112(sp)                      /* spill */
-    sw t2, 160(sp)                      /* spill */
+    lw a5, 108(sp)                      /* spill */
+    sw t2, 156(sp)                      /* spill */
     and t2, s1, t2
     xor t2, a1, t2
-    sw a0, 136(sp)                      /* spill sbox.duo:65 */
-    lw a1, 60(sp)                       /* spill circuits.duo:8 */
+    sw a0, 132(sp)                      /* spill sbox.duo:65 */
+    lw a1, 56(sp)                       /* spill circuits.duo:6 */
     and a0, s1, t1
     xor t2, a0, t2
-    lw a0, 40(sp)                       /* spill */
-    sw t1, 164(sp)                      /* spill */
+    lw a0, 36(sp)                       /* spill */
+    sw t1, 160(sp)                      /* spill */
     xor a5, t2, a5                      /* sbox.duo:66 */
-    lw t1, 144(sp)                      /* spill circuits.duo:8 */
+    lw t1, 140(sp)                      /* spill circuits.duo:6 */
     xor a1, a1, a5                      /* sbox.duo:69 */
     xor a4, a5, a4                      /* sbox.duo:68 */
-    lw a5, 36(sp)                       /* spill */
+    lw a5, 32(sp)                       /* spill */
     xor a4, a3, a4
     xor a0, a1, a0                      /* sbox.duo:70 */
-    lw a1, 132(sp)                      /* spill sbox.duo:69 */
+    lw a1, 128(sp)                      /* spill sbox.duo:69 */
     xor t1, t2, t1                      /* sbox.duo:66 */
-    lw t2, 136(sp)                      /* spill */
-    sw s1, 84(sp)                       /* spill sbox.duo:68 */
+    lw t2, 132(sp)                      /* spill */
+    sw s1, 80(sp)                       /* spill sbox.duo:68 */
     xor a3, t1, a3                      /* sbox.duo:67 */
-    lw s1, 100(sp)                      /* spill sbox.duo:66 */
+    lw s1, 96(sp)                       /* spill sbox.duo:66 */
     xor a5, a3, a5                      /* sbox.duo:67 */
-    lw a3, 56(sp)                       /* spill */
+    lw a3, 52(sp)                       /* spill */
     xor t1, t1, t0
     xor a1, t1, a1                      /* sbox.duo:68 */
-    lw t1, 84(sp)                       /* spill sbox.duo:67 */
-    sw a0, 60(sp)                       /* spill circuits.duo:8 */
-    sw t0, 36(sp)                       /* spill sbox.duo:67 */
-    lw a0, 128(sp)                      /* spill sbox.duo:68 */
-    and t0, a4, a5                      /* circuits.duo:8 */
-    sw a1, 112(sp)                      /* spill sbox.duo:66 */
+    lw t1, 80(sp)                       /* spill sbox.duo:67 */
+    sw a0, 56(sp)                       /* spill circuits.duo:6 */
+    sw t0, 32(sp)                       /* spill sbox.duo:67 */
+    lw a0, 124(sp)                      /* spill sbox.duo:68 */
+    and t0, a4, a5                      /* circuits.duo:6 */
+    sw a1, 108(sp)                      /* spill sbox.duo:66 */
     xor a1, t2, s1
     xor t2, a1, s1                      /* sbox.duo:67 */
     xor t2, t2, a3
     xor t1, a1, t1
-    lw a1, 104(sp)                      /* spill */
+    lw a1, 100(sp)                      /* spill */
     xor a0, t1, a0                      /* sbox.duo:68 */
-    lw t1, 32(sp)                       /* spill circuits.duo:8 */
-    sw a5, 144(sp)                      /* spill sbox.duo:67 */
-    xor a5, t0, a0                      /* circuits.duo:8 */
+    lw t1, 28(sp)                       /* spill circuits.duo:6 */
+    sw a5, 140(sp)                      /* spill sbox.duo:67 */
+    xor a5, t0, a0                      /* circuits.duo:6 */
     xor t0, a3, a1                      /* sbox.duo:69 */
     xor a1, a1, s1                      /* sbox.duo:68 */
     xor s1, s1, a1
-    lw a3, 144(sp)                      /* spill */
+    lw a3, 140(sp)                      /* spill */
     xor t0, t0, t1                      /* sbox.duo:70 */
-    lw a1, 140(sp)                      /* spill */
-    and t1, a4, t2                      /* circuits.duo:8 */
+    lw a1, 136(sp)                      /* spill */
+    and t1, a4, t2                      /* circuits.duo:6 */
     xor a5, a5, t1
-    sw a4, 168(sp)                      /* spill sbox.duo:70 */
-    lw t1, 40(sp)                       /* spill */
-    sw t0, 104(sp)                      /* spill circuits.duo:8 */
-    lw a4, 112(sp)                      /* spill */
+    sw a4, 164(sp)                      /* spill sbox.duo:70 */
+    lw t1, 36(sp)                       /* spill */
+    sw t0, 100(sp)                      /* spill circuits.duo:6 */
+    lw a4, 108(sp)                      /* spill */
     and t0, s1, t2
     xor t0, a5, t0
-    lw a5, 32(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
     xor t2, a0, t2                      /* sbox.duo:70 */
-    sw a0, 172(sp)                      /* spill circuits.duo:8 */
-    sw s1, 176(sp)                      /* spill */
+    sw a0, 168(sp)                      /* spill circuits.duo:6 */
+    sw s1, 172(sp)                      /* spill */
     and a0, s1, a3
-    lw s1, 152(sp)                      /* spill */
+    lw s1, 148(sp)                      /* spill */
     xor t0, t0, a0
     and a0, a1, t1
     xor a4, a0, a4
     and a1, a1, a5
-    lw a0, 60(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
     xor a4, a4, a1
     and a5, s1, a5
     xor a4, a5, a4
     and t1, s1, t1
-    lw s1, 172(sp)                      /* spill sbox.duo:70 */
-    lw a1, 104(sp)                      /* spill */
-    xor t1, a4, t1                      /* circuits.duo:8 */
+    lw s1, 168(sp)                      /* spill sbox.duo:70 */
+    lw a1, 100(sp)                      /* spill */
+    xor t1, a4, t1                      /* circuits.duo:6 */
     xor a4, a3, t1                      /* sbox.duo:70 */
     xor a5, t0, a4
-    sw a4, 112(sp)                      /* spill circuits.duo:8 */
-    lw a3, 168(sp)                      /* spill */
+    sw a4, 108(sp)                      /* spill circuits.duo:6 */
+    lw a3, 164(sp)                      /* spill */
     and a4, a0, a5
     xor a4, a4, t0
     and a5, a5, a1
-    sw t1, 144(sp)                      /* spill sbox.duo:70 */
-    sw t2, 180(sp)                      /* spill circuits.duo:8 */
+    sw t1, 140(sp)                      /* spill sbox.duo:70 */
+    sw t2, 176(sp)                      /* spill circuits.duo:6 */
     xor t2, t2, s1                      /* sbox.duo:70 */
-    and t1, a0, t2                      /* circuits.duo:8 */
+    and t1, a0, t2                      /* circuits.duo:6 */
     xor a4, a4, t1
     xor t1, a3, a0                      /* sbox.duo:71 */
     xor a0, t0, t1                      /* sbox.duo:72 */
-    and t0, a1, t2                      /* circuits.duo:8 */
+    and t0, a1, t2                      /* circuits.duo:6 */
     xor t0, a4, t0
     lw a4, 0(sp)                        /* clear sbox.duo:71 */
-    lw a4, 176(sp)                      /* spill */
-    xor t0, a5, t0                      /* circuits.duo:8 */
+    lw a4, 172(sp)                      /* spill */
+    xor t0, a5, t0                      /* circuits.duo:6 */
     and a5, t0, t1
-    sw t2, 60(sp)                       /* spill */
+    sw t2, 56(sp)                       /* spill */
     xor a1, a4, a1                      /* sbox.duo:71 */
-    lw a4, 144(sp)                      /* spill sbox.duo:73 */
-    xor a5, a5, a3                      /* circuits.duo:8 */
+    lw a4, 140(sp)                      /* spill sbox.duo:73 */
+    xor a5, a5, a3                      /* circuits.duo:6 */
     and t1, t1, s1
     xor t2, a3, a0                      /* sbox.duo:72 */
-    and a3, t0, a1                      /* circuits.duo:8 */
+    and a3, t0, a1                      /* circuits.duo:6 */
     xor a3, a3, a5
     and a5, a1, s1
     xor a5, a3, a5
-    lw a3, 112(sp)                      /* spill */
+    lw a3, 108(sp)                      /* spill */
     xor t1, t1, a5
     xor a1, s1, a1                      /* sbox.duo:72 */
     xor t0, a0, t0                      /* sbox.duo:73 */
-    lw a5, 40(sp)                       /* spill circuits.duo:8 */
-    sw t0, 104(sp)                      /* spill */
+    lw a5, 36(sp)                       /* spill circuits.duo:6 */
+    sw t0, 100(sp)                      /* spill */
     xor t0, t2, t1                      /* sbox.duo:72 */
-    sw t1, 112(sp)                      /* spill circuits.duo:8 */
+    sw t1, 108(sp)                      /* spill circuits.duo:6 */
     and t1, a0, a4
     xor a3, t1, a3
-    lw t1, 176(sp)                      /* spill */
+    lw t1, 172(sp)                      /* spill */
     and a0, a0, s1
     xor t2, a0, a3
     and a3, s1, a1
     xor a3, a3, t2
     and t2, a1, a4
     xor t2, a3, t2
-    lw a3, 104(sp)                      /* spill */
-    lw a0, 32(sp)                       /* spill */
+    lw a3, 100(sp)                      /* spill */
+    lw a0, 28(sp)                       /* spill */
     xor s1, s1, a1                      /* sbox.duo:73 */
     xor a1, a1, t1                      /* sbox.duo:72 */
-    and a3, a3, a5                      /* circuits.duo:8 */
-    lw a4, 104(sp)                      /* spill */
+    and a3, a3, a5                      /* circuits.duo:6 */
+    lw a4, 100(sp)                      /* spill */
     xor a3, a3, t1
     and a5, a5, s1
     xor t1, t1, a1                      /* sbox.duo:72 */
-    xor a1, a3, a5                      /* circuits.duo:8 */
-    lw a3, 144(sp)                      /* spill sbox.duo:72 */
-    sw s1, 40(sp)                       /* spill circuits.duo:8 */
+    xor a1, a3, a5                      /* circuits.duo:6 */
+    lw a3, 140(sp)                      /* spill sbox.duo:72 */
+    sw s1, 36(sp)                       /* spill circuits.duo:6 */
     and s1, a0, s1
-    lw a5, 180(sp)                      /* spill */
+    lw a5, 176(sp)                      /* spill */
     xor s1, a1, s1
     and a0, a4, a0
-    lw a1, 140(sp)                      /* spill */
+    lw a1, 136(sp)                      /* spill */
     xor a0, s1, a0
     and s1, t2, t0
     xor s1, s1, a3
     and t0, t0, a5
-    sw a0, 32(sp)                       /* spill */
-    lw a3, 40(sp)                       /* spill */
+    sw a0, 28(sp)                       /* spill */
+    lw a3, 36(sp)                       /* spill */
     and a0, t2, t1
     xor s1, a0, s1
-    lw a0, 152(sp)                      /* spill */
+    lw a0, 148(sp)                      /* spill */
     and t1, a5, t1
     xor t1, s1, t1
     xor t1, t0, t1
-    lw t0, 28(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
     and s1, a4, a1
     xor a5, s1, a5
     and a4, a4, a0
-    lw s1, 60(sp)                       /* spill */
+    lw s1, 56(sp)                       /* spill */
     xor a5, a4, a5
-    lw a4, 172(sp)                      /* spill */
+    lw a4, 168(sp)                      /* spill */
     and a1, a3, a1
-    sw t2, 140(sp)                      /* spill */
+    sw t2, 136(sp)                      /* spill */
     and t2, a0, a3
-    lw a0, 24(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
     xor a3, t2, a5
-    lw t2, 112(sp)                      /* spill */
+    lw t2, 108(sp)                      /* spill */
     xor a1, a1, a3
-    lw a5, 104(sp)                      /* spill */
+    lw a5, 100(sp)                      /* spill */
     and a3, t1, t0
     xor a3, a3, s1
     and s1, t1, a0
-    sw t1, 28(sp)                       /* spill */
+    sw t1, 24(sp)                       /* spill */
     xor s1, s1, a3
-    lw t1, 64(sp)                       /* spill */
+    lw t1, 60(sp)                       /* spill */
     and t0, t0, a4
-    lw t1, 140(sp)                      /* spill */
+    lw t1, 136(sp)                      /* spill */
     and a0, a4, a0
-    lw a3, 64(sp)                       /* spill */
-    lw a4, 176(sp)                      /* spill sbox.duo:75 */
-    xor a0, s1, a0                      /* circuits.duo:8 */
-    lw s1, 76(sp)                       /* spill sbox.duo:75 */
-    xor t0, t0, a0                      /* circuits.duo:8 */
+    lw a3, 60(sp)                       /* spill */
+    lw a4, 172(sp)                      /* spill sbox.duo:75 */
+    xor a0, s1, a0                      /* circuits.duo:6 */
+    lw s1, 72(sp)                       /* spill sbox.duo:75 */
+    xor t0, t0, a0                      /* circuits.duo:6 */
     xor t2, t2, a5                      /* sbox.duo:75 */
-    lw a0, 40(sp)                       /* spill */
+    lw a0, 36(sp)                       /* spill */
     xor t1, a5, t1                      /* sbox.duo:74 */
-    lw a5, 180(sp)                      /* spill sbox.duo:75 */
-    sw t0, 144(sp)                      /* spill */
-    and t0, t2, a3                      /* circuits.duo:8 */
+    lw a5, 176(sp)                      /* spill sbox.duo:75 */
+    sw t0, 140(sp)                      /* spill */
+    and t0, t2, a3                      /* circuits.duo:6 */
     xor t0, a1, t0
-    sw t1, 104(sp)                      /* spill */
+    sw t1, 100(sp)                      /* spill */
     and t1, s1, t2
     xor t1, t1, t0
     xor t0, a4, a0                      /* sbox.duo:75 */
-    lw a4, 116(sp)                      /* spill */
-    sw a1, 76(sp)                       /* spill circuits.duo:8 */
+    lw a4, 112(sp)                      /* spill */
+    sw a1, 72(sp)                       /* spill circuits.duo:6 */
     and s1, t0, s1
-    lw a1, 152(sp)                      /* spill */
+    lw a1, 148(sp)                      /* spill */
     xor s1, t1, s1
     and t1, a3, t0
-    lw a3, 148(sp)                      /* spill */
+    lw a3, 144(sp)                      /* spill */
     xor s1, t1, s1
-    lw t1, 28(sp)                       /* spill */
+    lw t1, 24(sp)                       /* spill */
     xor a0, a5, a0                      /* sbox.duo:74 */
-    and a5, t2, a4                      /* circuits.duo:8 */
+    and a5, t2, a4                      /* circuits.duo:6 */
     xor a5, a1, a5
-    lw a1, 128(sp)                      /* spill */
-    sw a0, 64(sp)                       /* spill */
-    sw s1, 40(sp)                       /* spill */
-    lw a0, 76(sp)                       /* spill sbox.duo:77 */
-    and s1, t2, a3                      /* circuits.duo:8 */
+    lw a1, 124(sp)                      /* spill */
+    sw a0, 60(sp)                       /* spill */
+    sw s1, 36(sp)                       /* spill */
+    lw a0, 72(sp)                       /* spill sbox.duo:77 */
+    and s1, t2, a3                      /* circuits.duo:6 */
     xor s1, a5, s1
     xor t2, t1, t2                      /* sbox.duo:77 */
-    sw t2, 168(sp)                      /* spill circuits.duo:8 */
+    sw t2, 164(sp)                      /* spill circuits.duo:6 */
     and t2, t0, a3
-    lw a5, 172(sp)                      /* spill */
+    lw a5, 168(sp)                      /* spill */
     xor t2, s1, t2
-    lw s1, 132(sp)                      /* spill */
+    lw s1, 128(sp)                      /* spill */
     xor a1, a3, a1                      /* sbox.duo:76 */
-    sw a1, 148(sp)                      /* spill circuits.duo:8 */
-    lw a3, 24(sp)                       /* spill */
+    sw a1, 144(sp)                      /* spill circuits.duo:6 */
+    lw a3, 20(sp)                       /* spill */
     and a1, t0, a4
     xor t2, t2, a1
     xor a0, t2, a0                      /* sbox.duo:86 */
     xor t0, a5, t0                      /* sbox.duo:77 */
-    lw a1, 148(sp)                      /* spill */
-    sw t2, 76(sp)                       /* spill circuits.duo:8 */
+    lw a1, 144(sp)                      /* spill */
+    sw t2, 72(sp)                       /* spill circuits.duo:6 */
     xor t2, a4, s1                      /* sbox.duo:76 */
-    and a4, t2, t1                      /* circuits.duo:8 */
+    and a4, t2, t1                      /* circuits.duo:6 */
     xor a3, a4, a3
     and t2, t2, a5
     xor t2, a3, t2
-    lw a3, 140(sp)                      /* spill */
+    lw a3, 136(sp)                      /* spill */
     and a5, a1, a5
-    lw a4, 168(sp)                      /* spill */
+    lw a4, 164(sp)                      /* spill */
     xor t2, a5, t2
-    lw a5, 100(sp)                      /* spill */
+    lw a5, 96(sp)                       /* spill */
     and a1, a1, t1
     xor t2, t2, a1
     xor a0, a0, t2                      /* sbox.duo:87 */
-    lw a1, 128(sp)                      /* spill */
+    lw a1, 124(sp)                      /* spill */
     xor t1, t1, a3                      /* sbox.duo:75 */
-    sw a0, 28(sp)                       /* spill circuits.duo:8 */
-    lw a3, 156(sp)                      /* spill */
-    sw t1, 116(sp)                      /* spill */
-    lw a0, 104(sp)                      /* spill */
+    sw a0, 24(sp)                       /* spill circuits.duo:6 */
+    lw a3, 152(sp)                      /* spill */
+    sw t1, 112(sp)                      /* spill */
+    lw a0, 100(sp)                      /* spill */
     and t1, s1, a4
     xor t1, t1, a5
     and s1, s1, t0
-    lw a5, 136(sp)                      /* spill */
+    lw a5, 132(sp)                      /* spill */
     xor t1, t1, s1
-    sw t2, 128(sp)                      /* spill */
-    lw s1, 64(sp)                       /* spill */
+    sw t2, 124(sp)                      /* spill */
+    lw s1, 60(sp)                       /* spill */
     and t2, a1, t0
     xor t2, t2, t1
     and t1, a1, a4
     xor t1, t2, t1
-    lw t2, 164(sp)                      /* spill */
+    lw t2, 160(sp)                      /* spill */
     and a1, a3, a0
     xor a1, a1, t1
     and a3, a3, s1
@@ -4961,180 +5420,180 @@ duo_inverse_sub_bytes.18:
     and a3, a5, s1
     xor a1, a1, a3
     xor s1, s1, t0                      /* sbox.duo:78 */
-    and a5, a5, a0                      /* circuits.duo:8 */
-    lw a3, 128(sp)                      /* spill */
+    and a5, a5, a0                      /* circuits.duo:6 */
+    lw a3, 124(sp)                      /* spill */
     xor a1, a1, a5
     xor a0, a4, a0                      /* sbox.duo:78 */
-    and a5, a0, t2                      /* circuits.duo:8 */
+    and a5, a0, t2                      /* circuits.duo:6 */
     xor a5, t1, a5
-    lw t1, 160(sp)                      /* spill */
+    lw t1, 156(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    sw a1, 132(sp)                      /* spill */
-    sw a0, 136(sp)                      /* spill */
+    sw a1, 128(sp)                      /* spill */
+    sw a0, 132(sp)                      /* spill */
     and a0, t1, a0
     xor a0, a5, a0
-    lw a1, 120(sp)                      /* spill sbox.duo:78 */
-    and t1, s1, t1                      /* circuits.duo:8 */
-    lw a5, 144(sp)                      /* spill */
+    lw a1, 116(sp)                      /* spill sbox.duo:78 */
+    and t1, s1, t1                      /* circuits.duo:6 */
+    lw a5, 140(sp)                      /* spill */
     xor a0, a0, t1
     and t2, t2, s1
     xor t2, a0, t2
-    lw t1, 124(sp)                      /* spill */
+    lw t1, 120(sp)                      /* spill */
     xor a3, t2, a3                      /* sbox.duo:87 */
-    and a0, a1, a4                      /* circuits.duo:8 */
+    and a0, a1, a4                      /* circuits.duo:6 */
     xor a0, a0, a5
     and a1, a1, t0
-    sw a3, 120(sp)                      /* spill */
+    sw a3, 116(sp)                      /* spill */
     xor a0, a1, a0
-    lw a1, 48(sp)                       /* spill */
-    lw a3, 104(sp)                      /* spill */
-    sw t2, 128(sp)                      /* spill */
+    lw a1, 44(sp)                       /* spill */
+    lw a3, 100(sp)                      /* spill */
+    sw t2, 124(sp)                      /* spill */
     and t2, t0, t1
-    lw t0, 56(sp)                       /* spill */
+    lw t0, 52(sp)                       /* spill */
     xor a0, t2, a0
-    lw t2, 64(sp)                       /* spill */
+    lw t2, 60(sp)                       /* spill */
     and a4, t1, a4
     xor t1, a0, a4
-    lw a0, 36(sp)                       /* spill */
+    lw a0, 32(sp)                       /* spill */
     and a4, a1, a3
     xor a5, a4, a5
     and a1, a1, t2
-    lw a4, 136(sp)                      /* spill */
+    lw a4, 132(sp)                      /* spill */
     xor a5, a1, a5
-    lw a1, 92(sp)                       /* spill */
+    lw a1, 88(sp)                       /* spill */
     and t2, t0, t2
     xor a5, t2, a5
-    lw t2, 84(sp)                       /* spill */
+    lw t2, 80(sp)                       /* spill */
     and t0, a3, t0
     xor t0, a5, t0
-    lw a3, 108(sp)                      /* spill */
+    lw a3, 104(sp)                      /* spill */
     and a5, a0, a4
     xor a1, a5, a1
-    sw t1, 48(sp)                       /* spill */
+    sw t1, 44(sp)                       /* spill */
     and a4, a4, t2
-    lw a5, 48(sp)                       /* spill */
+    lw a5, 44(sp)                       /* spill */
     and t1, a0, s1
     xor t1, t1, a1
     and s1, s1, t2
-    lw a1, 80(sp)                       /* spill sbox.duo:82 */
+    lw a1, 76(sp)                       /* spill sbox.duo:82 */
     xor t2, a0, a3
-    lw a0, 116(sp)                      /* spill */
-    xor s1, t1, s1                      /* circuits.duo:8 */
-    lw t1, 132(sp)                      /* spill */
+    lw a0, 112(sp)                      /* spill */
+    xor s1, t1, s1                      /* circuits.duo:6 */
+    lw t1, 128(sp)                      /* spill */
     xor s1, a4, s1
     xor a5, a5, s1                      /* sbox.duo:80 */
-    lw a4, 60(sp)                       /* spill circuits.duo:8 */
+    lw a4, 56(sp)                       /* spill circuits.duo:6 */
     xor s1, t0, s1                      /* sbox.duo:81 */
-    lw t0, 96(sp)                       /* spill sbox.duo:80 */
-    sw t2, 36(sp)                       /* spill sbox.duo:82 */
-    and t2, a1, a0                      /* circuits.duo:8 */
+    lw t0, 92(sp)                       /* spill sbox.duo:80 */
+    sw t2, 32(sp)                       /* spill sbox.duo:82 */
+    and t2, a1, a0                      /* circuits.duo:6 */
     xor t1, t2, t1
     and a1, a1, a4
     xor t2, a1, t1
-    lw a1, 84(sp)                       /* spill */
+    lw a1, 80(sp)                       /* spill */
     and t1, t0, a4
-    sw a5, 48(sp)                       /* spill */
+    sw a5, 44(sp)                       /* spill */
     xor t2, t1, t2
-    lw t1, 92(sp)                       /* spill */
+    lw t1, 88(sp)                       /* spill */
     and t0, a0, t0
     xor t2, t0, t2
     and t0, a0, a3
     xor a5, t0, a1
     and a0, a0, t1
-    lw t0, 112(sp)                      /* spill */
+    lw t0, 108(sp)                      /* spill */
     xor a5, a0, a5
-    lw a0, 36(sp)                       /* spill */
+    lw a0, 32(sp)                       /* spill */
     and a3, a4, a3
-    sw t2, 56(sp)                       /* spill */
+    sw t2, 52(sp)                       /* spill */
     and t2, a4, t1
     xor t2, t2, a5
     xor a3, t2, a3
-    lw t2, 176(sp)                      /* spill */
+    lw t2, 172(sp)                      /* spill */
     xor a5, s1, a3                      /* sbox.duo:82 */
-    and s1, a0, t0                      /* circuits.duo:8 */
+    and s1, a0, t0                      /* circuits.duo:6 */
     xor a3, s1, a3
     and a0, a0, t2
-    lw s1, 52(sp)                       /* spill sbox.duo:80 */
-    xor a3, a3, a0                      /* circuits.duo:8 */
+    lw s1, 48(sp)                       /* spill sbox.duo:80 */
+    xor a3, a3, a0                      /* circuits.duo:6 */
     xor a0, a4, t1                      /* sbox.duo:80 */
     xor a1, a1, t1                      /* sbox.duo:82 */
-    lw a4, 32(sp)                       /* spill sbox.duo:80 */
-    sw a0, 36(sp)                       /* spill circuits.duo:8 */
+    lw a4, 28(sp)                       /* spill sbox.duo:80 */
+    sw a0, 32(sp)                       /* spill circuits.duo:6 */
     and t1, a1, t2
-    lw a0, 132(sp)                      /* spill */
+    lw a0, 128(sp)                      /* spill */
     xor t1, a3, t1
     and a1, t0, a1
-    lw a3, 44(sp)                       /* spill */
+    lw a3, 40(sp)                       /* spill */
     xor a1, t1, a1
     and t1, s1, t0
     xor a0, t1, a0
-    lw t1, 144(sp)                      /* spill */
+    lw t1, 140(sp)                      /* spill */
     xor a1, a1, a4                      /* sbox.duo:84 */
-    and s1, t2, s1                      /* circuits.duo:8 */
+    and s1, t2, s1                      /* circuits.duo:6 */
     xor a0, s1, a0
-    lw s1, 40(sp)                       /* spill */
+    lw s1, 36(sp)                       /* spill */
     and t2, a3, t2
     xor a0, t2, a0
-    lw t2, 48(sp)                       /* spill */
+    lw t2, 44(sp)                       /* spill */
     and t0, a3, t0
-    lw a3, 76(sp)                       /* spill sbox.duo:83 */
-    xor a0, a0, t0                      /* circuits.duo:8 */
+    lw a3, 72(sp)                       /* spill sbox.duo:83 */
+    xor a0, a0, t0                      /* circuits.duo:6 */
     xor a0, a0, a5                      /* sbox.duo:83 */
-    lw t0, 128(sp)                      /* spill */
+    lw t0, 124(sp)                      /* spill */
     xor t1, t1, a0
-    sw a5, 44(sp)                       /* spill */
+    sw a5, 40(sp)                       /* spill */
     xor a4, t1, a4                      /* sbox.duo:84 */
-    lw a5, 68(sp)                       /* spill */
-    lw t1, 140(sp)                      /* spill */
+    lw a5, 64(sp)                       /* spill */
+    lw t1, 136(sp)                      /* spill */
     xor s1, a4, s1
     xor t2, t2, s1                      /* sbox.duo:85 */
-    lw a4, 72(sp)                       /* spill sbox.duo:86 */
+    lw a4, 68(sp)                       /* spill sbox.duo:86 */
     xor s1, a1, s1                      /* sbox.duo:85 */
     xor a0, a3, a0                      /* sbox.duo:86 */
-    lw a3, 180(sp)                      /* spill */
+    lw a3, 176(sp)                      /* spill */
     xor a0, a0, t0                      /* sbox.duo:87 */
-    and t0, a5, t1                      /* circuits.duo:8 */
+    and t0, a5, t1                      /* circuits.duo:6 */
     xor t0, t0, a1
     and a1, a5, a3
-    lw a5, 120(sp)                      /* spill */
+    lw a5, 116(sp)                      /* spill */
     xor a1, t0, a1
-    lw t0, 28(sp)                       /* spill */
-    sw t2, 32(sp)                       /* spill */
+    lw t0, 24(sp)                       /* spill */
+    sw t2, 28(sp)                       /* spill */
     and t2, a4, a3
     xor t2, a1, t2
-    sw a0, 40(sp)                       /* spill */
-    lw a1, 88(sp)                       /* spill */
+    sw a0, 36(sp)                       /* spill */
+    lw a1, 84(sp)                       /* spill */
     and a0, t1, a4
     xor a0, t2, a0
     xor t2, a5, a0                      /* sbox.duo:88 */
     xor t2, t2, t0
-    and a4, t1, a1                      /* circuits.duo:8 */
+    and a4, t1, a1                      /* circuits.duo:6 */
     xor a4, a0, a4
-    sw t2, 48(sp)                       /* spill */
-    lw a5, 40(sp)                       /* spill */
+    sw t2, 44(sp)                       /* spill */
+    lw a5, 36(sp)                       /* spill */
     and a1, a3, a1
     lw t2, 0(sp)                        /* clear */
-    lw t2, 100(sp)                      /* spill */
+    lw t2, 96(sp)                       /* spill */
     xor a5, s1, a5                      /* sbox.duo:90 */
-    and t1, t1, t2                      /* circuits.duo:8 */
+    and t1, t1, t2                      /* circuits.duo:6 */
     xor t1, t1, a4
     and a3, t2, a3
-    lw a4, 36(sp)                       /* spill sbox.duo:88 */
-    xor a3, t1, a3                      /* circuits.duo:8 */
-    lw t1, 56(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill sbox.duo:88 */
+    xor a3, t1, a3                      /* circuits.duo:6 */
+    lw t1, 52(sp)                       /* spill */
     xor a1, a1, a3
     xor t0, a1, t0                      /* sbox.duo:88 */
-    lw a3, 84(sp)                       /* spill */
+    lw a3, 80(sp)                       /* spill */
     xor a0, a0, t0                      /* sbox.duo:89 */
     xor t0, s1, t0
-    lw s1, 176(sp)                      /* spill */
+    lw s1, 172(sp)                      /* spill */
     xor a1, t1, a1
-    lw t1, 60(sp)                       /* spill sbox.duo:90 */
+    lw t1, 56(sp)                       /* spill sbox.duo:90 */
     xor a5, a5, a1
-    sw a0, 52(sp)                       /* spill sbox.duo:89 */
-    sw a1, 28(sp)                       /* spill sbox.duo:82 */
-    lw a0, 180(sp)                      /* spill sbox.duo:90 */
-    sw a5, 60(sp)                       /* spill sbox.duo:83 */
+    sw a0, 48(sp)                       /* spill sbox.duo:89 */
+    sw a1, 24(sp)                       /* spill sbox.duo:82 */
+    lw a0, 176(sp)                      /* spill sbox.duo:90 */
+    sw a5, 56(sp)                       /* spill sbox.duo:83 */
     sw t0, 8(sp)                        /* spill */
     sw t1, 12(sp)                       /* spill */
     mv t2, zero                         /* clear */
@@ -5155,19 +5614,19 @@ duo_inverse_sub_bytes.18:
     or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
     lw t1, 12(sp)                       /* spill */
-    lw t2, 100(sp)                      /* spill */
-    lw s1, 176(sp)                      /* spill */
-    lw a0, 180(sp)                      /* spill */
-    lw a3, 84(sp)                       /* spill */
-    lw a4, 36(sp)                       /* spill */
-    lw a1, 152(sp)                      /* spill */
+    lw t2, 96(sp)                       /* spill */
+    lw s1, 172(sp)                      /* spill */
+    lw a0, 176(sp)                      /* spill */
+    lw a3, 80(sp)                       /* spill */
+    lw a4, 32(sp)                       /* spill */
+    lw a1, 148(sp)                      /* spill */
     xor a5, a4, a3                      /* sbox.duo:82 */
     xor a3, s1, a3                      /* sbox.duo:84 */
-    sw t0, 56(sp)                       /* spill sbox.duo:83 */
+    sw t0, 52(sp)                       /* spill sbox.duo:83 */
     xor t0, t2, a5
-    sw a5, 64(sp)                       /* spill */
+    sw a5, 60(sp)                       /* spill */
     xor t1, t1, t0
-    lw a5, 24(sp)                       /* spill */
+    lw a5, 20(sp)                       /* spill */
     xor t1, t1, s1                      /* sbox.duo:84 */
     xor t1, t1, a0
     xor s1, a4, t1                      /* sbox.duo:85 */
@@ -5185,148 +5644,148 @@ duo_inverse_sub_bytes.18:
     xor a0, t1, a0
     xor t1, t1, t0                      /* sbox.duo:90 */
     xor t1, t1, t2
-    lw a2, 20(sp)                       /* spill */
+    lw a2, 16(sp)                       /* spill */
     jr a2                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
-    duo_record duo_inverse_sub_bytes.18, "routine"
+    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
+    duo_record duo_inverse_sub_bytes.19, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
-    .type duo_inverse_round.19, %function
-duo_inverse_round.19:
+    .type duo_inverse_round.20, %function
+duo_inverse_round.20:
     or zero, zero, zero                 /* clear */
-    sw t0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    sw t1, 192(sp)                      /* spill */
+    sw t0, 180(sp)                      /* spill */
+    sw a2, 184(sp)                      /* spill */
+    sw t1, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a3, 40(sp)                       /* spill */
-    lw a5, 44(sp)                       /* spill */
-    sw a4, 196(sp)                      /* spill fixsliced.duo:102 */
-    sw t2, 200(sp)                      /* spill */
+    lw a3, 36(sp)                       /* spill */
+    lw a5, 40(sp)                       /* spill */
+    sw a4, 192(sp)                      /* spill fixsliced.duo:100 */
+    sw t2, 196(sp)                      /* spill */
     lw a4, 0(s0)                        /* memory */
-    sw a1, 204(sp)                      /* spill fixsliced.duo:72 */
-    lw t2, 48(s0)                       /* memory fixsliced.duo:102 */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:72 */
-    xor a1, a3, a4                      /* fixsliced.duo:102 */
-    addi a2, a2, 240                    /* control fixsliced.duo:72 */
-    xor t2, a5, t2                      /* fixsliced.duo:102 */
-    and a3, t2, a2                      /* fixsliced.duo:72 */
+    sw a1, 200(sp)                      /* spill fixsliced.duo:70 */
+    lw t2, 48(s0)                       /* memory fixsliced.duo:100 */
+    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
+    xor a1, a3, a4                      /* fixsliced.duo:100 */
+    addi a2, a2, 240                    /* control fixsliced.duo:70 */
+    xor t2, a5, t2                      /* fixsliced.duo:100 */
+    and a3, t2, a2                      /* fixsliced.duo:70 */
     lui a4, 0xf0f1                      /* control */
     addi a4, a4, -241                   /* control */
     and a5, t2, a4
-    sw s1, 208(sp)                      /* spill */
+    sw s1, 204(sp)                      /* spill */
     srli s1, a5, 24
     slli a5, a5, 8
     or s1, s1, a5
     xor s1, a3, s1
-    lw a3, 192(sp)                      /* spill */
+    lw a3, 188(sp)                      /* spill */
     srli a5, s1, 20
     slli s1, s1, 12
     or s1, a5, s1
-    xor s1, t2, s1                      /* fixsliced.duo:103 */
+    xor s1, t2, s1                      /* fixsliced.duo:101 */
     xor a5, a1, s1
-    sw t2, 212(sp)                      /* spill fixsliced.duo:71 */
+    sw t2, 208(sp)                      /* spill fixsliced.duo:69 */
     slli t2, a3, 2                      /* control */
-    sw a1, 216(sp)                      /* spill */
+    sw a1, 212(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    lui a1, %hi(duo_table.2)            /* control */
+    lui a1, %hi(duo_table.4)            /* control */
     or zero, zero, zero                 /* clear */
-    addi a1, a1, %lo(duo_table.2)       /* control */
+    addi a1, a1, %lo(duo_table.4)       /* control */
     or zero, zero, zero                 /* clear */
     add t2, a1, t2                      /* control */
     lw a1, 0(t2)                        /* memory */
-    sw t0, 228(sp)                      /* spill fixsliced.duo:102 */
+    sw t0, 224(sp)                      /* spill fixsliced.duo:100 */
     lw t2, 56(s0)                       /* memory */
-    slli t0, a3, 1                      /* control fixsliced.duo:72 */
+    slli t0, a3, 1                      /* control fixsliced.duo:70 */
     addi t0, t0, 8                      /* control */
     not a3, a1                          /* control */
-    sw s1, 192(sp)                      /* spill */
+    sw s1, 188(sp)                      /* spill */
     and s1, a5, a3
-    sw a0, 220(sp)                      /* spill */
+    sw a0, 216(sp)                      /* spill */
     and a0, a5, a1
-    sw t1, 224(sp)                      /* spill */
+    sw t1, 220(sp)                      /* spill */
     srli t1, a0, 24
     slli a0, a0, 8
     or a0, t1, a0
-    lw t1, 60(sp)                       /* spill fixsliced.duo:102 */
-    xor s1, s1, a0                      /* fixsliced.duo:72 */
+    lw t1, 56(sp)                       /* spill fixsliced.duo:100 */
+    xor s1, s1, a0                      /* fixsliced.duo:70 */
     srl a0, s1, t0
-    sw a1, 232(sp)                      /* spill */
+    sw a1, 228(sp)                      /* spill */
     addi a1, zero, 32                   /* control */
     sub a1, a1, t0                      /* control */
     sll a1, s1, a1
-    lw s1, 56(sp)                       /* spill */
+    lw s1, 52(sp)                       /* spill */
     or a1, a0, a1
-    lw a0, 40(s0)                       /* memory fixsliced.duo:102 */
-    xor a5, a5, a1                      /* fixsliced.duo:88 */
-    xor t2, t1, t2                      /* fixsliced.duo:102 */
-    lw t1, 232(sp)                      /* spill fixsliced.duo:72 */
-    xor s1, s1, a0                      /* fixsliced.duo:102 */
-    and a0, s1, a2                      /* fixsliced.duo:72 */
-    sw a3, 236(sp)                      /* spill */
-    sw t0, 240(sp)                      /* spill fixsliced.duo:102 */
-    and t0, s1, a4                      /* fixsliced.duo:72 */
+    lw a0, 40(s0)                       /* memory fixsliced.duo:100 */
+    xor a5, a5, a1                      /* fixsliced.duo:86 */
+    xor t2, t1, t2                      /* fixsliced.duo:100 */
+    lw t1, 228(sp)                      /* spill fixsliced.duo:70 */
+    xor s1, s1, a0                      /* fixsliced.duo:100 */
+    and a0, s1, a2                      /* fixsliced.duo:70 */
+    sw a3, 232(sp)                      /* spill */
+    sw t0, 236(sp)                      /* spill fixsliced.duo:100 */
+    and t0, s1, a4                      /* fixsliced.duo:70 */
     srli a3, t0, 24
     slli t0, t0, 8
     or t0, a3, t0
     xor t0, a0, t0
-    lw a0, 236(sp)                      /* spill */
+    lw a0, 232(sp)                      /* spill */
     srli a3, t0, 20
     slli t0, t0, 12
     or t0, a3, t0
-    xor t0, s1, t0                      /* fixsliced.duo:103 */
+    xor t0, s1, t0                      /* fixsliced.duo:101 */
     xor t0, t2, t0
-    and a0, t0, a0                      /* fixsliced.duo:72 */
-    lw a3, 240(sp)                      /* spill */
+    and a0, t0, a0                      /* fixsliced.duo:70 */
+    lw a3, 236(sp)                      /* spill */
     and t1, t0, t1
-    sw s1, 244(sp)                      /* spill */
+    sw s1, 240(sp)                      /* spill */
     srli s1, t1, 24
     slli t1, t1, 8
     or t1, s1, t1
     xor t1, a0, t1
     addi s1, zero, 32                   /* control */
     sub s1, s1, a3                      /* control */
-    lw a0, 188(sp)                      /* spill */
+    lw a0, 184(sp)                      /* spill */
     srl a3, t1, a3
     sll s1, t1, s1
-    lw t1, 4(s0)                        /* memory fixsliced.duo:102 */
-    or s1, a3, s1                       /* fixsliced.duo:72 */
-    xor t0, t0, s1                      /* fixsliced.duo:84 */
-    xor a1, a1, t0                      /* fixsliced.duo:90 */
-    and a3, a5, a2                      /* fixsliced.duo:72 */
-    sw t2, 248(sp)                      /* spill */
+    lw t1, 4(s0)                        /* memory fixsliced.duo:100 */
+    or s1, a3, s1                       /* fixsliced.duo:70 */
+    xor t0, t0, s1                      /* fixsliced.duo:82 */
+    xor a1, a1, t0                      /* fixsliced.duo:88 */
+    and a3, a5, a2                      /* fixsliced.duo:70 */
+    sw t2, 244(sp)                      /* spill */
     and t2, a5, a4
-    xor a5, a5, t0                      /* fixsliced.duo:89 */
-    sw s1, 252(sp)                      /* spill fixsliced.duo:72 */
-    sw zero, 256(sp)                    /* clear fixsliced.duo:102 */
-    sw t0, 256(sp)                      /* spill */
-    lw s1, 228(sp)                      /* spill */
-    srli t0, t2, 24                     /* fixsliced.duo:72 */
+    xor a5, a5, t0                      /* fixsliced.duo:87 */
+    sw s1, 248(sp)                      /* spill fixsliced.duo:70 */
+    sw zero, 252(sp)                    /* clear fixsliced.duo:100 */
+    sw t0, 252(sp)                      /* spill */
+    lw s1, 224(sp)                      /* spill */
+    srli t0, t2, 24                     /* fixsliced.duo:70 */
     slli t2, t2, 8
     or t0, t0, t2
     xor t0, a3, t0
-    lw t2, 64(sp)                       /* spill */
+    lw t2, 60(sp)                       /* spill */
     srli a3, t0, 20
     slli t0, t0, 12
     or t0, a3, t0
-    lw a3, 52(s0)                       /* memory fixsliced.duo:102 */
-    xor t0, a1, t0                      /* fixsliced.duo:90 */
-    lw a1, 236(sp)                      /* spill fixsliced.duo:72 */
-    xor t1, s1, t1                      /* fixsliced.duo:102 */
+    lw a3, 52(s0)                       /* memory fixsliced.duo:100 */
+    xor t0, a1, t0                      /* fixsliced.duo:88 */
+    lw a1, 232(sp)                      /* spill fixsliced.duo:70 */
+    xor t1, s1, t1                      /* fixsliced.duo:100 */
     xor a3, t2, a3
-    lw t2, 232(sp)                      /* spill fixsliced.duo:72 */
-    lw s1, 240(sp)                      /* spill */
-    sw a5, 260(sp)                      /* spill fixsliced.duo:102 */
-    and a5, a3, a2                      /* fixsliced.duo:72 */
-    sw t0, 0(a0)                        /* memory fixsliced.duo:90 */
-    and t0, a3, a4                      /* fixsliced.duo:72 */
+    lw t2, 228(sp)                      /* spill fixsliced.duo:70 */
+    lw s1, 236(sp)                      /* spill */
+    sw a5, 256(sp)                      /* spill fixsliced.duo:100 */
+    and a5, a3, a2                      /* fixsliced.duo:70 */
+    sw t0, 0(a0)                        /* memory fixsliced.duo:88 */
+    and t0, a3, a4                      /* fixsliced.duo:70 */
     srli a0, t0, 24
     slli t0, t0, 8
     or t0, a0, t0
@@ -5334,98 +5793,98 @@ duo_inverse_round.19:
     srli a0, t0, 20
     slli t0, t0, 12
     or t0, a0, t0
-    xor t0, a3, t0                      /* fixsliced.duo:103 */
+    xor t0, a3, t0                      /* fixsliced.duo:101 */
     xor a0, t1, t0
-    and a1, a0, a1                      /* fixsliced.duo:72 */
-    lw a5, 60(s0)                       /* memory fixsliced.duo:102 */
-    and t2, a0, t2                      /* fixsliced.duo:72 */
-    sw a3, 228(sp)                      /* spill */
-    sw t1, 264(sp)                      /* spill */
+    and a1, a0, a1                      /* fixsliced.duo:70 */
+    lw a5, 60(s0)                       /* memory fixsliced.duo:100 */
+    and t2, a0, t2                      /* fixsliced.duo:70 */
+    sw a3, 224(sp)                      /* spill */
+    sw t1, 260(sp)                      /* spill */
     srli t1, t2, 24
     slli t2, t2, 8
-    lw a3, 224(sp)                      /* spill fixsliced.duo:102 */
-    or t1, t1, t2                       /* fixsliced.duo:72 */
+    lw a3, 220(sp)                      /* spill fixsliced.duo:100 */
+    or t1, t1, t2                       /* fixsliced.duo:70 */
     xor t1, a1, t1
     srl t2, t1, s1
     addi a1, zero, 32                   /* control */
     sub s1, a1, s1                      /* control */
-    lw a1, 220(sp)                      /* spill */
+    lw a1, 216(sp)                      /* spill */
     sll s1, t1, s1
-    lw t1, 44(s0)                       /* memory fixsliced.duo:102 */
-    or s1, t2, s1                       /* fixsliced.duo:72 */
-    lw t2, 236(sp)                      /* spill */
-    xor a0, a0, s1                      /* fixsliced.duo:88 */
-    xor a3, a3, a5                      /* fixsliced.duo:102 */
-    sw zero, 268(sp)                    /* clear fixsliced.duo:72 */
-    sw t0, 268(sp)                      /* spill */
-    xor t0, a1, t1                      /* fixsliced.duo:102 */
-    and t1, t0, a2                      /* fixsliced.duo:72 */
+    lw t1, 44(s0)                       /* memory fixsliced.duo:100 */
+    or s1, t2, s1                       /* fixsliced.duo:70 */
+    lw t2, 232(sp)                      /* spill */
+    xor a0, a0, s1                      /* fixsliced.duo:86 */
+    xor a3, a3, a5                      /* fixsliced.duo:100 */
+    sw zero, 264(sp)                    /* clear fixsliced.duo:70 */
+    sw t0, 264(sp)                      /* spill */
+    xor t0, a1, t1                      /* fixsliced.duo:100 */
+    and t1, t0, a2                      /* fixsliced.duo:70 */
     and a1, t0, a4
     srli a5, a1, 24
     slli a1, a1, 8
     or a1, a5, a1
     xor t1, t1, a1
-    lw a5, 232(sp)                      /* spill */
+    lw a5, 228(sp)                      /* spill */
     srli a1, t1, 20
     slli t1, t1, 12
     or t1, a1, t1
-    xor t1, t0, t1                      /* fixsliced.duo:103 */
+    xor t1, t0, t1                      /* fixsliced.duo:101 */
     xor t1, a3, t1
-    and t2, t1, t2                      /* fixsliced.duo:72 */
-    lw a1, 240(sp)                      /* spill */
+    and t2, t1, t2                      /* fixsliced.duo:70 */
+    lw a1, 236(sp)                      /* spill */
     and a5, t1, a5
-    sw t0, 220(sp)                      /* spill */
+    sw t0, 216(sp)                      /* spill */
     srli t0, a5, 24
     slli a5, a5, 8
     or t0, t0, a5
     xor t0, t2, t0
     addi t2, zero, 32                   /* control */
     sub t2, t2, a1                      /* control */
-    lw a5, 188(sp)                      /* spill */
+    lw a5, 184(sp)                      /* spill */
     sll t2, t0, t2
     srl t0, t0, a1
     or t0, t0, t2
-    xor t1, t1, t0                      /* fixsliced.duo:84 */
-    xor t2, s1, t1                      /* fixsliced.duo:90 */
-    and s1, a0, a2                      /* fixsliced.duo:72 */
-    sw a3, 224(sp)                      /* spill */
+    xor t1, t1, t0                      /* fixsliced.duo:82 */
+    xor t2, s1, t1                      /* fixsliced.duo:88 */
+    and s1, a0, a2                      /* fixsliced.duo:70 */
+    sw a3, 220(sp)                      /* spill */
     and a3, a0, a4
-    xor a0, a0, t1                      /* fixsliced.duo:89 */
-    sw t0, 272(sp)                      /* spill fixsliced.duo:72 */
-    sw t1, 276(sp)                      /* spill */
-    lw t0, 32(sp)                       /* spill */
-    sw a0, 280(sp)                      /* spill fixsliced.duo:102 */
+    xor a0, a0, t1                      /* fixsliced.duo:87 */
+    sw t0, 268(sp)                      /* spill fixsliced.duo:70 */
+    sw t1, 272(sp)                      /* spill */
+    lw t0, 28(sp)                       /* spill */
+    sw a0, 276(sp)                      /* spill fixsliced.duo:100 */
     lw t1, 8(s0)                        /* memory */
-    srli a0, a3, 24                     /* fixsliced.duo:72 */
+    srli a0, a3, 24                     /* fixsliced.duo:70 */
     slli a3, a3, 8
     or a0, a0, a3
     xor s1, s1, a0
-    lw a3, 248(sp)                      /* spill fixsliced.duo:102 */
-    srli a0, s1, 20                     /* fixsliced.duo:72 */
+    lw a3, 244(sp)                      /* spill fixsliced.duo:100 */
+    srli a0, s1, 20                     /* fixsliced.duo:70 */
     slli s1, s1, 12
     or s1, a0, s1
-    lw a0, 192(sp)                      /* spill */
-    xor t2, t2, s1                      /* fixsliced.duo:90 */
-    xor t0, t0, t1                      /* fixsliced.duo:102 */
-    lw s1, 236(sp)                      /* spill fixsliced.duo:72 */
+    lw a0, 188(sp)                      /* spill */
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    xor t0, t0, t1                      /* fixsliced.duo:100 */
+    lw s1, 232(sp)                      /* spill fixsliced.duo:70 */
     and t1, a3, a2
-    sw t2, 4(a5)                        /* memory fixsliced.duo:90 */
-    and t2, a3, a4                      /* fixsliced.duo:72 */
+    sw t2, 4(a5)                        /* memory fixsliced.duo:88 */
+    and t2, a3, a4                      /* fixsliced.duo:70 */
     srli a5, t2, 24
     slli t2, t2, 8
     or t2, a5, t2
     xor t1, t1, t2
-    lw a5, 232(sp)                      /* spill */
+    lw a5, 228(sp)                      /* spill */
     srli t2, t1, 20
     slli t1, t1, 12
     or t1, t2, t1
-    xor t1, a3, t1                      /* fixsliced.duo:103 */
-    xor a0, t1, a0                      /* fixsliced.duo:77 */
-    xor a0, t0, a0                      /* fixsliced.duo:103 */
-    and t2, a0, s1                      /* fixsliced.duo:72 */
+    xor t1, a3, t1                      /* fixsliced.duo:101 */
+    xor a0, t1, a0                      /* fixsliced.duo:75 */
+    xor a0, t0, a0                      /* fixsliced.duo:101 */
+    and t2, a0, s1                      /* fixsliced.duo:70 */
     and a5, a0, a5
-    lw a3, 260(sp)                      /* spill */
-    sw t0, 248(sp)                      /* spill */
+    lw a3, 256(sp)                      /* spill */
+    sw t0, 244(sp)                      /* spill */
     srli t0, a5, 24
     slli a5, a5, 8
     or t0, t0, a5
@@ -5433,93 +5892,93 @@ duo_inverse_round.19:
     srl t2, t0, a1
     addi a5, zero, 32                   /* control */
     sub a1, a5, a1                      /* control */
-    lw a5, 188(sp)                      /* spill */
+    lw a5, 184(sp)                      /* spill */
     sll a1, t0, a1
-    lw t0, 208(sp)                      /* spill */
+    lw t0, 204(sp)                      /* spill */
     or t2, t2, a1
-    xor a0, a0, t2                      /* fixsliced.duo:88 */
-    xor t2, t2, a3                      /* fixsliced.duo:90 */
-    and a1, a0, a2                      /* fixsliced.duo:72 */
+    xor a0, a0, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a3                      /* fixsliced.duo:88 */
+    and a1, a0, a2                      /* fixsliced.duo:70 */
     and a3, a0, a4
-    sw zero, 284(sp)                    /* clear */
-    sw t1, 284(sp)                      /* spill */
+    sw zero, 280(sp)                    /* clear */
+    sw t1, 280(sp)                      /* spill */
     srli t1, a3, 24
     slli a3, a3, 8
     or t1, t1, a3
     xor t1, a1, t1
-    lw a1, 12(s0)                       /* memory fixsliced.duo:102 */
-    srli a3, t1, 20                     /* fixsliced.duo:72 */
+    lw a1, 12(s0)                       /* memory fixsliced.duo:100 */
+    srli a3, t1, 20                     /* fixsliced.duo:70 */
     slli t1, t1, 12
     or t1, a3, t1
-    lw a3, 224(sp)                      /* spill fixsliced.duo:102 */
-    xor t1, t2, t1                      /* fixsliced.duo:90 */
-    lw t2, 268(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, a1                      /* fixsliced.duo:102 */
-    and a1, a3, a2                      /* fixsliced.duo:72 */
-    sw a0, 260(sp)                      /* spill */
+    lw a3, 220(sp)                      /* spill fixsliced.duo:100 */
+    xor t1, t2, t1                      /* fixsliced.duo:88 */
+    lw t2, 264(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, a1                      /* fixsliced.duo:100 */
+    and a1, a3, a2                      /* fixsliced.duo:70 */
+    sw a0, 256(sp)                      /* spill */
     and a0, a3, a4
-    sw t1, 8(a5)                        /* memory fixsliced.duo:90 */
-    srli t1, a0, 24                     /* fixsliced.duo:72 */
+    sw t1, 8(a5)                        /* memory fixsliced.duo:88 */
+    srli t1, a0, 24                     /* fixsliced.duo:70 */
     slli a0, a0, 8
     or t1, t1, a0
     xor t1, a1, t1
-    lw a0, 232(sp)                      /* spill */
+    lw a0, 228(sp)                      /* spill */
     srli a1, t1, 20
     slli t1, t1, 12
     or t1, a1, t1
-    xor a1, a3, t1                      /* fixsliced.duo:103 */
-    lw a3, 240(sp)                      /* spill fixsliced.duo:72 */
-    xor t1, a1, t2                      /* fixsliced.duo:77 */
-    xor t1, t0, t1                      /* fixsliced.duo:103 */
-    and t2, t1, s1                      /* fixsliced.duo:72 */
+    xor a1, a3, t1                      /* fixsliced.duo:101 */
+    lw a3, 236(sp)                      /* spill fixsliced.duo:70 */
+    xor t1, a1, t2                      /* fixsliced.duo:75 */
+    xor t1, t0, t1                      /* fixsliced.duo:101 */
+    and t2, t1, s1                      /* fixsliced.duo:70 */
     and a0, t1, a0
-    lw s1, 280(sp)                      /* spill */
-    sw a1, 224(sp)                      /* spill */
+    lw s1, 276(sp)                      /* spill */
+    sw a1, 220(sp)                      /* spill */
     srli a1, a0, 24
     slli a0, a0, 8
     or a0, a1, a0
     xor t2, t2, a0
     addi a0, zero, 32                   /* control */
     sub a0, a0, a3                      /* control */
-    lw a1, 52(sp)                       /* spill */
+    lw a1, 48(sp)                       /* spill */
     sll a0, t2, a0
     srl t2, t2, a3
     or t2, t2, a0
-    xor t1, t1, t2                      /* fixsliced.duo:88 */
-    xor t2, t2, s1                      /* fixsliced.duo:90 */
-    and s1, t1, a2                      /* fixsliced.duo:72 */
-    sw t0, 208(sp)                      /* spill */
+    xor t1, t1, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, s1                      /* fixsliced.duo:88 */
+    and s1, t1, a2                      /* fixsliced.duo:70 */
+    sw t0, 204(sp)                      /* spill */
     and t0, t1, a4
     srli a0, t0, 24
     slli t0, t0, 8
     or t0, a0, t0
-    lw a0, 16(s0)                       /* memory fixsliced.duo:102 */
-    xor t0, s1, t0                      /* fixsliced.duo:72 */
-    sw t1, 280(sp)                      /* spill fixsliced.duo:102 */
-    lw s1, 216(sp)                      /* spill */
+    lw a0, 16(s0)                       /* memory fixsliced.duo:100 */
+    xor t0, s1, t0                      /* fixsliced.duo:70 */
+    sw t1, 276(sp)                      /* spill fixsliced.duo:100 */
+    lw s1, 212(sp)                      /* spill */
     xor t1, a1, a0
-    lw a1, 284(sp)                      /* spill fixsliced.duo:72 */
+    lw a1, 280(sp)                      /* spill fixsliced.duo:70 */
     srli a0, t0, 20
     slli t0, t0, 12
     or t0, a0, t0
-    xor t0, t2, t0                      /* fixsliced.duo:90 */
-    lw t2, 236(sp)                      /* spill fixsliced.duo:72 */
+    xor t0, t2, t0                      /* fixsliced.duo:88 */
+    lw t2, 232(sp)                      /* spill fixsliced.duo:70 */
     and a0, s1, a2
-    sw t0, 12(a5)                       /* memory fixsliced.duo:90 */
-    and t0, s1, a4                      /* fixsliced.duo:72 */
+    sw t0, 12(a5)                       /* memory fixsliced.duo:88 */
+    and t0, s1, a4                      /* fixsliced.duo:70 */
     srli a5, t0, 24
     slli t0, t0, 8
     or t0, a5, t0
     xor t0, a0, t0
-    lw a0, 232(sp)                      /* spill */
+    lw a0, 228(sp)                      /* spill */
     srli a5, t0, 20
     slli t0, t0, 12
     or t0, a5, t0
-    xor t0, s1, t0                      /* fixsliced.duo:103 */
-    lw s1, 260(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, a1                      /* fixsliced.duo:77 */
-    xor t0, t1, t0                      /* fixsliced.duo:103 */
-    and a1, t0, t2                      /* fixsliced.duo:72 */
+    xor t0, s1, t0                      /* fixsliced.duo:101 */
+    lw s1, 256(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, a1                      /* fixsliced.duo:75 */
+    xor t0, t1, t0                      /* fixsliced.duo:101 */
+    and a1, t0, t2                      /* fixsliced.duo:70 */
     and a0, t0, a0
     srli a5, a0, 24
     slli a0, a0, 8
@@ -5528,47 +5987,47 @@ duo_inverse_round.19:
     srl a1, a0, a3
     addi a5, zero, 32                   /* control */
     sub a3, a5, a3                      /* control */
-    lw a5, 256(sp)                      /* spill */
+    lw a5, 252(sp)                      /* spill */
     sll a3, a0, a3
-    lw a0, 188(sp)                      /* spill */
+    lw a0, 184(sp)                      /* spill */
     or a3, a1, a3
-    lw a1, 204(sp)                      /* spill */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    xor s1, a3, s1                      /* fixsliced.duo:90 */
-    and a3, t0, a2                      /* fixsliced.duo:72 */
-    xor a5, t0, a5                      /* fixsliced.duo:89 */
-    and t0, t0, a4                      /* fixsliced.duo:72 */
-    sw t1, 216(sp)                      /* spill */
+    lw a1, 200(sp)                      /* spill */
+    xor t0, t0, a3                      /* fixsliced.duo:86 */
+    xor s1, a3, s1                      /* fixsliced.duo:88 */
+    and a3, t0, a2                      /* fixsliced.duo:70 */
+    xor a5, t0, a5                      /* fixsliced.duo:87 */
+    and t0, t0, a4                      /* fixsliced.duo:70 */
+    sw t1, 212(sp)                      /* spill */
     srli t1, t0, 24
     slli t0, t0, 8
     or t0, t1, t0
     xor t0, a3, t0
-    lw t1, 20(s0)                       /* memory fixsliced.duo:102 */
-    srli a3, t0, 20                     /* fixsliced.duo:72 */
+    lw t1, 20(s0)                       /* memory fixsliced.duo:100 */
+    srli a3, t0, 20                     /* fixsliced.duo:70 */
     slli t0, t0, 12
     or t0, a3, t0
-    lw a3, 264(sp)                      /* spill fixsliced.duo:102 */
-    xor t0, s1, t0                      /* fixsliced.duo:90 */
-    lw s1, 224(sp)                      /* spill fixsliced.duo:72 */
-    xor t1, a1, t1                      /* fixsliced.duo:102 */
-    and a1, a3, a2                      /* fixsliced.duo:72 */
-    sw a5, 260(sp)                      /* spill */
-    sw t0, 16(a0)                       /* memory fixsliced.duo:90 */
-    and t0, a3, a4                      /* fixsliced.duo:72 */
+    lw a3, 260(sp)                      /* spill fixsliced.duo:100 */
+    xor t0, s1, t0                      /* fixsliced.duo:88 */
+    lw s1, 220(sp)                      /* spill fixsliced.duo:70 */
+    xor t1, a1, t1                      /* fixsliced.duo:100 */
+    and a1, a3, a2                      /* fixsliced.duo:70 */
+    sw a5, 256(sp)                      /* spill */
+    sw t0, 16(a0)                       /* memory fixsliced.duo:88 */
+    and t0, a3, a4                      /* fixsliced.duo:70 */
     srli a5, t0, 24
     slli t0, t0, 8
     or t0, a5, t0
     xor t0, a1, t0
-    lw a1, 232(sp)                      /* spill */
+    lw a1, 228(sp)                      /* spill */
     srli a5, t0, 20
     slli t0, t0, 12
     or t0, a5, t0
-    xor t0, a3, t0                      /* fixsliced.duo:103 */
-    lw a3, 240(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, s1                      /* fixsliced.duo:77 */
-    lw a5, 280(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t1, t0                      /* fixsliced.duo:103 */
-    and t2, t0, t2                      /* fixsliced.duo:72 */
+    xor t0, a3, t0                      /* fixsliced.duo:101 */
+    lw a3, 236(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, s1                      /* fixsliced.duo:75 */
+    lw a5, 276(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t1, t0                      /* fixsliced.duo:101 */
+    and t2, t0, t2                      /* fixsliced.duo:70 */
     and s1, t0, a1
     srli a1, s1, 24
     slli s1, s1, 8
@@ -5578,46 +6037,46 @@ duo_inverse_round.19:
     addi a1, zero, 32                   /* control */
     sub a1, a1, a3                      /* control */
     sll a1, s1, a1
-    lw s1, 276(sp)                      /* spill */
+    lw s1, 272(sp)                      /* spill */
     or t2, t2, a1
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    lw a1, 28(sp)                       /* spill fixsliced.duo:72 */
-    xor t2, t2, a5                      /* fixsliced.duo:90 */
-    and a5, t0, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, t2                      /* fixsliced.duo:86 */
+    lw a1, 24(sp)                       /* spill fixsliced.duo:70 */
+    xor t2, t2, a5                      /* fixsliced.duo:88 */
+    and a5, t0, a2                      /* fixsliced.duo:70 */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 204(sp)                      /* spill */
+    sw t1, 200(sp)                      /* spill */
     and t1, t0, a4
-    xor t0, t0, s1                      /* fixsliced.duo:89 */
-    srli s1, t1, 24                     /* fixsliced.duo:72 */
+    xor t0, t0, s1                      /* fixsliced.duo:87 */
+    srli s1, t1, 24                     /* fixsliced.duo:70 */
     slli t1, t1, 8
     or t1, s1, t1
     xor s1, a5, t1
-    lw a5, 24(s0)                       /* memory fixsliced.duo:102 */
-    srli t1, s1, 20                     /* fixsliced.duo:72 */
+    lw a5, 24(s0)                       /* memory fixsliced.duo:100 */
+    srli t1, s1, 20                     /* fixsliced.duo:70 */
     slli s1, s1, 12
     or s1, t1, s1
-    lw t1, 248(sp)                      /* spill fixsliced.duo:102 */
-    xor s1, t2, s1                      /* fixsliced.duo:90 */
-    lw t2, 192(sp)                      /* spill fixsliced.duo:72 */
-    xor a5, a1, a5                      /* fixsliced.duo:102 */
-    lw a1, 236(sp)                      /* spill fixsliced.duo:72 */
-    sw s1, 20(a0)                       /* memory fixsliced.duo:90 */
-    and s1, t1, a2                      /* fixsliced.duo:72 */
+    lw t1, 244(sp)                      /* spill fixsliced.duo:100 */
+    xor s1, t2, s1                      /* fixsliced.duo:88 */
+    lw t2, 188(sp)                      /* spill fixsliced.duo:70 */
+    xor a5, a1, a5                      /* fixsliced.duo:100 */
+    lw a1, 232(sp)                      /* spill fixsliced.duo:70 */
+    sw s1, 20(a0)                       /* memory fixsliced.duo:88 */
+    and s1, t1, a2                      /* fixsliced.duo:70 */
     and a0, t1, a4
-    sw t0, 264(sp)                      /* spill fixsliced.duo:102 */
-    srli t0, a0, 24                     /* fixsliced.duo:72 */
+    sw t0, 260(sp)                      /* spill fixsliced.duo:100 */
+    srli t0, a0, 24                     /* fixsliced.duo:70 */
     slli a0, a0, 8
     or t0, t0, a0
     xor t0, s1, t0
-    lw s1, 232(sp)                      /* spill */
+    lw s1, 228(sp)                      /* spill */
     srli a0, t0, 20
     slli t0, t0, 12
     or t0, a0, t0
-    xor t0, t1, t0                      /* fixsliced.duo:103 */
-    xor t0, t0, t2                      /* fixsliced.duo:77 */
-    lw t1, 260(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, a5, t0                      /* fixsliced.duo:103 */
-    and t2, t0, a1                      /* fixsliced.duo:72 */
+    xor t0, t1, t0                      /* fixsliced.duo:101 */
+    xor t0, t0, t2                      /* fixsliced.duo:75 */
+    lw t1, 256(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, a5, t0                      /* fixsliced.duo:101 */
+    and t2, t0, a1                      /* fixsliced.duo:70 */
     and s1, t0, s1
     srli a0, s1, 24
     slli s1, s1, 8
@@ -5626,47 +6085,47 @@ duo_inverse_round.19:
     srl t2, s1, a3
     addi a0, zero, 32                   /* control */
     sub a3, a0, a3                      /* control */
-    lw a0, 256(sp)                      /* spill */
+    lw a0, 252(sp)                      /* spill */
     sll a3, s1, a3
-    lw s1, 188(sp)                      /* spill */
+    lw s1, 184(sp)                      /* spill */
     or a3, t2, a3
-    lw t2, 200(sp)                      /* spill */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    xor t1, a3, t1                      /* fixsliced.duo:90 */
-    and a3, t0, a2                      /* fixsliced.duo:72 */
-    sw a5, 248(sp)                      /* spill */
+    lw t2, 196(sp)                      /* spill */
+    xor t0, t0, a3                      /* fixsliced.duo:86 */
+    xor t1, a3, t1                      /* fixsliced.duo:88 */
+    and a3, t0, a2                      /* fixsliced.duo:70 */
+    sw a5, 244(sp)                      /* spill */
     and a5, t0, a4
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    srli a0, a5, 24                     /* fixsliced.duo:72 */
+    xor t0, t0, a0                      /* fixsliced.duo:87 */
+    srli a0, a5, 24                     /* fixsliced.duo:70 */
     slli a5, a5, 8
     or a0, a0, a5
     xor a0, a3, a0
-    lw a3, 28(s0)                       /* memory fixsliced.duo:102 */
-    srli a5, a0, 20                     /* fixsliced.duo:72 */
+    lw a3, 28(s0)                       /* memory fixsliced.duo:100 */
+    srli a5, a0, 20                     /* fixsliced.duo:70 */
     slli a0, a0, 12
     or a0, a5, a0
-    lw a5, 208(sp)                      /* spill fixsliced.duo:102 */
-    xor a0, t1, a0                      /* fixsliced.duo:90 */
-    lw t1, 268(sp)                      /* spill fixsliced.duo:72 */
-    xor t2, t2, a3                      /* fixsliced.duo:102 */
-    and a3, a5, a2                      /* fixsliced.duo:72 */
-    sw t0, 260(sp)                      /* spill */
-    sw a0, 24(s1)                       /* memory fixsliced.duo:90 */
-    and t0, a5, a4                      /* fixsliced.duo:72 */
+    lw a5, 204(sp)                      /* spill fixsliced.duo:100 */
+    xor a0, t1, a0                      /* fixsliced.duo:88 */
+    lw t1, 264(sp)                      /* spill fixsliced.duo:70 */
+    xor t2, t2, a3                      /* fixsliced.duo:100 */
+    and a3, a5, a2                      /* fixsliced.duo:70 */
+    sw t0, 256(sp)                      /* spill */
+    sw a0, 24(s1)                       /* memory fixsliced.duo:88 */
+    and t0, a5, a4                      /* fixsliced.duo:70 */
     srli a0, t0, 24
     slli t0, t0, 8
     or t0, a0, t0
     xor t0, a3, t0
-    lw a0, 232(sp)                      /* spill */
+    lw a0, 228(sp)                      /* spill */
     srli a3, t0, 20
     slli t0, t0, 12
     or t0, a3, t0
-    xor t0, a5, t0                      /* fixsliced.duo:103 */
-    lw a3, 240(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, t1                      /* fixsliced.duo:77 */
-    lw a5, 264(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t2, t0                      /* fixsliced.duo:103 */
-    and t1, t0, a1                      /* fixsliced.duo:72 */
+    xor t0, a5, t0                      /* fixsliced.duo:101 */
+    lw a3, 236(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, t1                      /* fixsliced.duo:75 */
+    lw a5, 260(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t2, t0                      /* fixsliced.duo:101 */
+    and t1, t0, a1                      /* fixsliced.duo:70 */
     and a0, t0, a0
     srli a1, a0, 24
     slli a0, a0, 8
@@ -5675,55 +6134,55 @@ duo_inverse_round.19:
     srl a0, t1, a3
     addi a1, zero, 32                   /* control */
     sub a3, a1, a3                      /* control */
-    lw a1, 276(sp)                      /* spill */
+    lw a1, 272(sp)                      /* spill */
     sll a3, t1, a3
-    lw t1, 32(s0)                       /* memory fixsliced.duo:102 */
-    or a3, a0, a3                       /* fixsliced.duo:72 */
-    lw a0, 48(sp)                       /* spill fixsliced.duo:102 */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    xor a3, a3, a5                      /* fixsliced.duo:90 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:72 */
-    sw t2, 200(sp)                      /* spill */
+    lw t1, 32(s0)                       /* memory fixsliced.duo:100 */
+    or a3, a0, a3                       /* fixsliced.duo:70 */
+    lw a0, 44(sp)                       /* spill fixsliced.duo:100 */
+    xor t0, t0, a3                      /* fixsliced.duo:86 */
+    xor a3, a3, a5                      /* fixsliced.duo:88 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:70 */
+    sw t2, 196(sp)                      /* spill */
     and t2, t0, a2
     and a4, t0, a4
-    lw a5, 36(s0)                       /* memory fixsliced.duo:102 */
-    xor t0, t0, a1                      /* fixsliced.duo:89 */
-    sw t0, 208(sp)                      /* spill fixsliced.duo:102 */
-    lw a1, 196(sp)                      /* spill */
+    lw a5, 36(s0)                       /* memory fixsliced.duo:100 */
+    xor t0, t0, a1                      /* fixsliced.duo:87 */
+    sw t0, 204(sp)                      /* spill fixsliced.duo:100 */
+    lw a1, 192(sp)                      /* spill */
     xor t0, a0, t1
-    lw a0, 216(sp)                      /* spill */
-    srli t1, a4, 24                     /* fixsliced.duo:72 */
+    lw a0, 212(sp)                      /* spill */
+    srli t1, a4, 24                     /* fixsliced.duo:70 */
     slli a4, a4, 8
     or t1, t1, a4
     xor t1, t2, t1
-    lw t2, 284(sp)                      /* spill */
+    lw t2, 280(sp)                      /* spill */
     srli a4, t1, 20
     slli t1, t1, 12
     or t1, a4, t1
-    lw a4, 192(sp)                      /* spill */
-    xor t1, a3, t1                      /* fixsliced.duo:90 */
-    xor a1, a1, a5                      /* fixsliced.duo:102 */
-    and a3, a0, a2                      /* fixsliced.duo:72 */
+    lw a4, 188(sp)                      /* spill */
+    xor t1, a3, t1                      /* fixsliced.duo:88 */
+    xor a1, a1, a5                      /* fixsliced.duo:100 */
+    and a3, a0, a2                      /* fixsliced.duo:70 */
     lui s0, 0xf0f1                      /* control */
-    sw t1, 28(s1)                       /* memory fixsliced.duo:90 */
-    addi s0, s0, -241                   /* control fixsliced.duo:72 */
+    sw t1, 28(s1)                       /* memory fixsliced.duo:88 */
+    addi s0, s0, -241                   /* control fixsliced.duo:70 */
     and t1, a0, s0
     srli a5, t1, 24
     slli t1, t1, 8
     or t1, a5, t1
     xor t1, a3, t1
-    lw a3, 236(sp)                      /* spill */
+    lw a3, 232(sp)                      /* spill */
     srli a5, t1, 20
     slli t1, t1, 12
     or t1, a5, t1
-    lw a5, 232(sp)                      /* spill */
-    xor t1, a0, t1                      /* fixsliced.duo:103 */
-    lw a0, 240(sp)                      /* spill fixsliced.duo:72 */
-    xor t1, t1, t2                      /* fixsliced.duo:77 */
+    lw a5, 228(sp)                      /* spill */
+    xor t1, a0, t1                      /* fixsliced.duo:101 */
+    lw a0, 236(sp)                      /* spill fixsliced.duo:70 */
+    xor t1, t1, t2                      /* fixsliced.duo:75 */
     xor t1, t1, a4
-    lw t2, 260(sp)                      /* spill fixsliced.duo:72 */
-    xor t1, t0, t1                      /* fixsliced.duo:103 */
-    and a3, t1, a3                      /* fixsliced.duo:72 */
+    lw t2, 256(sp)                      /* spill fixsliced.duo:70 */
+    xor t1, t0, t1                      /* fixsliced.duo:101 */
+    and a3, t1, a3                      /* fixsliced.duo:70 */
     and a4, t1, a5
     srli a5, a4, 24
     slli a4, a4, 8
@@ -5734,44 +6193,44 @@ duo_inverse_round.19:
     sll a5, a3, a5
     srl a3, a3, a0
     or a3, a3, a5
-    xor t1, t1, a3                      /* fixsliced.duo:88 */
-    xor a3, a3, t2                      /* fixsliced.duo:90 */
-    and t2, t1, a2                      /* fixsliced.duo:72 */
+    xor t1, t1, a3                      /* fixsliced.duo:86 */
+    xor a3, a3, t2                      /* fixsliced.duo:88 */
+    and t2, t1, a2                      /* fixsliced.duo:70 */
     and a5, t1, s0
-    sw t0, 192(sp)                      /* spill */
-    sw t1, 196(sp)                      /* spill */
-    lw t0, 204(sp)                      /* spill */
+    sw t0, 188(sp)                      /* spill */
+    sw t1, 192(sp)                      /* spill */
+    lw t0, 200(sp)                      /* spill */
     srli t1, a5, 24
     slli a5, a5, 8
     or a5, t1, a5
-    lw t1, 224(sp)                      /* spill */
+    lw t1, 220(sp)                      /* spill */
     xor t2, t2, a5
     srli a5, t2, 20
     slli t2, t2, 12
     or t2, a5, t2
-    xor a3, a3, t2                      /* fixsliced.duo:90 */
-    lw a5, 268(sp)                      /* spill fixsliced.duo:72 */
+    xor a3, a3, t2                      /* fixsliced.duo:88 */
+    lw a5, 264(sp)                      /* spill fixsliced.duo:70 */
     and t2, t0, a2
-    sw a3, 32(s1)                       /* memory fixsliced.duo:90 */
-    and s1, t0, s0                      /* fixsliced.duo:72 */
+    sw a3, 32(s1)                       /* memory fixsliced.duo:88 */
+    and s1, t0, s0                      /* fixsliced.duo:70 */
     srli a3, s1, 24
     slli s1, s1, 8
     or s1, a3, s1
     xor s1, t2, s1
-    lw t2, 236(sp)                      /* spill */
+    lw t2, 232(sp)                      /* spill */
     srli a3, s1, 20
     slli s1, s1, 12
     or s1, a3, s1
-    lw a3, 232(sp)                      /* spill */
-    xor t0, t0, s1                      /* fixsliced.duo:103 */
-    xor t0, t0, t1                      /* fixsliced.duo:77 */
-    lw s1, 208(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, a5                      /* fixsliced.duo:77 */
-    xor t0, a1, t0                      /* fixsliced.duo:103 */
-    and t1, t0, t2                      /* fixsliced.duo:72 */
+    lw a3, 228(sp)                      /* spill */
+    xor t0, t0, s1                      /* fixsliced.duo:101 */
+    xor t0, t0, t1                      /* fixsliced.duo:75 */
+    lw s1, 204(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, a5                      /* fixsliced.duo:75 */
+    xor t0, a1, t0                      /* fixsliced.duo:101 */
+    and t1, t0, t2                      /* fixsliced.duo:70 */
     and a5, t0, a3
     sw zero, 0(sp)                      /* clear */
-    sw a1, 204(sp)                      /* spill */
+    sw a1, 200(sp)                      /* spill */
     srli a1, a5, 24
     slli a5, a5, 8
     or a1, a1, a5
@@ -5780,38 +6239,38 @@ duo_inverse_round.19:
     sub a5, a4, a0                      /* control */
     sll t1, t1, a5
     or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, s1                      /* fixsliced.duo:90 */
-    and s1, t0, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, s1                      /* fixsliced.duo:88 */
+    and s1, t0, a2                      /* fixsliced.duo:70 */
     and a1, t0, s0
     srli a5, a1, 24
     slli a1, a1, 8
     or a1, a5, a1
-    lw a5, 188(sp)                      /* spill */
+    lw a5, 184(sp)                      /* spill */
     xor a1, s1, a1
-    lw s1, 248(sp)                      /* spill */
-    sw t0, 208(sp)                      /* spill */
+    lw s1, 244(sp)                      /* spill */
+    sw t0, 204(sp)                      /* spill */
     srli t0, a1, 20
     slli a1, a1, 12
     or t0, t0, a1
-    xor t0, t1, t0                      /* fixsliced.duo:90 */
-    lw t1, 284(sp)                      /* spill fixsliced.duo:72 */
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    lw t1, 280(sp)                      /* spill fixsliced.duo:70 */
     and a1, s1, a2
-    sw t0, 36(a5)                       /* memory fixsliced.duo:90 */
-    and t0, s1, s0                      /* fixsliced.duo:72 */
+    sw t0, 36(a5)                       /* memory fixsliced.duo:88 */
+    and t0, s1, s0                      /* fixsliced.duo:70 */
     srli a5, t0, 24
     slli t0, t0, 8
     or t0, a5, t0
     xor t0, a1, t0
-    lw a1, 244(sp)                      /* spill */
+    lw a1, 240(sp)                      /* spill */
     srli a5, t0, 20
     slli t0, t0, 12
     or t0, a5, t0
-    xor t0, s1, t0                      /* fixsliced.duo:103 */
-    lw s1, 196(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, t1                      /* fixsliced.duo:77 */
-    xor t0, a1, t0                      /* fixsliced.duo:103 */
-    and t1, t0, t2                      /* fixsliced.duo:72 */
+    xor t0, s1, t0                      /* fixsliced.duo:101 */
+    lw s1, 192(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, t1                      /* fixsliced.duo:75 */
+    xor t0, a1, t0                      /* fixsliced.duo:101 */
+    and t1, t0, t2                      /* fixsliced.duo:70 */
     and a1, t0, a3
     srli a5, a1, 24
     slli a1, a1, 8
@@ -5821,38 +6280,38 @@ duo_inverse_round.19:
     sub a5, a4, a0                      /* control */
     sll t1, t1, a5
     or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, s1                      /* fixsliced.duo:90 */
-    and s1, t0, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, s1                      /* fixsliced.duo:88 */
+    and s1, t0, a2                      /* fixsliced.duo:70 */
     and a1, t0, s0
     srli a5, a1, 24
     slli a1, a1, 8
     or a1, a5, a1
-    lw a5, 188(sp)                      /* spill */
+    lw a5, 184(sp)                      /* spill */
     xor a1, s1, a1
-    lw s1, 200(sp)                      /* spill */
-    sw t0, 196(sp)                      /* spill */
+    lw s1, 196(sp)                      /* spill */
+    sw t0, 192(sp)                      /* spill */
     srli t0, a1, 20
     slli a1, a1, 12
     or t0, t0, a1
-    xor t0, t1, t0                      /* fixsliced.duo:90 */
-    and t1, s1, a2                      /* fixsliced.duo:72 */
-    lw a1, 224(sp)                      /* spill */
-    sw t0, 40(a5)                       /* memory fixsliced.duo:90 */
-    and t0, s1, s0                      /* fixsliced.duo:72 */
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    and t1, s1, a2                      /* fixsliced.duo:70 */
+    lw a1, 220(sp)                      /* spill */
+    sw t0, 40(a5)                       /* memory fixsliced.duo:88 */
+    and t0, s1, s0                      /* fixsliced.duo:70 */
     srli a5, t0, 24
     slli t0, t0, 8
     or t0, a5, t0
     xor t0, t1, t0
-    lw t1, 220(sp)                      /* spill */
+    lw t1, 216(sp)                      /* spill */
     srli a5, t0, 20
     slli t0, t0, 12
     or t0, a5, t0
-    xor t0, s1, t0                      /* fixsliced.duo:103 */
-    xor t0, t0, a1                      /* fixsliced.duo:77 */
-    lw s1, 208(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t1, t0                      /* fixsliced.duo:103 */
-    and t1, t0, t2                      /* fixsliced.duo:72 */
+    xor t0, s1, t0                      /* fixsliced.duo:101 */
+    xor t0, t0, a1                      /* fixsliced.duo:75 */
+    lw s1, 204(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t1, t0                      /* fixsliced.duo:101 */
+    and t1, t0, t2                      /* fixsliced.duo:70 */
     and a1, t0, a3
     srli a5, a1, 24
     slli a1, a1, 8
@@ -5862,35 +6321,35 @@ duo_inverse_round.19:
     sub a5, a4, a0                      /* control */
     sll t1, t1, a5
     or t1, a1, t1
-    xor t0, t0, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, s1                      /* fixsliced.duo:90 */
-    and s1, t0, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, s1                      /* fixsliced.duo:88 */
+    and s1, t0, a2                      /* fixsliced.duo:70 */
     and a1, t0, s0
     srli a5, a1, 24
     slli a1, a1, 8
     or a1, a5, a1
-    lw a5, 188(sp)                      /* spill */
+    lw a5, 184(sp)                      /* spill */
     xor a1, s1, a1
-    lw s1, 192(sp)                      /* spill */
-    sw t0, 200(sp)                      /* spill */
+    lw s1, 188(sp)                      /* spill */
+    sw t0, 196(sp)                      /* spill */
     srli t0, a1, 20
     slli a1, a1, 12
     or t0, t0, a1
-    xor t0, t1, t0                      /* fixsliced.duo:90 */
-    and t1, s1, a2                      /* fixsliced.duo:72 */
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    and t1, s1, a2                      /* fixsliced.duo:70 */
     and a1, s1, s0
-    sw t0, 44(a5)                       /* memory fixsliced.duo:90 */
-    srli t0, a1, 24                     /* fixsliced.duo:72 */
+    sw t0, 44(a5)                       /* memory fixsliced.duo:88 */
+    srli t0, a1, 24                     /* fixsliced.duo:70 */
     slli a1, a1, 8
     or a1, t0, a1
-    lw t0, 212(sp)                      /* spill */
+    lw t0, 208(sp)                      /* spill */
     xor t1, t1, a1
     srli a1, t1, 20
     slli t1, t1, 12
     or t1, a1, t1
-    xor t1, s1, t1                      /* fixsliced.duo:103 */
-    lw s1, 252(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, t1                      /* fixsliced.duo:103 */
+    xor t1, s1, t1                      /* fixsliced.duo:101 */
+    lw s1, 248(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, t1                      /* fixsliced.duo:101 */
     sw t0, 8(sp)                        /* spill */
     mv s1, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -5904,8 +6363,8 @@ duo_inverse_round.19:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
     lw t0, 8(sp)                        /* spill */
-    lw s1, 252(sp)                      /* spill */
-    lw a1, 196(sp)                      /* spill fixsliced.duo:72 */
+    lw s1, 248(sp)                      /* spill */
+    lw a1, 192(sp)                      /* spill fixsliced.duo:70 */
     and t1, t0, t2
     and t2, t0, a3
     srli a3, t2, 24
@@ -5915,54 +6374,54 @@ duo_inverse_round.19:
     srl t2, t1, a0
     sub a3, a4, a0                      /* control */
     sll a3, t1, a3
-    lw t1, 204(sp)                      /* spill */
+    lw t1, 200(sp)                      /* spill */
     or t2, t2, a3
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    xor s1, s1, t0                      /* fixsliced.duo:90 */
+    xor t0, t0, t2                      /* fixsliced.duo:86 */
+    xor s1, s1, t0                      /* fixsliced.duo:88 */
     xor a1, t2, a1
-    and t2, t0, a2                      /* fixsliced.duo:72 */
+    and t2, t0, a2                      /* fixsliced.duo:70 */
     and t0, t0, s0
     srli a3, t0, 24
     slli t0, t0, 8
     or t0, a3, t0
-    lw a3, 228(sp)                      /* spill */
+    lw a3, 224(sp)                      /* spill */
     xor t0, t2, t0
     srli t2, t0, 20
     slli t0, t0, 12
     or t0, t2, t0
-    xor t0, a1, t0                      /* fixsliced.duo:90 */
-    lw t2, 236(sp)                      /* spill fixsliced.duo:72 */
+    xor t0, a1, t0                      /* fixsliced.duo:88 */
+    lw t2, 232(sp)                      /* spill fixsliced.duo:70 */
     and a1, a2, t1
-    sw t0, 48(a5)                       /* memory fixsliced.duo:90 */
-    and t0, t1, s0                      /* fixsliced.duo:72 */
+    sw t0, 48(a5)                       /* memory fixsliced.duo:88 */
+    and t0, t1, s0                      /* fixsliced.duo:70 */
     srli a5, t0, 24
     slli t0, t0, 8
     or t0, a5, t0
     xor t0, a1, t0
-    lw a1, 232(sp)                      /* spill */
+    lw a1, 228(sp)                      /* spill */
     srli a5, t0, 20
     slli t0, t0, 12
     or t0, a5, t0
-    lw a5, 272(sp)                      /* spill */
-    xor t0, t1, t0                      /* fixsliced.duo:103 */
-    lw t1, 200(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, a3, t0                      /* fixsliced.duo:103 */
-    and t2, t0, t2                      /* fixsliced.duo:72 */
+    lw a5, 268(sp)                      /* spill */
+    xor t0, t1, t0                      /* fixsliced.duo:101 */
+    lw t1, 196(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, a3, t0                      /* fixsliced.duo:101 */
+    and t2, t0, t2                      /* fixsliced.duo:70 */
     and a1, t0, a1
     srli a3, a1, 24
     slli a1, a1, 8
     or a1, a3, a1
     xor a1, t2, a1
-    lw t2, 188(sp)                      /* spill */
+    lw t2, 184(sp)                      /* spill */
     srl a3, a1, a0
     sub a0, a4, a0                      /* control */
     sll a0, a1, a0
-    lw a1, 256(sp)                      /* spill */
+    lw a1, 252(sp)                      /* spill */
     or a0, a3, a0
-    xor t0, t0, a0                      /* fixsliced.duo:88 */
-    xor a5, a5, t0                      /* fixsliced.duo:90 */
+    xor t0, t0, a0                      /* fixsliced.duo:86 */
+    xor a5, a5, t0                      /* fixsliced.duo:88 */
     xor t1, a0, t1
-    and a0, t0, a2                      /* fixsliced.duo:72 */
+    and a0, t0, a2                      /* fixsliced.duo:70 */
     and t0, t0, s0
     srli a3, t0, 24
     slli t0, t0, 8
@@ -5971,8 +6430,8 @@ duo_inverse_round.19:
     srli a0, t0, 20
     slli t0, t0, 12
     or t0, a0, t0
-    xor t0, t1, t0                      /* fixsliced.duo:90 */
-    and t1, a1, a2                      /* fixsliced.duo:72 */
+    xor t0, t1, t0                      /* fixsliced.duo:88 */
+    and t1, a1, a2                      /* fixsliced.duo:70 */
     and a0, a1, s0
     srli a1, a0, 24
     slli a0, a0, 8
@@ -5981,12 +6440,12 @@ duo_inverse_round.19:
     srli a0, t1, 20
     slli t1, t1, 12
     or t1, a0, t1
-    xor t1, s1, t1                      /* fixsliced.duo:90 */
+    xor t1, s1, t1                      /* fixsliced.duo:88 */
     sw t1, 56(t2)                       /* memory */
-    lw s1, 0(sp)                        /* clear fixsliced.duo:72 */
-    lw s1, 276(sp)                      /* spill */
-    sw t0, 52(t2)                       /* memory fixsliced.duo:90 */
-    and t0, s1, a2                      /* fixsliced.duo:72 */
+    lw s1, 0(sp)                        /* clear fixsliced.duo:70 */
+    lw s1, 272(sp)                      /* spill */
+    sw t0, 52(t2)                       /* memory fixsliced.duo:88 */
+    and t0, s1, a2                      /* fixsliced.duo:70 */
     and t1, s1, s0
     srli s1, t1, 24
     slli t1, t1, 8
@@ -5995,283 +6454,283 @@ duo_inverse_round.19:
     srli t1, t0, 20
     slli t0, t0, 12
     or t0, t1, t0
-    xor t0, a5, t0                      /* fixsliced.duo:90 */
+    xor t0, a5, t0                      /* fixsliced.duo:88 */
     sw t0, 60(t2)                       /* memory */
-    lw s0, 184(sp)                      /* spill */
+    lw s0, 180(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.19, . - duo_inverse_round.19
-    duo_record duo_inverse_round.19, "routine"
+    .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
+    .type duo_inverse_round.21, %function
+duo_inverse_round.21:
     or zero, zero, zero                 /* clear */
-    sw t0, 184(sp)                      /* spill */
-    sw a2, 188(sp)                      /* spill */
-    sw t1, 192(sp)                      /* spill */
+    sw t0, 180(sp)                      /* spill */
+    sw a2, 184(sp)                      /* spill */
+    sw t1, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a3, 40(sp)                       /* spill */
-    sw a4, 196(sp)                      /* spill fixsliced.duo:102 */
+    lw a3, 36(sp)                       /* spill */
+    sw a4, 192(sp)                      /* spill fixsliced.duo:100 */
     lw a5, 0(s0)                        /* memory */
-    lw a2, 192(sp)                      /* spill */
-    sw t2, 200(sp)                      /* spill fixsliced.duo:70 */
-    lw a4, 44(sp)                       /* spill */
-    xor t2, a3, a5                      /* fixsliced.duo:102 */
+    lw a2, 188(sp)                      /* spill */
+    sw t2, 196(sp)                      /* spill fixsliced.duo:68 */
+    lw a4, 40(sp)                       /* spill */
+    xor t2, a3, a5                      /* fixsliced.duo:100 */
     lw a3, 48(s0)                       /* memory */
-    sw a1, 208(sp)                      /* spill fixsliced.duo:71 */
+    sw a1, 204(sp)                      /* spill fixsliced.duo:69 */
     or zero, zero, zero                 /* clear */
-    lui a1, %hi(duo_table.2)            /* control */
+    lui a1, %hi(duo_table.4)            /* control */
     or zero, zero, zero                 /* clear */
-    addi a1, a1, %lo(duo_table.2)       /* control */
-    or zero, zero, zero                 /* clear fixsliced.duo:102 */
+    addi a1, a1, %lo(duo_table.4)       /* control */
+    or zero, zero, zero                 /* clear fixsliced.duo:100 */
     xor a3, a4, a3
-    srli a4, a3, 16                     /* fixsliced.duo:70 */
+    srli a4, a3, 16                     /* fixsliced.duo:68 */
     slli a5, a3, 16
     or a4, a4, a5
-    xor a4, a3, a4                      /* fixsliced.duo:103 */
+    xor a4, a3, a4                      /* fixsliced.duo:101 */
     xor a5, t2, a4
-    sw a3, 204(sp)                      /* spill fixsliced.duo:71 */
+    sw a3, 200(sp)                      /* spill fixsliced.duo:69 */
     slli a3, a2, 2                      /* control */
     add a3, a1, a3                      /* control */
     lw a1, 0(a3)                        /* memory */
-    sw a0, 220(sp)                      /* spill fixsliced.duo:72 */
-    lw a3, 60(sp)                       /* spill */
+    sw a0, 216(sp)                      /* spill fixsliced.duo:70 */
+    lw a3, 56(sp)                       /* spill */
     slli a2, a2, 1                      /* control */
     addi a2, a2, 8                      /* control */
     not a0, a1                          /* control */
-    sw t2, 192(sp)                      /* spill */
+    sw t2, 188(sp)                      /* spill */
     and t2, a5, a0
-    sw s1, 212(sp)                      /* spill */
+    sw s1, 208(sp)                      /* spill */
     and s1, a5, a1
-    sw a4, 216(sp)                      /* spill */
+    sw a4, 212(sp)                      /* spill */
     srli a4, s1, 24
     slli s1, s1, 8
     or s1, a4, s1
     xor t2, t2, s1
     srl s1, t2, a2
     addi a4, zero, 32                   /* control */
-    sw t1, 224(sp)                      /* spill */
+    sw t1, 220(sp)                      /* spill */
     sub t1, a4, a2                      /* control */
     sll t1, t2, t1
-    lw t2, 56(sp)                       /* spill */
+    lw t2, 52(sp)                       /* spill */
     or t1, s1, t1
-    xor s1, a5, t1                      /* fixsliced.duo:88 */
-    lw a5, 56(s0)                       /* memory fixsliced.duo:102 */
-    sw t0, 228(sp)                      /* spill fixsliced.duo:70 */
-    sub t0, a4, a2                      /* control fixsliced.duo:72 */
-    lw a4, 40(s0)                       /* memory fixsliced.duo:102 */
+    xor s1, a5, t1                      /* fixsliced.duo:86 */
+    lw a5, 56(s0)                       /* memory fixsliced.duo:100 */
+    sw t0, 224(sp)                      /* spill fixsliced.duo:68 */
+    sub t0, a4, a2                      /* control fixsliced.duo:70 */
+    lw a4, 40(s0)                       /* memory fixsliced.duo:100 */
     xor a3, a3, a5
-    sw a3, 236(sp)                      /* spill fixsliced.duo:72 */
-    xor t2, t2, a4                      /* fixsliced.duo:102 */
-    srli a4, t2, 16                     /* fixsliced.duo:70 */
+    sw a3, 232(sp)                      /* spill fixsliced.duo:70 */
+    xor t2, t2, a4                      /* fixsliced.duo:100 */
+    srli a4, t2, 16                     /* fixsliced.duo:68 */
     slli a5, t2, 16
     or a4, a4, a5
-    xor a4, t2, a4                      /* fixsliced.duo:103 */
+    xor a4, t2, a4                      /* fixsliced.duo:101 */
     xor a3, a3, a4
-    and a4, a3, a0                      /* fixsliced.duo:72 */
+    and a4, a3, a0                      /* fixsliced.duo:70 */
     and a5, a3, a1
-    sw t2, 232(sp)                      /* spill */
+    sw t2, 228(sp)                      /* spill */
     srli t2, a5, 24
     slli a5, a5, 8
     or t2, t2, a5
     xor t2, a4, t2
-    lw a4, 188(sp)                      /* spill fixsliced.duo:84 */
-    srl a5, t2, a2                      /* fixsliced.duo:72 */
+    lw a4, 184(sp)                      /* spill fixsliced.duo:82 */
+    srl a5, t2, a2                      /* fixsliced.duo:70 */
     sll t0, t2, t0
     or t0, a5, t0
-    lw t2, 228(sp)                      /* spill fixsliced.duo:70 */
-    xor a3, a3, t0                      /* fixsliced.duo:84 */
-    xor t1, t1, a3                      /* fixsliced.duo:90 */
-    srli a5, s1, 16                     /* fixsliced.duo:70 */
-    sw t0, 240(sp)                      /* spill */
+    lw t2, 224(sp)                      /* spill fixsliced.duo:68 */
+    xor a3, a3, t0                      /* fixsliced.duo:82 */
+    xor t1, t1, a3                      /* fixsliced.duo:88 */
+    srli a5, s1, 16                     /* fixsliced.duo:68 */
+    sw t0, 236(sp)                      /* spill */
     slli t0, s1, 16
     or t0, a5, t0
-    lw a5, 64(sp)                       /* spill fixsliced.duo:90 */
+    lw a5, 60(sp)                       /* spill fixsliced.duo:88 */
     xor t0, t1, t0
-    lw t1, 4(s0)                        /* memory fixsliced.duo:102 */
-    sw t0, 0(a4)                        /* memory fixsliced.duo:90 */
-    xor t0, s1, a3                      /* fixsliced.duo:89 */
-    lw s1, 52(s0)                       /* memory fixsliced.duo:102 */
+    lw t1, 4(s0)                        /* memory fixsliced.duo:100 */
+    sw t0, 0(a4)                        /* memory fixsliced.duo:88 */
+    xor t0, s1, a3                      /* fixsliced.duo:87 */
+    lw s1, 52(s0)                       /* memory fixsliced.duo:100 */
     xor t1, t2, t1
-    lw t2, 224(sp)                      /* spill fixsliced.duo:72 */
-    sw zero, 256(sp)                    /* clear */
-    sw t0, 256(sp)                      /* spill */
-    lw a4, 220(sp)                      /* spill */
-    xor t0, a5, s1                      /* fixsliced.duo:102 */
-    srli s1, t0, 16                     /* fixsliced.duo:70 */
+    lw t2, 220(sp)                      /* spill fixsliced.duo:70 */
+    sw zero, 252(sp)                    /* clear */
+    sw t0, 252(sp)                      /* spill */
+    lw a4, 216(sp)                      /* spill */
+    xor t0, a5, s1                      /* fixsliced.duo:100 */
+    srli s1, t0, 16                     /* fixsliced.duo:68 */
     slli a5, t0, 16
     or s1, s1, a5
-    xor s1, t0, s1                      /* fixsliced.duo:103 */
+    xor s1, t0, s1                      /* fixsliced.duo:101 */
     xor a5, t1, s1
-    sw t0, 228(sp)                      /* spill fixsliced.duo:72 */
+    sw t0, 224(sp)                      /* spill fixsliced.duo:70 */
     and t0, a5, a0
-    sw t1, 244(sp)                      /* spill */
+    sw t1, 240(sp)                      /* spill */
     and t1, a5, a1
-    sw a3, 248(sp)                      /* spill */
+    sw a3, 244(sp)                      /* spill */
     srli a3, t1, 24
     slli t1, t1, 8
     or t1, a3, t1
     xor t0, t0, t1
     srl t1, t0, a2
     addi a3, zero, 32                   /* control */
-    sw s1, 252(sp)                      /* spill */
+    sw s1, 248(sp)                      /* spill */
     sub s1, a3, a2                      /* control */
     sll t0, t0, s1
     or t0, t1, t0
-    lw t1, 60(s0)                       /* memory fixsliced.duo:102 */
-    xor s1, a5, t0                      /* fixsliced.duo:88 */
-    lw a5, 44(s0)                       /* memory fixsliced.duo:102 */
-    sub a3, a3, a2                      /* control fixsliced.duo:72 */
-    xor t1, t2, t1                      /* fixsliced.duo:102 */
-    sw t1, 224(sp)                      /* spill fixsliced.duo:72 */
-    xor t2, a4, a5                      /* fixsliced.duo:102 */
-    srli a4, t2, 16                     /* fixsliced.duo:70 */
+    lw t1, 60(s0)                       /* memory fixsliced.duo:100 */
+    xor s1, a5, t0                      /* fixsliced.duo:86 */
+    lw a5, 44(s0)                       /* memory fixsliced.duo:100 */
+    sub a3, a3, a2                      /* control fixsliced.duo:70 */
+    xor t1, t2, t1                      /* fixsliced.duo:100 */
+    sw t1, 220(sp)                      /* spill fixsliced.duo:70 */
+    xor t2, a4, a5                      /* fixsliced.duo:100 */
+    srli a4, t2, 16                     /* fixsliced.duo:68 */
     slli a5, t2, 16
     or a4, a4, a5
-    xor a4, t2, a4                      /* fixsliced.duo:103 */
+    xor a4, t2, a4                      /* fixsliced.duo:101 */
     xor t1, t1, a4
-    and a4, t1, a0                      /* fixsliced.duo:72 */
+    and a4, t1, a0                      /* fixsliced.duo:70 */
     and a5, t1, a1
-    sw t2, 220(sp)                      /* spill */
+    sw t2, 216(sp)                      /* spill */
     srli t2, a5, 24
     slli a5, a5, 8
     or t2, t2, a5
     xor t2, a4, t2
-    lw a4, 188(sp)                      /* spill fixsliced.duo:84 */
-    srl a5, t2, a2                      /* fixsliced.duo:72 */
+    lw a4, 184(sp)                      /* spill fixsliced.duo:82 */
+    srl a5, t2, a2                      /* fixsliced.duo:70 */
     sll t2, t2, a3
     or a3, a5, t2
-    lw a5, 32(sp)                       /* spill fixsliced.duo:70 */
-    xor t1, t1, a3                      /* fixsliced.duo:84 */
-    xor t2, t0, t1                      /* fixsliced.duo:90 */
-    srli t0, s1, 16                     /* fixsliced.duo:70 */
-    sw a3, 260(sp)                      /* spill */
+    lw a5, 28(sp)                       /* spill fixsliced.duo:68 */
+    xor t1, t1, a3                      /* fixsliced.duo:82 */
+    xor t2, t0, t1                      /* fixsliced.duo:88 */
+    srli t0, s1, 16                     /* fixsliced.duo:68 */
+    sw a3, 256(sp)                      /* spill */
     slli a3, s1, 16
     or a3, t0, a3
-    lw t0, 236(sp)                      /* spill */
-    xor t2, t2, a3                      /* fixsliced.duo:90 */
-    xor s1, s1, t1                      /* fixsliced.duo:89 */
-    lw a3, 8(s0)                        /* memory fixsliced.duo:102 */
-    sw t2, 4(a4)                        /* memory fixsliced.duo:90 */
-    sw t1, 264(sp)                      /* spill fixsliced.duo:70 */
-    lw t2, 216(sp)                      /* spill fixsliced.duo:102 */
+    lw t0, 232(sp)                      /* spill */
+    xor t2, t2, a3                      /* fixsliced.duo:88 */
+    xor s1, s1, t1                      /* fixsliced.duo:87 */
+    lw a3, 8(s0)                        /* memory fixsliced.duo:100 */
+    sw t2, 4(a4)                        /* memory fixsliced.duo:88 */
+    sw t1, 260(sp)                      /* spill fixsliced.duo:68 */
+    lw t2, 212(sp)                      /* spill fixsliced.duo:100 */
     xor a3, a5, a3
-    srli t1, t0, 16                     /* fixsliced.duo:70 */
+    srli t1, t0, 16                     /* fixsliced.duo:68 */
     slli a5, t0, 16
     or t1, t1, a5
-    xor t0, t0, t1                      /* fixsliced.duo:103 */
-    xor t1, t0, t2                      /* fixsliced.duo:77 */
-    xor t1, a3, t1                      /* fixsliced.duo:103 */
-    and t2, t1, a0                      /* fixsliced.duo:72 */
+    xor t0, t0, t1                      /* fixsliced.duo:101 */
+    xor t1, t0, t2                      /* fixsliced.duo:75 */
+    xor t1, a3, t1                      /* fixsliced.duo:101 */
+    and t2, t1, a0                      /* fixsliced.duo:70 */
     and a5, t1, a1
-    sw a3, 236(sp)                      /* spill */
+    sw a3, 232(sp)                      /* spill */
     srli a3, a5, 24
     slli a5, a5, 8
     or a3, a3, a5
     xor a3, t2, a3
-    lw t2, 256(sp)                      /* spill */
+    lw t2, 252(sp)                      /* spill */
     srl a5, a3, a2
-    sw zero, 268(sp)                    /* clear */
-    sw t0, 268(sp)                      /* spill */
+    sw zero, 264(sp)                    /* clear */
+    sw t0, 264(sp)                      /* spill */
     addi t0, zero, 32                   /* control */
-    sw s1, 272(sp)                      /* spill */
+    sw s1, 268(sp)                      /* spill */
     sub s1, t0, a2                      /* control */
     sll s1, a3, s1
     or s1, a5, s1
-    lw a3, 212(sp)                      /* spill fixsliced.duo:70 */
-    xor t1, t1, s1                      /* fixsliced.duo:88 */
-    xor s1, s1, t2                      /* fixsliced.duo:90 */
-    srli t2, t1, 16                     /* fixsliced.duo:70 */
+    lw a3, 208(sp)                      /* spill fixsliced.duo:68 */
+    xor t1, t1, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    srli t2, t1, 16                     /* fixsliced.duo:68 */
     slli a5, t1, 16
     or a5, t2, a5
-    lw t2, 224(sp)                      /* spill */
-    xor s1, s1, a5                      /* fixsliced.duo:90 */
-    sw t1, 256(sp)                      /* spill fixsliced.duo:70 */
-    lw a5, 12(s0)                       /* memory fixsliced.duo:102 */
-    sw s1, 8(a4)                        /* memory fixsliced.duo:90 */
-    lw t1, 252(sp)                      /* spill fixsliced.duo:102 */
-    srli s1, t2, 16                     /* fixsliced.duo:70 */
-    xor a3, a3, a5                      /* fixsliced.duo:102 */
-    slli a5, t2, 16                     /* fixsliced.duo:70 */
+    lw t2, 220(sp)                      /* spill */
+    xor s1, s1, a5                      /* fixsliced.duo:88 */
+    sw t1, 252(sp)                      /* spill fixsliced.duo:68 */
+    lw a5, 12(s0)                       /* memory fixsliced.duo:100 */
+    sw s1, 8(a4)                        /* memory fixsliced.duo:88 */
+    lw t1, 248(sp)                      /* spill fixsliced.duo:100 */
+    srli s1, t2, 16                     /* fixsliced.duo:68 */
+    xor a3, a3, a5                      /* fixsliced.duo:100 */
+    slli a5, t2, 16                     /* fixsliced.duo:68 */
     or s1, s1, a5
-    xor s1, t2, s1                      /* fixsliced.duo:103 */
-    xor t1, s1, t1                      /* fixsliced.duo:77 */
-    xor t1, a3, t1                      /* fixsliced.duo:103 */
-    and t2, t1, a0                      /* fixsliced.duo:72 */
+    xor s1, t2, s1                      /* fixsliced.duo:101 */
+    xor t1, s1, t1                      /* fixsliced.duo:75 */
+    xor t1, a3, t1                      /* fixsliced.duo:101 */
+    and t2, t1, a0                      /* fixsliced.duo:70 */
     and a5, t1, a1
-    sw s1, 224(sp)                      /* spill */
+    sw s1, 220(sp)                      /* spill */
     srli s1, a5, 24
     slli a5, a5, 8
     or s1, s1, a5
     xor s1, t2, s1
-    lw t2, 272(sp)                      /* spill */
+    lw t2, 268(sp)                      /* spill */
     srl a5, s1, a2
-    sw a3, 212(sp)                      /* spill */
+    sw a3, 208(sp)                      /* spill */
     sub a3, t0, a2                      /* control */
     sll s1, s1, a3
     or s1, a5, s1
-    lw a3, 52(sp)                       /* spill fixsliced.duo:70 */
-    xor t1, t1, s1                      /* fixsliced.duo:88 */
-    xor s1, s1, t2                      /* fixsliced.duo:90 */
-    srli t2, t1, 16                     /* fixsliced.duo:70 */
+    lw a3, 48(sp)                       /* spill fixsliced.duo:68 */
+    xor t1, t1, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    srli t2, t1, 16                     /* fixsliced.duo:68 */
     slli a5, t1, 16
     or a5, t2, a5
-    lw t2, 192(sp)                      /* spill */
-    xor s1, s1, a5                      /* fixsliced.duo:90 */
-    sw t1, 272(sp)                      /* spill fixsliced.duo:70 */
-    lw a5, 16(s0)                       /* memory fixsliced.duo:102 */
-    sw s1, 12(a4)                       /* memory fixsliced.duo:90 */
-    lw t1, 268(sp)                      /* spill fixsliced.duo:102 */
-    srli s1, t2, 16                     /* fixsliced.duo:70 */
-    xor a3, a3, a5                      /* fixsliced.duo:102 */
-    slli a5, t2, 16                     /* fixsliced.duo:70 */
+    lw t2, 188(sp)                      /* spill */
+    xor s1, s1, a5                      /* fixsliced.duo:88 */
+    sw t1, 268(sp)                      /* spill fixsliced.duo:68 */
+    lw a5, 16(s0)                       /* memory fixsliced.duo:100 */
+    sw s1, 12(a4)                       /* memory fixsliced.duo:88 */
+    lw t1, 264(sp)                      /* spill fixsliced.duo:100 */
+    srli s1, t2, 16                     /* fixsliced.duo:68 */
+    xor a3, a3, a5                      /* fixsliced.duo:100 */
+    slli a5, t2, 16                     /* fixsliced.duo:68 */
     or s1, s1, a5
-    xor s1, t2, s1                      /* fixsliced.duo:103 */
-    xor s1, s1, t1                      /* fixsliced.duo:77 */
-    xor s1, a3, s1                      /* fixsliced.duo:103 */
-    and t1, s1, a0                      /* fixsliced.duo:72 */
+    xor s1, t2, s1                      /* fixsliced.duo:101 */
+    xor s1, s1, t1                      /* fixsliced.duo:75 */
+    xor s1, a3, s1                      /* fixsliced.duo:101 */
+    and t1, s1, a0                      /* fixsliced.duo:70 */
     and t2, s1, a1
     srli a5, t2, 24
     slli t2, t2, 8
     or t2, a5, t2
     xor t1, t1, t2
-    lw a5, 256(sp)                      /* spill */
+    lw a5, 252(sp)                      /* spill */
     srl t2, t1, a2
     sub t0, t0, a2                      /* control */
     sll t0, t1, t0
     or t0, t2, t0
-    lw t1, 248(sp)                      /* spill fixsliced.duo:90 */
-    xor t2, s1, t0                      /* fixsliced.duo:88 */
-    lw s1, 208(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, t0, a5                      /* fixsliced.duo:90 */
-    srli a5, t2, 16                     /* fixsliced.duo:70 */
-    sw a3, 192(sp)                      /* spill fixsliced.duo:72 */
-    slli a3, t2, 16                     /* fixsliced.duo:70 */
+    lw t1, 244(sp)                      /* spill fixsliced.duo:88 */
+    xor t2, s1, t0                      /* fixsliced.duo:86 */
+    lw s1, 204(sp)                      /* spill fixsliced.duo:68 */
+    xor t0, t0, a5                      /* fixsliced.duo:88 */
+    srli a5, t2, 16                     /* fixsliced.duo:68 */
+    sw a3, 188(sp)                      /* spill fixsliced.duo:70 */
+    slli a3, t2, 16                     /* fixsliced.duo:68 */
     or a3, a5, a3
-    lw a5, 244(sp)                      /* spill */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    xor t1, t2, t1                      /* fixsliced.duo:89 */
-    lw t2, 20(s0)                       /* memory fixsliced.duo:102 */
-    lw a3, 224(sp)                      /* spill */
-    sw t0, 16(a4)                       /* memory fixsliced.duo:90 */
-    srli t0, a5, 16                     /* fixsliced.duo:70 */
-    xor t2, s1, t2                      /* fixsliced.duo:102 */
-    sw t1, 244(sp)                      /* spill fixsliced.duo:72 */
-    lw s1, 272(sp)                      /* spill */
-    slli t1, a5, 16                     /* fixsliced.duo:70 */
+    lw a5, 240(sp)                      /* spill */
+    xor t0, t0, a3                      /* fixsliced.duo:88 */
+    xor t1, t2, t1                      /* fixsliced.duo:87 */
+    lw t2, 20(s0)                       /* memory fixsliced.duo:100 */
+    lw a3, 220(sp)                      /* spill */
+    sw t0, 16(a4)                       /* memory fixsliced.duo:88 */
+    srli t0, a5, 16                     /* fixsliced.duo:68 */
+    xor t2, s1, t2                      /* fixsliced.duo:100 */
+    sw t1, 240(sp)                      /* spill fixsliced.duo:70 */
+    lw s1, 268(sp)                      /* spill */
+    slli t1, a5, 16                     /* fixsliced.duo:68 */
     or t0, t0, t1
-    xor t0, a5, t0                      /* fixsliced.duo:103 */
-    xor t0, t0, a3                      /* fixsliced.duo:77 */
-    xor t0, t2, t0                      /* fixsliced.duo:103 */
-    and a3, t0, a0                      /* fixsliced.duo:72 */
+    xor t0, a5, t0                      /* fixsliced.duo:101 */
+    xor t0, t0, a3                      /* fixsliced.duo:75 */
+    xor t0, t2, t0                      /* fixsliced.duo:101 */
+    and a3, t0, a0                      /* fixsliced.duo:70 */
     and t1, t0, a1
     srli a5, t1, 24
     slli t1, t1, 8
@@ -6282,31 +6741,31 @@ duo_inverse_round.20:
     sub a5, a5, a2                      /* control */
     sll a3, a3, a5
     or a3, t1, a3
-    lw t1, 264(sp)                      /* spill fixsliced.duo:90 */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    lw a5, 28(sp)                       /* spill fixsliced.duo:70 */
-    xor s1, a3, s1                      /* fixsliced.duo:90 */
-    srli a3, t0, 16                     /* fixsliced.duo:70 */
-    sw t2, 208(sp)                      /* spill fixsliced.duo:72 */
-    slli t2, t0, 16                     /* fixsliced.duo:70 */
+    lw t1, 260(sp)                      /* spill fixsliced.duo:88 */
+    xor t0, t0, a3                      /* fixsliced.duo:86 */
+    lw a5, 24(sp)                       /* spill fixsliced.duo:68 */
+    xor s1, a3, s1                      /* fixsliced.duo:88 */
+    srli a3, t0, 16                     /* fixsliced.duo:68 */
+    sw t2, 204(sp)                      /* spill fixsliced.duo:70 */
+    slli t2, t0, 16                     /* fixsliced.duo:68 */
     or t2, a3, t2
-    lw a3, 236(sp)                      /* spill */
-    xor s1, s1, t2                      /* fixsliced.duo:90 */
-    xor t1, t0, t1                      /* fixsliced.duo:89 */
-    lw t0, 24(s0)                       /* memory fixsliced.duo:102 */
-    lw t2, 216(sp)                      /* spill */
-    sw s1, 20(a4)                       /* memory fixsliced.duo:90 */
-    srli s1, a3, 16                     /* fixsliced.duo:70 */
-    xor t0, a5, t0                      /* fixsliced.duo:102 */
-    slli a5, a3, 16                     /* fixsliced.duo:70 */
+    lw a3, 232(sp)                      /* spill */
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    xor t1, t0, t1                      /* fixsliced.duo:87 */
+    lw t0, 24(s0)                       /* memory fixsliced.duo:100 */
+    lw t2, 212(sp)                      /* spill */
+    sw s1, 20(a4)                       /* memory fixsliced.duo:88 */
+    srli s1, a3, 16                     /* fixsliced.duo:68 */
+    xor t0, a5, t0                      /* fixsliced.duo:100 */
+    slli a5, a3, 16                     /* fixsliced.duo:68 */
     or s1, s1, a5
-    xor s1, a3, s1                      /* fixsliced.duo:103 */
-    lw a3, 244(sp)                      /* spill fixsliced.duo:72 */
-    xor s1, s1, t2                      /* fixsliced.duo:77 */
-    xor s1, t0, s1                      /* fixsliced.duo:103 */
-    and t2, s1, a0                      /* fixsliced.duo:72 */
+    xor s1, a3, s1                      /* fixsliced.duo:101 */
+    lw a3, 240(sp)                      /* spill fixsliced.duo:70 */
+    xor s1, s1, t2                      /* fixsliced.duo:75 */
+    xor s1, t0, s1                      /* fixsliced.duo:101 */
+    and t2, s1, a0                      /* fixsliced.duo:70 */
     and a5, s1, a1
-    sw t0, 236(sp)                      /* spill */
+    sw t0, 232(sp)                      /* spill */
     srli t0, a5, 24
     slli a5, a5, 8
     or t0, t0, a5
@@ -6316,30 +6775,30 @@ duo_inverse_round.20:
     sub a5, a5, a2                      /* control */
     sll t0, t0, a5
     or t0, t2, t0
-    lw t2, 248(sp)                      /* spill fixsliced.duo:90 */
-    xor s1, s1, t0                      /* fixsliced.duo:88 */
-    lw a5, 200(sp)                      /* spill fixsliced.duo:70 */
-    xor t0, a3, t0                      /* fixsliced.duo:90 */
-    srli a3, s1, 16                     /* fixsliced.duo:70 */
-    sw t1, 256(sp)                      /* spill fixsliced.duo:72 */
-    slli t1, s1, 16                     /* fixsliced.duo:70 */
+    lw t2, 244(sp)                      /* spill fixsliced.duo:88 */
+    xor s1, s1, t0                      /* fixsliced.duo:86 */
+    lw a5, 196(sp)                      /* spill fixsliced.duo:68 */
+    xor t0, a3, t0                      /* fixsliced.duo:88 */
+    srli a3, s1, 16                     /* fixsliced.duo:68 */
+    sw t1, 252(sp)                      /* spill fixsliced.duo:70 */
+    slli t1, s1, 16                     /* fixsliced.duo:68 */
     or t1, a3, t1
-    lw a3, 212(sp)                      /* spill */
-    xor t1, t0, t1                      /* fixsliced.duo:90 */
-    lw t0, 28(s0)                       /* memory fixsliced.duo:102 */
-    xor t2, s1, t2                      /* fixsliced.duo:89 */
-    lw s1, 252(sp)                      /* spill fixsliced.duo:102 */
-    sw t2, 212(sp)                      /* spill fixsliced.duo:72 */
-    xor a5, a5, t0                      /* fixsliced.duo:102 */
-    lw t2, 256(sp)                      /* spill fixsliced.duo:72 */
-    srli t0, a3, 16                     /* fixsliced.duo:70 */
-    sw t1, 24(a4)                       /* memory fixsliced.duo:90 */
-    slli t1, a3, 16                     /* fixsliced.duo:70 */
+    lw a3, 208(sp)                      /* spill */
+    xor t1, t0, t1                      /* fixsliced.duo:88 */
+    lw t0, 28(s0)                       /* memory fixsliced.duo:100 */
+    xor t2, s1, t2                      /* fixsliced.duo:87 */
+    lw s1, 248(sp)                      /* spill fixsliced.duo:100 */
+    sw t2, 208(sp)                      /* spill fixsliced.duo:70 */
+    xor a5, a5, t0                      /* fixsliced.duo:100 */
+    lw t2, 252(sp)                      /* spill fixsliced.duo:70 */
+    srli t0, a3, 16                     /* fixsliced.duo:68 */
+    sw t1, 24(a4)                       /* memory fixsliced.duo:88 */
+    slli t1, a3, 16                     /* fixsliced.duo:68 */
     or t0, t0, t1
-    xor t0, a3, t0                      /* fixsliced.duo:103 */
-    xor t0, t0, s1                      /* fixsliced.duo:77 */
-    xor t0, a5, t0                      /* fixsliced.duo:103 */
-    and s1, t0, a0                      /* fixsliced.duo:72 */
+    xor t0, a3, t0                      /* fixsliced.duo:101 */
+    xor t0, t0, s1                      /* fixsliced.duo:75 */
+    xor t0, a5, t0                      /* fixsliced.duo:101 */
+    and s1, t0, a0                      /* fixsliced.duo:70 */
     and t1, t0, a1
     srli a3, t1, 24
     slli t1, t1, 8
@@ -6350,96 +6809,96 @@ duo_inverse_round.20:
     sub a3, a3, a2                      /* control */
     sll s1, s1, a3
     or s1, t1, s1
-    lw t1, 264(sp)                      /* spill fixsliced.duo:90 */
-    xor t0, t0, s1                      /* fixsliced.duo:88 */
-    lw a3, 48(sp)                       /* spill fixsliced.duo:70 */
-    xor s1, s1, t2                      /* fixsliced.duo:90 */
-    srli t2, t0, 16                     /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:72 */
-    sw a5, 200(sp)                      /* spill */
-    slli a5, t0, 16                     /* fixsliced.duo:70 */
+    lw t1, 260(sp)                      /* spill fixsliced.duo:88 */
+    xor t0, t0, s1                      /* fixsliced.duo:86 */
+    lw a3, 44(sp)                       /* spill fixsliced.duo:68 */
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
+    srli t2, t0, 16                     /* fixsliced.duo:68 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:70 */
+    sw a5, 196(sp)                      /* spill */
+    slli a5, t0, 16                     /* fixsliced.duo:68 */
     or t2, a5, t2
-    lw a5, 192(sp)                      /* spill fixsliced.duo:90 */
+    lw a5, 188(sp)                      /* spill fixsliced.duo:88 */
     xor t2, s1, t2
-    lw s1, 196(sp)                      /* spill */
-    xor t1, t0, t1                      /* fixsliced.duo:89 */
-    lw t0, 32(s0)                       /* memory fixsliced.duo:102 */
-    sw t2, 28(a4)                       /* memory fixsliced.duo:90 */
-    lw a4, 268(sp)                      /* spill fixsliced.duo:102 */
-    sw t1, 196(sp)                      /* spill fixsliced.duo:70 */
-    lw t2, 36(s0)                       /* memory fixsliced.duo:102 */
+    lw s1, 192(sp)                      /* spill */
+    xor t1, t0, t1                      /* fixsliced.duo:87 */
+    lw t0, 32(s0)                       /* memory fixsliced.duo:100 */
+    sw t2, 28(a4)                       /* memory fixsliced.duo:88 */
+    lw a4, 264(sp)                      /* spill fixsliced.duo:100 */
+    sw t1, 192(sp)                      /* spill fixsliced.duo:68 */
+    lw t2, 36(s0)                       /* memory fixsliced.duo:100 */
     xor t0, t0, a3
-    lw t1, 216(sp)                      /* spill */
-    srli a3, a5, 16                     /* fixsliced.duo:70 */
-    xor t2, s1, t2                      /* fixsliced.duo:102 */
-    slli s1, a5, 16                     /* fixsliced.duo:70 */
+    lw t1, 212(sp)                      /* spill */
+    srli a3, a5, 16                     /* fixsliced.duo:68 */
+    xor t2, s1, t2                      /* fixsliced.duo:100 */
+    slli s1, a5, 16                     /* fixsliced.duo:68 */
     or s1, a3, s1
-    xor s1, a5, s1                      /* fixsliced.duo:103 */
-    lw a3, 212(sp)                      /* spill fixsliced.duo:72 */
-    xor s1, s1, a4                      /* fixsliced.duo:77 */
+    xor s1, a5, s1                      /* fixsliced.duo:101 */
+    lw a3, 208(sp)                      /* spill fixsliced.duo:70 */
+    xor s1, s1, a4                      /* fixsliced.duo:75 */
     xor t1, s1, t1
-    xor s1, t0, t1                      /* fixsliced.duo:103 */
-    and t1, s1, a0                      /* fixsliced.duo:72 */
+    xor s1, t0, t1                      /* fixsliced.duo:101 */
+    and t1, s1, a0                      /* fixsliced.duo:70 */
     and a4, s1, a1
     srli a5, a4, 24
     slli a4, a4, 8
     or a4, a5, a4
     xor a4, t1, a4
-    lw t1, 188(sp)                      /* spill fixsliced.duo:88 */
-    srl a5, a4, a2                      /* fixsliced.duo:72 */
+    lw t1, 184(sp)                      /* spill fixsliced.duo:86 */
+    srl a5, a4, a2                      /* fixsliced.duo:70 */
     addi s0, zero, 32                   /* control */
-    sw t0, 192(sp)                      /* spill */
+    sw t0, 188(sp)                      /* spill */
     sub t0, s0, a2                      /* control */
     sll t0, a4, t0
     or t0, a5, t0
-    lw a4, 208(sp)                      /* spill fixsliced.duo:90 */
-    xor s1, s1, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    srli a5, s1, 16                     /* fixsliced.duo:70 */
+    lw a4, 204(sp)                      /* spill fixsliced.duo:88 */
+    xor s1, s1, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, a3                      /* fixsliced.duo:88 */
+    srli a5, s1, 16                     /* fixsliced.duo:68 */
     slli a3, s1, 16
     or a3, a5, a3
-    lw a5, 224(sp)                      /* spill fixsliced.duo:90 */
+    lw a5, 220(sp)                      /* spill fixsliced.duo:88 */
     xor a3, t0, a3
-    lw t0, 252(sp)                      /* spill */
+    lw t0, 248(sp)                      /* spill */
     sw a3, 32(t1)                       /* memory */
-    srli a3, a4, 16                     /* fixsliced.duo:70 */
-    sw s1, 212(sp)                      /* spill */
+    srli a3, a4, 16                     /* fixsliced.duo:68 */
+    sw s1, 208(sp)                      /* spill */
     slli s1, a4, 16
     or s1, a3, s1
-    lw a3, 196(sp)                      /* spill fixsliced.duo:72 */
-    xor s1, a4, s1                      /* fixsliced.duo:103 */
-    xor s1, s1, a5                      /* fixsliced.duo:77 */
+    lw a3, 192(sp)                      /* spill fixsliced.duo:70 */
+    xor s1, a4, s1                      /* fixsliced.duo:101 */
+    xor s1, s1, a5                      /* fixsliced.duo:75 */
     xor t0, s1, t0
-    xor t0, t2, t0                      /* fixsliced.duo:103 */
-    and s1, t0, a0                      /* fixsliced.duo:72 */
+    xor t0, t2, t0                      /* fixsliced.duo:101 */
+    and s1, t0, a0                      /* fixsliced.duo:70 */
     and a4, t0, a1
     srli a5, a4, 24
     slli a4, a4, 8
     or a4, a5, a4
-    lw a5, 236(sp)                      /* spill fixsliced.duo:90 */
-    xor s1, s1, a4                      /* fixsliced.duo:72 */
+    lw a5, 232(sp)                      /* spill fixsliced.duo:88 */
+    xor s1, s1, a4                      /* fixsliced.duo:70 */
     srl a4, s1, a2
-    sw t2, 208(sp)                      /* spill */
+    sw t2, 204(sp)                      /* spill */
     sub t2, s0, a2                      /* control */
     sll t2, s1, t2
-    lw s1, 268(sp)                      /* spill fixsliced.duo:90 */
-    or t2, a4, t2                       /* fixsliced.duo:72 */
-    xor t0, t0, t2                      /* fixsliced.duo:88 */
-    xor t2, t2, a3                      /* fixsliced.duo:90 */
-    srli a3, t0, 16                     /* fixsliced.duo:70 */
+    lw s1, 264(sp)                      /* spill fixsliced.duo:88 */
+    or t2, a4, t2                       /* fixsliced.duo:70 */
+    xor t0, t0, t2                      /* fixsliced.duo:86 */
+    xor t2, t2, a3                      /* fixsliced.duo:88 */
+    srli a3, t0, 16                     /* fixsliced.duo:68 */
     slli a4, t0, 16
     or a3, a3, a4
-    xor t2, t2, a3                      /* fixsliced.duo:90 */
-    lw a4, 232(sp)                      /* spill */
-    srli a3, a5, 16                     /* fixsliced.duo:70 */
-    sw t2, 36(t1)                       /* memory fixsliced.duo:90 */
-    slli t2, a5, 16                     /* fixsliced.duo:70 */
+    xor t2, t2, a3                      /* fixsliced.duo:88 */
+    lw a4, 228(sp)                      /* spill */
+    srli a3, a5, 16                     /* fixsliced.duo:68 */
+    sw t2, 36(t1)                       /* memory fixsliced.duo:88 */
+    slli t2, a5, 16                     /* fixsliced.duo:68 */
     or t2, a3, t2
-    xor t2, a5, t2                      /* fixsliced.duo:103 */
-    lw a3, 212(sp)                      /* spill fixsliced.duo:72 */
-    xor t2, t2, s1                      /* fixsliced.duo:77 */
-    xor t2, a4, t2                      /* fixsliced.duo:103 */
-    and s1, t2, a0                      /* fixsliced.duo:72 */
+    xor t2, a5, t2                      /* fixsliced.duo:101 */
+    lw a3, 208(sp)                      /* spill fixsliced.duo:70 */
+    xor t2, t2, s1                      /* fixsliced.duo:75 */
+    xor t2, a4, t2                      /* fixsliced.duo:101 */
+    and s1, t2, a0                      /* fixsliced.duo:70 */
     and a4, t2, a1
     srli a5, a4, 24
     slli a4, a4, 8
@@ -6449,25 +6908,25 @@ duo_inverse_round.20:
     sub a5, s0, a2                      /* control */
     sll s1, s1, a5
     or s1, a4, s1
-    lw a4, 200(sp)                      /* spill fixsliced.duo:90 */
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    xor s1, s1, a3                      /* fixsliced.duo:90 */
-    srli a3, t2, 16                     /* fixsliced.duo:70 */
+    lw a4, 196(sp)                      /* spill fixsliced.duo:88 */
+    xor t2, t2, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, a3                      /* fixsliced.duo:88 */
+    srli a3, t2, 16                     /* fixsliced.duo:68 */
     slli a5, t2, 16
     or a5, a3, a5
-    lw a3, 224(sp)                      /* spill fixsliced.duo:90 */
+    lw a3, 220(sp)                      /* spill fixsliced.duo:88 */
     xor s1, s1, a5
     sw s1, 40(t1)                       /* memory */
-    lw a5, 220(sp)                      /* spill */
-    srli s1, a4, 16                     /* fixsliced.duo:70 */
-    sw t2, 196(sp)                      /* spill */
+    lw a5, 216(sp)                      /* spill */
+    srli s1, a4, 16                     /* fixsliced.duo:68 */
+    sw t2, 192(sp)                      /* spill */
     slli t2, a4, 16
     or t2, t2, s1
-    xor t2, a4, t2                      /* fixsliced.duo:103 */
-    lw s1, 192(sp)                      /* spill fixsliced.duo:90 */
-    xor t2, t2, a3                      /* fixsliced.duo:77 */
-    xor t2, a5, t2                      /* fixsliced.duo:103 */
-    and a3, t2, a0                      /* fixsliced.duo:72 */
+    xor t2, a4, t2                      /* fixsliced.duo:101 */
+    lw s1, 188(sp)                      /* spill fixsliced.duo:88 */
+    xor t2, t2, a3                      /* fixsliced.duo:75 */
+    xor t2, a5, t2                      /* fixsliced.duo:101 */
+    and a3, t2, a0                      /* fixsliced.duo:70 */
     and a4, t2, a1
     srli a5, a4, 24
     slli a4, a4, 8
@@ -6476,24 +6935,24 @@ duo_inverse_round.20:
     srl a4, a3, a2
     sub a5, s0, a2                      /* control */
     sll a5, a3, a5
-    lw a3, 204(sp)                      /* spill fixsliced.duo:90 */
-    or a4, a4, a5                       /* fixsliced.duo:72 */
-    xor t2, t2, a4                      /* fixsliced.duo:88 */
-    xor t0, a4, t0                      /* fixsliced.duo:90 */
-    srli a4, t2, 16                     /* fixsliced.duo:70 */
+    lw a3, 200(sp)                      /* spill fixsliced.duo:88 */
+    or a4, a4, a5                       /* fixsliced.duo:70 */
+    xor t2, t2, a4                      /* fixsliced.duo:86 */
+    xor t0, a4, t0                      /* fixsliced.duo:88 */
+    srli a4, t2, 16                     /* fixsliced.duo:68 */
     slli a5, t2, 16
     or a4, a4, a5
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
-    lw a5, 240(sp)                      /* spill fixsliced.duo:72 */
-    srli a4, s1, 16                     /* fixsliced.duo:70 */
-    sw t0, 44(t1)                       /* memory fixsliced.duo:90 */
-    sw t2, 192(sp)                      /* spill fixsliced.duo:72 */
-    lw t0, 196(sp)                      /* spill */
-    slli t2, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a4                      /* fixsliced.duo:88 */
+    lw a5, 236(sp)                      /* spill fixsliced.duo:70 */
+    srli a4, s1, 16                     /* fixsliced.duo:68 */
+    sw t0, 44(t1)                       /* memory fixsliced.duo:88 */
+    sw t2, 188(sp)                      /* spill fixsliced.duo:70 */
+    lw t0, 192(sp)                      /* spill */
+    slli t2, s1, 16                     /* fixsliced.duo:68 */
     or t2, a4, t2
-    xor t2, s1, t2                      /* fixsliced.duo:103 */
+    xor t2, s1, t2                      /* fixsliced.duo:101 */
     xor t2, a3, t2
-    and s1, t2, a0                      /* fixsliced.duo:72 */
+    and s1, t2, a0                      /* fixsliced.duo:70 */
     and a3, t2, a1
     srli a4, a3, 24
     slli a3, a3, 8
@@ -6502,26 +6961,26 @@ duo_inverse_round.20:
     srl a3, s1, a2
     sub a4, s0, a2                      /* control */
     sll a4, s1, a4
-    lw s1, 208(sp)                      /* spill fixsliced.duo:90 */
-    or a3, a3, a4                       /* fixsliced.duo:72 */
-    xor t2, t2, a3                      /* fixsliced.duo:88 */
-    xor a4, a5, t2                      /* fixsliced.duo:90 */
-    lw a5, 192(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, a3, t0                      /* fixsliced.duo:90 */
-    srli a3, t2, 16                     /* fixsliced.duo:70 */
+    lw s1, 204(sp)                      /* spill fixsliced.duo:88 */
+    or a3, a3, a4                       /* fixsliced.duo:70 */
+    xor t2, t2, a3                      /* fixsliced.duo:86 */
+    xor a4, a5, t2                      /* fixsliced.duo:88 */
+    lw a5, 188(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, a3, t0                      /* fixsliced.duo:88 */
+    srli a3, t2, 16                     /* fixsliced.duo:68 */
     slli t2, t2, 16
     or t2, a3, t2
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    srli t2, s1, 16                     /* fixsliced.duo:70 */
-    lw a3, 228(sp)                      /* spill fixsliced.duo:90 */
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    srli t2, s1, 16                     /* fixsliced.duo:68 */
+    lw a3, 224(sp)                      /* spill fixsliced.duo:88 */
     sw t0, 48(t1)                       /* memory */
-    slli t0, s1, 16                     /* fixsliced.duo:70 */
+    slli t0, s1, 16                     /* fixsliced.duo:68 */
     or t0, t2, t0
-    xor t0, s1, t0                      /* fixsliced.duo:103 */
-    lw t2, 260(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, a3, t0                      /* fixsliced.duo:103 */
-    lw s1, 248(sp)                      /* spill fixsliced.duo:90 */
-    and a0, t0, a0                      /* fixsliced.duo:72 */
+    xor t0, s1, t0                      /* fixsliced.duo:101 */
+    lw t2, 256(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, a3, t0                      /* fixsliced.duo:101 */
+    lw s1, 244(sp)                      /* spill fixsliced.duo:88 */
+    and a0, t0, a0                      /* fixsliced.duo:70 */
     and a1, t0, a1
     srli a3, a1, 24
     slli a1, a1, 8
@@ -6531,63 +6990,63 @@ duo_inverse_round.20:
     sub s0, s0, a2                      /* control */
     sll a0, a0, s0
     or a0, a1, a0
-    xor t0, t0, a0                      /* fixsliced.duo:88 */
-    xor t2, t2, t0                      /* fixsliced.duo:90 */
+    xor t0, t0, a0                      /* fixsliced.duo:86 */
+    xor t2, t2, t0                      /* fixsliced.duo:88 */
     xor a0, a0, a5
-    srli a1, t0, 16                     /* fixsliced.duo:70 */
+    srli a1, t0, 16                     /* fixsliced.duo:68 */
     slli t0, t0, 16
     or t0, a1, t0
-    xor t0, a0, t0                      /* fixsliced.duo:90 */
-    srli a0, s1, 16                     /* fixsliced.duo:70 */
+    xor t0, a0, t0                      /* fixsliced.duo:88 */
+    srli a0, s1, 16                     /* fixsliced.duo:68 */
     slli s1, s1, 16
     or s1, a0, s1
-    xor s1, a4, s1                      /* fixsliced.duo:90 */
+    xor s1, a4, s1                      /* fixsliced.duo:88 */
     sw s1, 56(t1)                       /* memory */
-    lw a1, 0(sp)                        /* clear fixsliced.duo:70 */
-    lw a1, 264(sp)                      /* spill */
-    sw t0, 52(t1)                       /* memory fixsliced.duo:90 */
-    srli t0, a1, 16                     /* fixsliced.duo:70 */
+    lw a1, 0(sp)                        /* clear fixsliced.duo:68 */
+    lw a1, 260(sp)                      /* spill */
+    sw t0, 52(t1)                       /* memory fixsliced.duo:88 */
+    srli t0, a1, 16                     /* fixsliced.duo:68 */
     slli s1, a1, 16
     or t0, t0, s1
-    xor t0, t2, t0                      /* fixsliced.duo:90 */
+    xor t0, t2, t0                      /* fixsliced.duo:88 */
     sw t0, 60(t1)                       /* memory */
-    lw s0, 184(sp)                      /* spill */
+    lw s0, 180(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
+    .size duo_inverse_round.21, . - duo_inverse_round.21
+    duo_record duo_inverse_round.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_finish.21, %function
-duo_finish.21:
+    .type duo_finish.22, %function
+duo_finish.22:
     or zero, zero, zero                 /* clear */
-    sw t0, 184(sp)                      /* spill */
+    sw t0, 180(sp)                      /* spill */
+    sw t1, 184(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 36(sp)                       /* spill */
+    lw a5, 0(s0)                        /* memory fixsliced.duo:109 */
     sw t1, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a3, 40(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory fixsliced.duo:111 */
-    sw t1, 192(sp)                      /* spill */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(s0)                        /* memory */
-    sw a0, 196(sp)                      /* spill */
+    sw a0, 192(sp)                      /* spill */
     lw a0, 8(s0)                        /* memory */
     xor a3, a3, a5
-    lw a5, 32(sp)                       /* spill */
-    sw a4, 200(sp)                      /* spill */
+    lw a5, 28(sp)                       /* spill */
+    sw a4, 196(sp)                      /* spill */
     lw a4, 12(s0)                       /* memory */
     xor t0, t0, t1
     lw t1, 16(s0)                       /* memory */
 duo_reveal.8:
     xor t0, a3, t0                      /* boundary.duo:10 */
-    xor a0, a5, a0                      /* fixsliced.duo:111 */
-    lw a3, 52(sp)                       /* spill */
+    xor a0, a5, a0                      /* fixsliced.duo:109 */
+    lw a3, 48(sp)                       /* spill */
     lw a5, 20(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
     xor s1, s1, a4
@@ -6595,73 +7054,73 @@ duo_reveal.8:
     or zero, zero, zero                 /* clear boundary.duo:10 */
 duo_reveal.9:
     xor s1, a0, s1
-    or zero, zero, zero                 /* clear fixsliced.duo:111 */
+    or zero, zero, zero                 /* clear fixsliced.duo:109 */
     xor t1, a3, t1
-    lw a0, 28(sp)                       /* spill */
+    lw a0, 24(sp)                       /* spill */
     lw a3, 28(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
     xor a1, a1, a5
     lw a5, 32(s0)                       /* memory */
 duo_reveal.10:
     xor t1, t1, a1                      /* boundary.duo:10 */
-    xor a0, a0, a4                      /* fixsliced.duo:111 */
-    lw a1, 48(sp)                       /* spill */
+    xor a0, a0, a4                      /* fixsliced.duo:109 */
+    lw a1, 44(sp)                       /* spill */
     lw a4, 36(s0)                       /* memory */
-    sw t0, 204(sp)                      /* spill */
-    lw t0, 200(sp)                      /* spill */
+    sw t0, 200(sp)                      /* spill */
+    lw t0, 196(sp)                      /* spill */
     xor t2, t2, a3
     lw a3, 40(s0)                       /* memory */
 duo_reveal.11:
     xor t2, a0, t2                      /* boundary.duo:10 */
-    xor a0, a1, a5                      /* fixsliced.duo:111 */
-    lw a1, 56(sp)                       /* spill */
+    xor a0, a1, a5                      /* fixsliced.duo:109 */
+    lw a1, 52(sp)                       /* spill */
     lw a5, 44(s0)                       /* memory */
-    sw t1, 208(sp)                      /* spill */
-    lw t1, 196(sp)                      /* spill */
+    sw t1, 204(sp)                      /* spill */
+    lw t1, 192(sp)                      /* spill */
     xor t0, t0, a4
     lw a4, 48(s0)                       /* memory */
 duo_reveal.12:
     xor t0, a0, t0                      /* boundary.duo:10 */
-    xor a0, a1, a3                      /* fixsliced.duo:111 */
-    lw a1, 44(sp)                       /* spill */
+    xor a0, a1, a3                      /* fixsliced.duo:109 */
+    lw a1, 40(sp)                       /* spill */
     lw a3, 52(s0)                       /* memory */
-    sw t0, 200(sp)                      /* spill */
-    lw t0, 64(sp)                       /* spill */
+    sw t0, 196(sp)                      /* spill */
+    lw t0, 60(sp)                       /* spill */
     xor t1, t1, a5
     lw a5, 56(s0)                       /* memory */
-    sw t2, 196(sp)                      /* spill */
-    lw t2, 60(sp)                       /* spill */
+    sw t2, 192(sp)                      /* spill */
+    lw t2, 56(sp)                       /* spill */
 duo_reveal.13:
     xor t1, a0, t1                      /* boundary.duo:10 */
-    lw a0, 60(s0)                       /* memory fixsliced.duo:111 */
-    sw t1, 212(sp)                      /* spill */
-    lw t1, 192(sp)                      /* spill */
+    lw a0, 60(s0)                       /* memory fixsliced.duo:109 */
+    sw t1, 208(sp)                      /* spill */
+    lw t1, 188(sp)                      /* spill */
     xor a1, a1, a4
     xor t2, t2, a5
     xor t0, t0, a3
     or zero, zero, zero                 /* clear boundary.duo:10 */
 duo_reveal.14:
     xor t0, a1, t0
-    or zero, zero, zero                 /* clear fixsliced.duo:111 */
+    or zero, zero, zero                 /* clear fixsliced.duo:109 */
     xor t1, t1, a0
     or zero, zero, zero                 /* clear boundary.duo:10 */
 duo_reveal.15:
     xor t1, t2, t1
-    sw t0, 20(sp)                       /* spill */
-    sw t1, 24(sp)                       /* spill */
-    lw t1, 204(sp)                      /* spill */
+    sw t0, 16(sp)                       /* spill */
+    sw t1, 20(sp)                       /* spill */
+    lw t1, 200(sp)                      /* spill */
     mv t2, s1                           /* spill */
-    lw a0, 208(sp)                      /* spill */
-    lw a1, 196(sp)                      /* spill */
-    lw a3, 200(sp)                      /* spill */
-    lw a4, 212(sp)                      /* spill */
+    lw a0, 204(sp)                      /* spill */
+    lw a1, 192(sp)                      /* spill */
+    lw a3, 196(sp)                      /* spill */
+    lw a4, 208(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 188(sp)                      /* spill */
-    lw a3, 20(sp)                       /* spill */
-    sw t0, 4(s0)                        /* memory fixsliced.duo:111 */
+    lw s0, 184(sp)                      /* spill */
+    lw a3, 16(sp)                       /* spill */
+    sw t0, 4(s0)                        /* memory fixsliced.duo:109 */
     sw t1, 8(s0)                        /* memory */
     sw a1, 12(s0)                       /* memory */
     sw a3, 0(s0)                        /* memory */
@@ -6669,33 +7128,32 @@ duo_reveal.15:
     sw a4, 20(s0)                       /* memory */
     sw a0, 24(s0)                       /* memory */
     sw s1, 28(s0)                       /* memory */
-    lw s0, 184(sp)                      /* spill */
+    lw s0, 180(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.21, . - duo_finish.21
-    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    .size duo_finish.22, . - duo_finish.22
+    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14549 modelled cycles, 388 stack bytes, 10052 code bytes
+ * 14547 modelled cycles, 384 stack bytes, 10044 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 13898 instructions run: 8234 logic, 3805 spill, 777 clear, 553 control, 529 memory
+ * 13896 instructions run: 8234 logic, 3805 spill, 775 clear, 553 control, 529 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
 duo_aes128_decrypt_batch:
-    addi sp, sp, -388                   /* control duo_aes.duo:29 */
-    sw s0, 376(sp)                      /* control */
-    sw s1, 380(sp)                      /* control */
-    sw ra, 384(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:29 */
+    sw s0, 372(sp)                      /* control */
+    sw s1, 376(sp)                      /* control */
+    sw ra, 380(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes128_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -6727,52 +7185,52 @@ duo_aes128_decrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi t1, a2, 640                    /* control fixsliced.duo:128 */
-    sw a0, 288(sp)                      /* spill */
-    sw a2, 292(sp)                      /* spill */
-    addi t2, sp, 312                    /* control */
+    addi t1, a2, 640                    /* control fixsliced.duo:126 */
+    sw a0, 284(sp)                      /* spill */
+    sw a2, 288(sp)                      /* spill */
+    addi t2, sp, 308                    /* control */
     mv a2, a1                           /* spill */
     mv s0, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.17                /* control */
+    jal t0, duo_start.18                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 292(sp)                      /* spill */
+    lw a2, 288(sp)                      /* spill */
     addi t0, zero, 1                    /* control */
 .Lduo_aes128_decrypt_batch_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:130 */
+    slli t1, t0, 1                      /* control fixsliced.duo:128 */
     addi t2, zero, 10                   /* control */
     sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:131 */
+    addi t2, t1, 1                      /* control fixsliced.duo:129 */
     andi t2, t2, 3                      /* control */
     addi s1, a2, 576                    /* control */
-    sw s0, 296(sp)                      /* spill */
-    sw a2, 300(sp)                      /* spill */
-    sw t0, 304(sp)                      /* spill */
-    sw t1, 308(sp)                      /* spill */
+    sw s0, 292(sp)                      /* spill */
+    sw a2, 296(sp)                      /* spill */
+    sw t0, 300(sp)                      /* spill */
+    sw t1, 304(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    addi a2, sp, 312                    /* control */
+    addi a2, sp, 308                    /* control */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 308(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:132 */
-    addi s0, a2, 512                    /* control */
-    addi a2, sp, 312                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 304(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    lw t0, 296(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    lw a2, 296(sp)                      /* spill */
+    andi t1, s0, 3                      /* control fixsliced.duo:130 */
+    addi s0, a2, 512                    /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.21        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 300(sp)                      /* spill */
+    lw a2, 296(sp)                      /* spill */
+    lw t0, 292(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
@@ -6782,19 +7240,19 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:134 */
+    lw s0, 288(sp)                      /* spill */
+    addi a2, s0, 64                     /* control fixsliced.duo:132 */
     addi t1, zero, 1                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 312                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 288(sp)                      /* spill */
-    addi a2, sp, 312                    /* control */
-    lw s0, 292(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    lw t1, 284(sp)                      /* spill */
+    addi a2, sp, 308                    /* control */
+    lw s0, 288(sp)                      /* spill */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6812,8 +7270,7 @@ duo_aes128_decrypt_batch:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes128_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -6835,10 +7292,10 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 384(sp)                      /* control */
-    lw s1, 380(sp)                      /* control */
-    lw s0, 376(sp)                      /* control */
-    addi sp, sp, 388                    /* control */
+    lw ra, 380(sp)                      /* control */
+    lw s1, 376(sp)                      /* control */
+    lw s0, 372(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6846,108 +7303,108 @@ duo_aes128_decrypt_batch:
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
     .balign 4
-    .type duo_start.23, %function
-duo_start.23:
-    lw t2, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.24, %function
+duo_start.24:
+    lw t2, 0(a2)                        /* memory fixsliced.duo:38 */
     lw a0, 16(a2)                       /* memory */
     lw a1, 4(a2)                        /* memory */
     lw a3, 20(a2)                       /* memory */
     lw a4, 32(a2)                       /* memory */
-    xor a5, t2, a0                      /* fixsliced.duo:27 */
+    xor a5, t2, a0                      /* fixsliced.duo:30 */
     lui s1, 0xff010                     /* control */
     addi s1, s1, -256                   /* control */
     and a5, a5, s1
-    xor t2, t2, a5                      /* fixsliced.duo:28 */
-    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    xor t2, t2, a5                      /* fixsliced.duo:31 */
+    or zero, zero, zero                 /* clear fixsliced.duo:32 */
     xor a0, a0, a5
-    lw a5, 48(a2)                       /* memory fixsliced.duo:35 */
-    sw t0, 76(sp)                       /* spill fixsliced.duo:27 */
+    lw a5, 48(a2)                       /* memory fixsliced.duo:38 */
+    sw t0, 72(sp)                       /* spill fixsliced.duo:30 */
     xor t0, a1, a3
     and t0, t0, s1
-    xor a1, a1, t0                      /* fixsliced.duo:28 */
-    xor t0, a3, t0                      /* fixsliced.duo:29 */
-    lw a3, 36(a2)                       /* memory fixsliced.duo:35 */
-    sw t1, 80(sp)                       /* spill */
+    xor a1, a1, t0                      /* fixsliced.duo:31 */
+    xor t0, a3, t0                      /* fixsliced.duo:32 */
+    lw a3, 36(a2)                       /* memory fixsliced.duo:38 */
+    sw t1, 76(sp)                       /* spill */
     lw t1, 52(a2)                       /* memory */
-    sw t0, 44(sp)                       /* spill fixsliced.duo:27 */
+    sw t0, 40(sp)                       /* spill fixsliced.duo:30 */
     xor t0, a4, a5
     and t0, t0, s1
-    xor a4, a4, t0                      /* fixsliced.duo:28 */
-    xor t0, a5, t0                      /* fixsliced.duo:29 */
-    lw a5, 8(a2)                        /* memory fixsliced.duo:35 */
-    sw t0, 84(sp)                       /* spill */
+    xor a4, a4, t0                      /* fixsliced.duo:31 */
+    xor t0, a5, t0                      /* fixsliced.duo:32 */
+    lw a5, 8(a2)                        /* memory fixsliced.duo:38 */
+    sw t0, 80(sp)                       /* spill */
     lw t0, 24(a2)                       /* memory */
-    sw t2, 88(sp)                       /* spill fixsliced.duo:27 */
+    sw t2, 84(sp)                       /* spill fixsliced.duo:30 */
     xor t2, a3, t1
     and t2, t2, s1
-    xor a3, a3, t2                      /* fixsliced.duo:28 */
-    xor t1, t1, t2                      /* fixsliced.duo:29 */
-    lw t2, 12(a2)                       /* memory fixsliced.duo:35 */
-    sw t1, 48(sp)                       /* spill */
+    xor a3, a3, t2                      /* fixsliced.duo:31 */
+    xor t1, t1, t2                      /* fixsliced.duo:32 */
+    lw t2, 12(a2)                       /* memory fixsliced.duo:38 */
+    sw t1, 44(sp)                       /* spill */
     lw t1, 28(a2)                       /* memory */
-    sw a0, 92(sp)                       /* spill fixsliced.duo:27 */
+    sw a0, 88(sp)                       /* spill fixsliced.duo:30 */
     xor a0, a5, t0
     and a0, a0, s1
-    xor a5, a5, a0                      /* fixsliced.duo:28 */
-    xor t0, t0, a0                      /* fixsliced.duo:29 */
-    lw a0, 40(a2)                       /* memory fixsliced.duo:35 */
-    sw t0, 20(sp)                       /* spill */
+    xor a5, a5, a0                      /* fixsliced.duo:31 */
+    xor t0, t0, a0                      /* fixsliced.duo:32 */
+    lw a0, 40(a2)                       /* memory fixsliced.duo:38 */
+    sw t0, 16(sp)                       /* spill */
     lw t0, 56(a2)                       /* memory */
-    sw a1, 28(sp)                       /* spill fixsliced.duo:27 */
+    sw a1, 24(sp)                       /* spill fixsliced.duo:30 */
     xor a1, t2, t1
     and a1, a1, s1
-    xor t2, t2, a1                      /* fixsliced.duo:28 */
-    xor t1, t1, a1                      /* fixsliced.duo:29 */
-    lw a1, 44(a2)                       /* memory fixsliced.duo:35 */
-    sw t1, 52(sp)                       /* spill */
+    xor t2, t2, a1                      /* fixsliced.duo:31 */
+    xor t1, t1, a1                      /* fixsliced.duo:32 */
+    lw a1, 44(a2)                       /* memory fixsliced.duo:38 */
+    sw t1, 48(sp)                       /* spill */
     lw t1, 60(a2)                       /* memory */
-    sw t2, 36(sp)                       /* spill fixsliced.duo:27 */
+    sw t2, 32(sp)                       /* spill fixsliced.duo:30 */
     xor t2, a0, t0
     and t2, t2, s1
-    xor a0, a0, t2                      /* fixsliced.duo:28 */
-    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    xor a0, a0, t2                      /* fixsliced.duo:31 */
+    or zero, zero, zero                 /* clear fixsliced.duo:32 */
     xor t0, t2, t0
-    or t2, zero, zero                   /* clear fixsliced.duo:27 */
+    or t2, zero, zero                   /* clear fixsliced.duo:30 */
     xor t2, t1, a1
     and t2, t2, s1
-    or zero, zero, zero                 /* clear fixsliced.duo:28 */
+    or zero, zero, zero                 /* clear fixsliced.duo:31 */
     xor s1, a1, t2
-    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    or zero, zero, zero                 /* clear fixsliced.duo:32 */
     xor t1, t1, t2
-    sw s0, 96(sp)                       /* spill */
-    sw a3, 32(sp)                       /* spill */
-    sw s1, 40(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
+    sw s0, 92(sp)                       /* spill */
+    sw a3, 28(sp)                       /* spill */
+    sw s1, 36(sp)                       /* spill */
+    sw t0, 20(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 56(sp)                       /* spill */
-    lw t1, 88(sp)                       /* spill */
+    sw t1, 52(sp)                       /* spill */
+    lw t1, 84(sp)                       /* spill */
     mv t2, a4                           /* spill */
     or a1, zero, zero                   /* clear */
     mv a1, a0                           /* spill */
     mv a0, a5                           /* spill */
-    lw a3, 92(sp)                       /* spill */
-    lw a4, 84(sp)                       /* spill */
+    lw a3, 88(sp)                       /* spill */
+    lw a4, 80(sp)                       /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 96(sp)                       /* spill */
-    lw a5, 68(sp)                       /* spill */
-    lw a2, 80(sp)                       /* spill */
-    sw s1, 84(sp)                       /* spill fixsliced.duo:107 */
+    lw s0, 92(sp)                       /* spill */
+    lw a5, 64(sp)                       /* spill */
+    lw a2, 76(sp)                       /* spill */
+    sw s1, 80(sp)                       /* spill fixsliced.duo:105 */
     lw s1, 0(s0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 88(sp)                       /* spill */
-    lw t2, 40(sp)                       /* spill */
-    sw a0, 92(sp)                       /* spill */
+    sw t2, 84(sp)                       /* spill */
+    lw t2, 36(sp)                       /* spill */
+    sw a0, 88(sp)                       /* spill */
     lw a0, 4(s0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 100(sp)                      /* spill */
+    sw t0, 96(sp)                       /* spill */
     lw t0, 8(s0)                        /* memory */
     xor s1, a5, s1
-    lw a5, 28(sp)                       /* spill */
+    lw a5, 24(sp)                       /* spill */
     sw s1, 0(a2)                        /* memory */
     lw s1, 12(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
@@ -6955,7 +7412,7 @@ duo_start.23:
     xor t0, a5, t0
     sw t0, 8(a2)                        /* memory */
     sw t2, 4(a2)                        /* memory */
-    lw t0, 20(sp)                       /* spill */
+    lw t0, 16(sp)                       /* spill */
     lw t2, 16(s0)                       /* memory */
     xor t1, t1, s1
     sw t1, 12(a2)                       /* memory */
@@ -6970,177 +7427,177 @@ duo_start.23:
     or zero, zero, zero                 /* clear */
     xor t1, a1, t1
     sw t1, 24(a2)                       /* memory */
-    lw t1, 72(sp)                       /* spill */
+    lw t1, 68(sp)                       /* spill */
     sw t2, 20(a2)                       /* memory */
     lw t2, 36(s0)                       /* memory */
     xor t0, a4, t0
-    lw a0, 44(sp)                       /* spill */
+    lw a0, 40(sp)                       /* spill */
     sw t0, 28(a2)                       /* memory */
     lw t0, 40(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
     xor t1, t1, s1
-    lw s1, 32(sp)                       /* spill */
+    lw s1, 28(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     sw t1, 32(a2)                       /* memory */
     lw t1, 44(s0)                       /* memory */
     xor t2, a0, t2
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     lw a1, 48(s0)                       /* memory */
     xor t0, s1, t0
     sw t0, 40(a2)                       /* memory */
-    lw t0, 100(sp)                      /* spill */
+    lw t0, 96(sp)                       /* spill */
     sw t2, 36(a2)                       /* memory */
     lw t2, 52(s0)                       /* memory */
     xor t1, a0, t1
-    lw s1, 92(sp)                       /* spill */
+    lw s1, 88(sp)                       /* spill */
     sw t1, 44(a2)                       /* memory */
     lw t1, 56(s0)                       /* memory */
-    lw a0, 88(sp)                       /* spill */
+    lw a0, 84(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     xor t0, t0, a1
     sw t0, 48(a2)                       /* memory */
     lw t0, 60(s0)                       /* memory */
-    lw a1, 84(sp)                       /* spill */
+    lw a1, 80(sp)                       /* spill */
     xor t2, s1, t2
     xor t1, a0, t1
     sw t1, 56(a2)                       /* memory */
     sw t2, 52(a2)                       /* memory */
     xor t0, a1, t0
     sw t0, 60(a2)                       /* memory */
-    lw s0, 76(sp)                       /* spill */
+    lw s0, 72(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.23, . - duo_start.23
-    duo_record duo_start.23, "routine"
+    .size duo_start.24, . - duo_start.24
+    duo_record duo_start.24, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
     .balign 4
-    .type duo_finish.24, %function
-duo_finish.24:
+    .type duo_finish.25, %function
+duo_finish.25:
     or zero, zero, zero                 /* clear */
-    sw t0, 184(sp)                      /* spill */
+    sw t0, 180(sp)                      /* spill */
+    sw t1, 184(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a3, 36(sp)                       /* spill */
+    lw a5, 0(s0)                        /* memory fixsliced.duo:109 */
     sw t1, 188(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a3, 40(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory fixsliced.duo:111 */
-    sw t1, 192(sp)                      /* spill */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(s0)                        /* memory */
-    sw a0, 196(sp)                      /* spill */
+    sw a0, 192(sp)                      /* spill */
     lw a0, 8(s0)                        /* memory */
     xor a3, a3, a5
-    lw a5, 32(sp)                       /* spill */
-    sw a3, 200(sp)                      /* spill */
+    lw a5, 28(sp)                       /* spill */
+    sw a3, 196(sp)                      /* spill */
     lw a3, 12(s0)                       /* memory */
-    sw a4, 204(sp)                      /* spill */
+    sw a4, 200(sp)                      /* spill */
     lw a4, 16(s0)                       /* memory */
     xor t0, t0, t1
     xor t1, a5, a0
-    lw a0, 52(sp)                       /* spill */
+    lw a0, 48(sp)                       /* spill */
     lw a5, 20(s0)                       /* memory */
-    sw t0, 208(sp)                      /* spill */
+    sw t0, 204(sp)                      /* spill */
     lw t0, 24(s0)                       /* memory */
     xor s1, s1, a3
     xor a0, a0, a4
-    lw a3, 28(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
     lw a4, 28(s0)                       /* memory */
-    sw t1, 212(sp)                      /* spill */
+    sw t1, 208(sp)                      /* spill */
     lw t1, 32(s0)                       /* memory */
     xor a1, a1, a5
     xor t0, a3, t0
-    lw a3, 48(sp)                       /* spill */
+    lw a3, 44(sp)                       /* spill */
     lw a5, 36(s0)                       /* memory */
-    sw t0, 216(sp)                      /* spill */
+    sw t0, 212(sp)                      /* spill */
     lw t0, 40(s0)                       /* memory */
-    sw s1, 32(sp)                       /* spill */
-    lw s1, 204(sp)                      /* spill */
-    sw a0, 220(sp)                      /* spill */
+    sw s1, 28(sp)                       /* spill */
+    lw s1, 200(sp)                      /* spill */
+    sw a0, 216(sp)                      /* spill */
     lw a0, 44(s0)                       /* memory */
     xor t2, t2, a4
-    lw a4, 56(sp)                       /* spill */
-    sw t2, 40(sp)                       /* spill */
+    lw a4, 52(sp)                       /* spill */
+    sw t2, 36(sp)                       /* spill */
     lw t2, 48(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
     xor a3, a3, t1
-    lw t1, 196(sp)                      /* spill */
-    sw a1, 36(sp)                       /* spill */
+    lw t1, 192(sp)                      /* spill */
+    sw a1, 32(sp)                       /* spill */
     lw a1, 52(s0)                       /* memory */
-    sw a3, 224(sp)                      /* spill */
-    lw a3, 44(sp)                       /* spill */
+    sw a3, 220(sp)                      /* spill */
+    lw a3, 40(sp)                       /* spill */
     xor s1, s1, a5
     lw a5, 56(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw s1, 204(sp)                      /* spill */
-    lw s1, 64(sp)                       /* spill */
+    sw s1, 200(sp)                      /* spill */
+    lw s1, 60(sp)                       /* spill */
     xor a4, a4, t0
-    lw t0, 60(sp)                       /* spill */
+    lw t0, 56(sp)                       /* spill */
     lw t0, 60(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw a4, 228(sp)                      /* spill */
-    lw a4, 60(sp)                       /* spill */
+    sw a4, 224(sp)                      /* spill */
+    lw a4, 56(sp)                       /* spill */
     xor t1, t1, a0
     or zero, zero, zero                 /* clear */
     xor t2, a3, t2
     xor a0, a4, a5
     xor s1, s1, a1
     lw a1, 0(sp)                        /* clear */
-    lw a1, 192(sp)                      /* spill */
+    lw a1, 188(sp)                      /* spill */
     xor t0, a1, t0
-    sw t2, 20(sp)                       /* spill */
-    sw t1, 48(sp)                       /* spill */
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 44(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw s1, 52(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
+    sw s1, 48(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 56(sp)                       /* spill */
-    lw a1, 208(sp)                      /* spill */
-    sw a1, 28(sp)                       /* spill */
-    lw a3, 204(sp)                      /* spill */
-    sw a3, 44(sp)                       /* spill */
-    lw t1, 200(sp)                      /* spill */
-    lw t2, 212(sp)                      /* spill */
-    lw a0, 220(sp)                      /* spill */
-    lw a1, 216(sp)                      /* spill */
+    sw t0, 52(sp)                       /* spill */
+    lw a1, 204(sp)                      /* spill */
+    sw a1, 24(sp)                       /* spill */
+    lw a3, 200(sp)                      /* spill */
+    sw a3, 40(sp)                       /* spill */
+    lw t1, 196(sp)                      /* spill */
+    lw t2, 208(sp)                      /* spill */
+    lw a0, 216(sp)                      /* spill */
+    lw a1, 212(sp)                      /* spill */
     or a3, zero, zero                   /* clear */
-    lw a3, 224(sp)                      /* spill */
-    lw a4, 228(sp)                      /* spill */
+    lw a3, 220(sp)                      /* spill */
+    lw a4, 224(sp)                      /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 188(sp)                      /* spill */
-    lw a5, 68(sp)                       /* spill */
-    sw s1, 192(sp)                      /* spill */
-    lw s1, 20(sp)                       /* spill */
+    lw s0, 184(sp)                      /* spill */
+    lw a5, 64(sp)                       /* spill */
+    sw s1, 188(sp)                      /* spill */
+    lw s1, 16(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 196(sp)                      /* spill */
-    lw t2, 40(sp)                       /* spill */
+    sw t2, 192(sp)                      /* spill */
+    lw t2, 36(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw a4, 200(sp)                      /* spill */
-    lw a4, 72(sp)                       /* spill */
+    sw a4, 196(sp)                      /* spill */
+    lw a4, 68(sp)                       /* spill */
     sw a5, 0(s0)                        /* memory */
     sw s1, 8(s0)                        /* memory */
     sw t2, 4(s0)                        /* memory */
-    lw t2, 28(sp)                       /* spill */
-    lw s1, 44(sp)                       /* spill */
+    lw t2, 24(sp)                       /* spill */
+    lw s1, 40(sp)                       /* spill */
     sw a3, 12(s0)                       /* memory */
     sw a4, 16(s0)                       /* memory */
     sw t0, 24(s0)                       /* memory */
-    lw t0, 200(sp)                      /* spill */
+    lw t0, 196(sp)                      /* spill */
     sw s1, 20(s0)                       /* memory */
-    lw s1, 32(sp)                       /* spill */
+    lw s1, 28(sp)                       /* spill */
     sw a0, 28(s0)                       /* memory */
     sw t2, 32(s0)                       /* memory */
-    lw t2, 196(sp)                      /* spill */
-    lw a0, 52(sp)                       /* spill */
+    lw t2, 192(sp)                      /* spill */
+    lw a0, 48(sp)                       /* spill */
     sw a1, 40(s0)                       /* memory */
-    lw a1, 192(sp)                      /* spill */
+    lw a1, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     sw t1, 36(s0)                       /* memory */
     sw t0, 44(s0)                       /* memory */
@@ -7149,33 +7606,32 @@ duo_finish.24:
     or zero, zero, zero                 /* clear */
     sw a0, 52(s0)                       /* memory */
     sw a1, 60(s0)                       /* memory */
-    lw s0, 184(sp)                      /* spill */
+    lw s0, 180(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.24, . - duo_finish.24
-    duo_record duo_finish.24, "routine"
+    .size duo_finish.25, . - duo_finish.25
+    duo_record duo_finish.25, "routine"
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14839 modelled cycles, 388 stack bytes, 10732 code bytes
+ * 14835 modelled cycles, 384 stack bytes, 10720 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 14172 instructions run: 8378 logic, 3900 spill, 800 clear, 557 control, 537 memory
+ * 14168 instructions run: 8378 logic, 3900 spill, 796 clear, 557 control, 537 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
 duo_aes128_decrypt_shares:
-    addi sp, sp, -388                   /* control duo_aes.duo:34 */
-    sw s0, 376(sp)                      /* control */
-    sw s1, 380(sp)                      /* control */
-    sw ra, 384(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:34 */
+    sw s0, 372(sp)                      /* control */
+    sw s1, 376(sp)                      /* control */
+    sw ra, 380(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes128_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -7208,52 +7664,52 @@ duo_aes128_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi s0, a1, 640                    /* control fixsliced.duo:128 */
-    sw a0, 288(sp)                      /* spill */
-    sw a1, 292(sp)                      /* spill */
-    addi t1, sp, 312                    /* control */
+    addi s0, a1, 640                    /* control fixsliced.duo:126 */
+    sw a0, 284(sp)                      /* spill */
+    sw a1, 288(sp)                      /* spill */
+    addi t1, sp, 308                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.23                /* control */
+    jal t0, duo_start.24                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 4                    /* control */
-    lw a2, 292(sp)                      /* spill */
+    lw a2, 288(sp)                      /* spill */
     addi t0, zero, 1                    /* control */
 .Lduo_aes128_decrypt_shares_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:130 */
+    slli t1, t0, 1                      /* control fixsliced.duo:128 */
     addi t2, zero, 10                   /* control */
     or zero, zero, zero                 /* clear */
     sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:131 */
+    addi t2, t1, 1                      /* control fixsliced.duo:129 */
     andi t2, t2, 3                      /* control */
     addi s1, a2, 576                    /* control */
-    sw s0, 296(sp)                      /* spill */
-    sw a2, 300(sp)                      /* spill */
-    sw t0, 304(sp)                      /* spill */
-    sw t1, 308(sp)                      /* spill */
+    sw s0, 292(sp)                      /* spill */
+    sw a2, 296(sp)                      /* spill */
+    sw t0, 300(sp)                      /* spill */
+    sw t1, 304(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    addi a2, sp, 312                    /* control */
+    addi a2, sp, 308                    /* control */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 308(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:132 */
-    addi s0, a2, 512                    /* control */
-    addi a2, sp, 312                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 304(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    lw t0, 296(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    lw a2, 296(sp)                      /* spill */
+    andi t1, s0, 3                      /* control fixsliced.duo:130 */
+    addi s0, a2, 512                    /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.21        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 300(sp)                      /* spill */
+    lw a2, 296(sp)                      /* spill */
+    lw t0, 292(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
@@ -7263,19 +7719,19 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:134 */
+    lw s0, 288(sp)                      /* spill */
+    addi a2, s0, 64                     /* control fixsliced.duo:132 */
     addi t1, zero, 1                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 312                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 288(sp)                      /* spill */
-    addi a2, sp, 312                    /* control */
-    lw s0, 292(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    lw t1, 284(sp)                      /* spill */
+    addi a2, sp, 308                    /* control */
+    lw s0, 288(sp)                      /* spill */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7293,8 +7749,7 @@ duo_aes128_decrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes128_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -7316,10 +7771,10 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 384(sp)                      /* control */
-    lw s1, 380(sp)                      /* control */
-    lw s0, 376(sp)                      /* control */
-    addi sp, sp, 388                    /* control */
+    lw ra, 380(sp)                      /* control */
+    lw s1, 376(sp)                      /* control */
+    lw s0, 372(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7327,27 +7782,73 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_chain.27, %function
+duo_chain.27:
+    lw a0, 0(a2)                        /* memory schedule.duo:36 */
+    lw a4, 8(a2)                        /* memory */
+    lw a3, 4(a2)                        /* memory */
+    lw a1, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    lw a5, 24(a2)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor t1, a0, t1
+    lw a0, 20(a2)                       /* memory */
+    xor a3, t2, a3
+    lw t2, 28(a2)                       /* memory */
+    xor a1, a3, a1
+    sw t1, 0(s0)                        /* memory schedule.duo:37 */
+    xor t1, a4, t1                      /* schedule.duo:36 */
+    lw a4, 32(a2)                       /* memory */
+    sw t1, 8(s0)                        /* memory schedule.duo:37 */
+    xor s1, t1, s1                      /* schedule.duo:36 */
+    lw t1, 40(a2)                       /* memory */
+    sw a3, 4(s0)                        /* memory schedule.duo:37 */
+    xor a0, a1, a0                      /* schedule.duo:36 */
+    sw a1, 12(s0)                       /* memory schedule.duo:37 */
+    lw a3, 36(a2)                       /* memory schedule.duo:36 */
+    xor a1, s1, a5
+    sw s1, 16(s0)                       /* memory schedule.duo:37 */
+    lw a5, 44(a2)                       /* memory schedule.duo:36 */
+    xor s1, a0, t2
+    xor a4, a4, a1
+    sw a1, 24(s0)                       /* memory schedule.duo:37 */
+    xor t2, s1, a3                      /* schedule.duo:36 */
+    sw a0, 20(s0)                       /* memory schedule.duo:37 */
+    xor t1, a4, t1                      /* schedule.duo:36 */
+    sw s1, 28(s0)                       /* memory schedule.duo:37 */
+    sw a4, 32(s0)                       /* memory */
+    xor a3, t2, a5                      /* schedule.duo:36 */
+    sw a3, 44(s0)                       /* memory schedule.duo:37 */
+    sw t2, 36(s0)                       /* memory */
+    sw t1, 40(s0)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.27, . - duo_chain.27
+    duo_record duo_chain.27, "routine"
+
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17461 modelled cycles, 756 stack bytes, 5788 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 15895 instructions run: 6860 logic, 3769 spill, 1992 control, 1790 clear, 1484 memory
+ * 12244 modelled cycles, 576 stack bytes, 4844 code bytes
+ * interrupts wait for at most 929 modelled cycles
+ * 11098 instructions run: 6308 logic, 1598 spill, 1507 clear, 987 control, 698 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    addi sp, sp, -756                   /* control duo_aes.duo:38 */
-    sw s0, 744(sp)                      /* control */
-    sw s1, 748(sp)                      /* control */
-    sw ra, 752(sp)                      /* control */
+    addi sp, sp, -576                   /* control duo_aes.duo:38 */
+    sw s0, 564(sp)                      /* control */
+    sw s1, 568(sp)                      /* control */
+    sw ra, 572(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 14                   /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes192_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7362,7 +7863,8 @@ duo_aes192_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_enter  /* control */
     nop                                 /* clear */
@@ -7380,9 +7882,9 @@ duo_aes192_expand:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     addi t0, zero, 6                    /* control */
-    addi t1, sp, 312                    /* control */
+    addi t1, sp, 132                    /* control */
 .Lduo_aes192_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:34 */
+    lw t2, 0(a1)                        /* memory schedule.duo:45 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -7395,107 +7897,148 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a2, 292(sp)                      /* spill */
+    or zero, zero, zero                 /* clear tower.duo:88 */
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    sw t0, 100(sp)                      /* spill */
+    sw t1, 104(sp)                      /* spill */
+    sw t2, 108(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a2, 112(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
     addi a2, zero, 8                    /* control */
-    addi t0, sp, 312                    /* control */
+    addi t0, sp, 132                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_aes192_expand_2:
-    lw t2, 0(sp)                        /* clear schedule.duo:37 */
-    lw t2, 40(t0)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 44(t0)                       /* memory */
-    srli a3, t2, 8
+    lw t2, 40(t0)                       /* memory schedule.duo:49 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 44(t0)                       /* memory */
+    srli a1, t2, 8
     slli t2, t2, 24
+    or t2, a1, t2
     or zero, zero, zero                 /* clear */
-    or t2, a3, t2
+    srli a3, a0, 8
+    slli a0, a0, 24
     or zero, zero, zero                 /* clear */
-    srli a4, a1, 8
-    slli a1, a1, 24
-    or a1, a4, a1
-    sw a0, 296(sp)                      /* spill */
+    or a0, a3, a0
     or zero, zero, zero                 /* clear */
-    sw a2, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    sw t0, 308(sp)                      /* spill */
+    sw a2, 120(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 124(sp)                      /* spill */
+    sw t0, 128(sp)                      /* spill */
+    lw a1, 104(sp)                      /* spill */
+    sw a1, 16(sp)                       /* spill */
+    lw a3, 108(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a3, 20(sp)                       /* spill */
     mv t1, t2                           /* spill */
-    or t2, zero, zero                   /* clear */
-    mv t2, a1                           /* spill */
+    lw a4, 100(sp)                      /* spill */
+    mv t2, a4                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
+    jal t0, duo_plain_sub_word.1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 304(sp)                      /* spill */
-    lw s0, 0(a2)                        /* memory */
-    lui t1, 0x63636                     /* control */
-    addi t1, t1, 867                    /* control */
-    xor s0, s0, t1                      /* control */
-    xor t1, s1, s0
-    addi s0, zero, 6                    /* control */
-    lw t2, 308(sp)                      /* spill */
-    mv s1, t2                           /* spill */
-    lw a0, 300(sp)                      /* spill */
-    lw a1, 296(sp)                      /* spill */
-.Lduo_aes192_expand_3:
-    lw a3, 0(t2)                        /* memory schedule.duo:25 */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(t2)                        /* memory */
-    xor t1, t1, a3
-    sw t1, 48(t2)                       /* memory schedule.duo:26 */
-    addi s0, s0, -1                     /* control */
-    xor t0, t0, a4                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t0, 52(t2)                       /* memory */
-    addi t2, t2, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes192_expand_3      /* control */
+    lw s0, 124(sp)                      /* spill */
+    lw a2, 128(sp)                      /* spill */
+    lw t1, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t2, a2, 48                     /* control */
+    lui a0, 0x63636                     /* control schedule.duo:49 */
+    or zero, zero, zero                 /* clear */
+    addi a0, a0, 867                    /* control */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a0                      /* control */
+    or zero, zero, zero                 /* clear */
+    xor t1, t0, t1
+    mv s0, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.27                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, s1, 48                     /* control schedule.duo:35 */
-    addi t1, a2, 4                      /* control */
-    addi a2, a0, -1                     /* control */
-    mv a0, a1                           /* spill */
+    lw a2, 128(sp)                      /* spill */
+    lw s0, 124(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
+    addi a2, a2, 48                     /* control schedule.duo:47 */
+    addi t1, s0, 4                      /* control */
+    addi s0, t0, -1                     /* control */
+    mv t0, a2                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a2, s0                           /* spill */
     bnez a2, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi s0, zero, 13                   /* control */
-    lw a2, 292(sp)                      /* spill */
-    mv t0, zero                         /* spill */
-    addi t1, sp, 312                    /* control */
-.Lduo_aes192_expand_4:
-    sw s0, 292(sp)                      /* spill */
-    sw a2, 296(sp)                      /* spill */
-    sw t1, 300(sp)                      /* spill */
-    sw a0, 304(sp)                      /* spill */
-    sw t0, 308(sp)                      /* spill */
-    mv t2, a0                           /* spill */
+    lw s0, 112(sp)                      /* spill */
+    addi s0, s0, 12                     /* control */
+    addi a2, zero, 13                   /* control */
+    lw t0, 116(sp)                      /* spill */
+    mv t1, zero                         /* spill */
+    addi t2, sp, 132                    /* control */
+.Lduo_aes192_expand_3:
+    sw a2, 100(sp)                      /* spill */
+    sw s0, 104(sp)                      /* spill */
+    sw t2, 108(sp)                      /* spill */
+    sw t0, 112(sp)                      /* spill */
+    sw t1, 116(sp)                      /* spill */
+    mv a2, t2                           /* spill */
+    mv t2, t0                           /* spill */
+    mv t0, s0                           /* spill */
     mv s0, t1                           /* spill */
-    mv t1, a2                           /* spill */
-    mv a2, t0                           /* spill */
+    mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 308(sp)                      /* spill */
-    lw t2, 304(sp)                      /* spill */
-    lw s0, 300(sp)                      /* spill */
-    lw t1, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, t2, 64                     /* control */
-    addi s0, s0, 32                     /* control */
+    lw s0, 116(sp)                      /* spill */
+    lw t2, 112(sp)                      /* spill */
+    lw a2, 108(sp)                      /* spill */
+    lw t1, 104(sp)                      /* spill */
+    lw t0, 100(sp)                      /* spill */
+    addi s0, s0, 1                      /* control schedule.duo:53 */
+    addi t2, t2, 64                     /* control */
+    addi a2, a2, 32                     /* control */
     addi t1, t1, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    mv t2, s0                           /* spill */
-    mv s0, t0                           /* spill */
-    mv t0, a2                           /* spill */
-    mv a2, t1                           /* spill */
-    mv t1, t2                           /* spill */
-    bnez s0, .Lduo_aes192_expand_4      /* control */
+    mv s1, a2                           /* spill */
+    mv a2, t0                           /* spill */
+    mv t0, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s1, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t1, s1                           /* spill */
+    bnez a2, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7515,8 +8058,10 @@ duo_aes192_expand:
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 14                   /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    addi t1, sp, 24                     /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes192_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7531,134 +8076,133 @@ duo_aes192_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 752(sp)                      /* control */
-    lw s1, 748(sp)                      /* control */
-    lw s0, 744(sp)                      /* control */
-    addi sp, sp, 756                    /* control */
+    lw ra, 572(sp)                      /* control */
+    lw s1, 568(sp)                      /* control */
+    lw s0, 564(sp)                      /* control */
+    addi sp, sp, 576                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
-    .type duo_finish.27, %function
-duo_finish.27:
+    .type duo_finish.29, %function
+duo_finish.29:
     or zero, zero, zero                 /* clear */
-    sw t0, 212(sp)                      /* spill */
-    sw t1, 216(sp)                      /* spill */
+    sw t0, 208(sp)                      /* spill */
+    sw t1, 212(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 44(sp)                       /* spill */
-    lw a5, 0(s0)                        /* memory fixsliced.duo:111 */
+    lw a0, 40(sp)                       /* spill */
+    lw a5, 0(s0)                        /* memory fixsliced.duo:109 */
     sw zero, 0(sp)                      /* clear */
+    sw a4, 216(sp)                      /* spill */
+    lw a4, 0(sp)                        /* clear */
+    lw a4, 4(s0)                        /* memory */
     sw a1, 220(sp)                      /* spill */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 4(s0)                        /* memory */
-    sw t2, 224(sp)                      /* spill */
-    lw t2, 8(s0)                        /* memory */
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a5
-    lw a5, 28(sp)                       /* spill */
-    sw a3, 228(sp)                      /* spill */
-    lw a3, 12(s0)                       /* memory */
+    lw a1, 8(s0)                        /* memory */
+    xor t2, t2, a5
+    lw a5, 24(sp)                       /* spill */
+    sw t1, 224(sp)                      /* spill */
+    lw t1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw t0, 232(sp)                      /* spill */
-    lw t0, 52(sp)                       /* spill */
-    xor a1, a4, a1
+    sw a3, 228(sp)                      /* spill */
+    lw a3, 48(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a4
     lw a4, 16(s0)                       /* memory */
 duo_reveal.16:
-    xor t1, t1, a1                      /* boundary.duo:10 */
-    xor t2, a5, t2                      /* fixsliced.duo:111 */
-    lw a1, 24(sp)                       /* spill */
+    xor t2, t2, a0                      /* boundary.duo:10 */
+    xor a0, a5, a1                      /* fixsliced.duo:109 */
+    lw a1, 20(sp)                       /* spill */
     lw a5, 20(s0)                       /* memory */
-    sw t1, 236(sp)                      /* spill */
-    lw t1, 96(sp)                       /* spill */
-    xor t0, t0, a3
+    sw t2, 232(sp)                      /* spill */
+    lw t2, 92(sp)                       /* spill */
+    xor t1, a3, t1
     lw a3, 24(s0)                       /* memory */
 duo_reveal.17:
-    xor t2, t2, t0                      /* boundary.duo:10 */
-    xor t0, a1, a4                      /* fixsliced.duo:111 */
-    lw a1, 40(sp)                       /* spill */
+    xor t1, a0, t1                      /* boundary.duo:10 */
+    xor a0, a1, a4                      /* fixsliced.duo:109 */
+    lw a1, 36(sp)                       /* spill */
     lw a4, 28(s0)                       /* memory */
-    sw t2, 240(sp)                      /* spill */
-    lw t2, 72(sp)                       /* spill */
-    xor t1, t1, a5
+    sw t1, 236(sp)                      /* spill */
+    lw t1, 68(sp)                       /* spill */
+    xor t2, t2, a5
     lw a5, 32(s0)                       /* memory */
 duo_reveal.18:
-    xor t0, t0, t1                      /* boundary.duo:10 */
-    xor t1, a1, a3                      /* fixsliced.duo:111 */
+    xor a0, a0, t2                      /* boundary.duo:10 */
+    xor t2, a1, a3                      /* fixsliced.duo:109 */
     lw a1, 40(s0)                       /* memory */
     lw a3, 36(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t2, t2, a4
+    xor t1, t1, a4
     or zero, zero, zero                 /* clear boundary.duo:10 */
 duo_reveal.19:
-    xor t1, t1, t2
-    lw t2, 44(s0)                       /* memory fixsliced.duo:111 */
-    lw a4, 232(sp)                      /* spill */
-    xor a0, a0, a5
+    xor t1, t2, t1
+    lw t2, 44(s0)                       /* memory fixsliced.duo:109 */
+    lw a4, 228(sp)                      /* spill */
+    xor t0, t0, a5
+    or zero, zero, zero                 /* clear */
     lw a5, 48(s0)                       /* memory */
-    sw t0, 244(sp)                      /* spill */
-    lw t0, 228(sp)                      /* spill */
+    sw t1, 240(sp)                      /* spill */
+    lw t1, 224(sp)                      /* spill */
     xor s1, s1, a3
     or zero, zero, zero                 /* clear boundary.duo:10 */
 duo_reveal.20:
-    xor a3, a0, s1
-    lw s1, 52(s0)                       /* memory fixsliced.duo:111 */
-    lw a0, 224(sp)                      /* spill */
+    xor a3, t0, s1
+    or zero, zero, zero                 /* clear fixsliced.duo:109 */
+    lw t0, 52(s0)                       /* memory */
+    lw s1, 220(sp)                      /* spill */
     xor a1, a4, a1
-    or zero, zero, zero                 /* clear */
     lw a4, 56(s0)                       /* memory */
-    sw t1, 232(sp)                      /* spill */
-    lw t1, 36(sp)                       /* spill */
-    xor t0, t0, t2
-    lw t2, 68(sp)                       /* spill */
-duo_reveal.21:
-    xor t0, a1, t0                      /* boundary.duo:10 */
-    lw a1, 60(s0)                       /* memory fixsliced.duo:111 */
-    sw t0, 228(sp)                      /* spill */
-    lw t0, 220(sp)                      /* spill */
-    xor a0, a0, a5
+    sw a0, 228(sp)                      /* spill */
+    lw a0, 32(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
+    xor t1, t1, t2
+    lw t2, 64(sp)                       /* spill */
+duo_reveal.21:
+    xor t1, a1, t1                      /* boundary.duo:10 */
+    lw a1, 60(s0)                       /* memory fixsliced.duo:109 */
+    sw t1, 224(sp)                      /* spill */
+    lw t1, 216(sp)                      /* spill */
+    xor s1, s1, a5
     xor t2, t2, a4
     or zero, zero, zero                 /* clear */
-    xor t1, t1, s1
-    or zero, zero, zero                 /* clear boundary.duo:10 */
+    xor t0, a0, t0
 duo_reveal.22:
-    xor t1, a0, t1
-    or zero, zero, zero                 /* clear fixsliced.duo:111 */
-    xor t0, t0, a1
+    xor t0, s1, t0                      /* boundary.duo:10 */
+    xor t1, t1, a1                      /* fixsliced.duo:109 */
     or zero, zero, zero                 /* clear boundary.duo:10 */
 duo_reveal.23:
-    xor t0, t2, t0
-    or zero, zero, zero                 /* clear */
+    xor t1, t2, t1
+    sw t0, 16(sp)                       /* spill */
     sw t1, 20(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t0, 24(sp)                       /* spill */
-    lw t1, 236(sp)                      /* spill */
-    lw t2, 240(sp)                      /* spill */
-    lw a0, 244(sp)                      /* spill */
-    lw a1, 232(sp)                      /* spill */
-    lw a4, 228(sp)                      /* spill */
+    lw t1, 232(sp)                      /* spill */
+    lw t2, 236(sp)                      /* spill */
+    lw a0, 228(sp)                      /* spill */
+    lw a1, 240(sp)                      /* spill */
+    lw a4, 224(sp)                      /* spill */
     jal t0, duo_transpose.6             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 216(sp)                      /* spill */
-    lw a3, 20(sp)                       /* spill */
-    sw t0, 4(s0)                        /* memory fixsliced.duo:111 */
+    lw s0, 212(sp)                      /* spill */
+    lw a3, 16(sp)                       /* spill */
+    sw t0, 4(s0)                        /* memory fixsliced.duo:109 */
     sw t1, 8(s0)                        /* memory */
     sw a1, 12(s0)                       /* memory */
     sw a3, 0(s0)                        /* memory */
@@ -7666,32 +8210,32 @@ duo_reveal.23:
     sw a4, 20(s0)                       /* memory */
     sw a0, 24(s0)                       /* memory */
     sw s1, 28(s0)                       /* memory */
-    lw s0, 212(sp)                      /* spill */
+    lw s0, 208(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.27, . - duo_finish.27
-    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14240 modelled cycles, 356 stack bytes, 10932 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 13590 instructions run: 8006 logic, 3786 spill, 881 clear, 616 memory, 301 control
+ * 14291 modelled cycles, 352 stack bytes, 10968 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 13637 instructions run: 8006 logic, 3774 spill, 943 clear, 616 memory, 298 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
 duo_aes192_encrypt_batch:
-    addi sp, sp, -356                   /* control duo_aes.duo:42 */
-    sw s0, 344(sp)                      /* control */
-    sw s1, 348(sp)                      /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -352                   /* control duo_aes.duo:42 */
+    sw s0, 340(sp)                      /* control */
+    sw s1, 344(sp)                      /* control */
+    sw ra, 348(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes192_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -7722,9 +8266,9 @@ duo_aes192_encrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 264(sp)                      /* spill */
-    sw a2, 268(sp)                      /* spill */
-    addi t2, sp, 280                    /* control */
+    sw a0, 260(sp)                      /* spill */
+    sw a2, 264(sp)                      /* spill */
+    addi t2, sp, 276                    /* control */
     mv t1, a2                           /* spill */
     mv a2, a1                           /* spill */
     mv s0, a3                           /* spill */
@@ -7734,84 +8278,83 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 2                    /* control */
-    lw a2, 268(sp)                      /* spill */
+    lw a2, 264(sp)                      /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:119 */
-    sw s0, 272(sp)                      /* spill */
-    sw a2, 276(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
+    addi t0, a2, 64                     /* control fixsliced.duo:117 */
+    sw s0, 268(sp)                      /* spill */
+    sw a2, 272(sp)                      /* spill */
+    addi a2, sp, 276                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
+    addi a2, sp, 276                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
+    addi a2, sp, 276                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    lw a2, 272(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_round.12                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 272(sp)                      /* spill */
+    lw a2, 268(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes192_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 576                    /* control fixsliced.duo:121 */
+    lw s0, 264(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:119 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 640                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
+    addi a2, sp, 276                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 704                    /* control */
+    lw s0, 264(sp)                      /* spill */
+    addi a2, s0, 640                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
+    addi a2, sp, 276                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi s0, s0, 768                    /* control fixsliced.duo:122 */
-    lw t1, 264(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_finish.27               /* control */
+    lw s0, 264(sp)                      /* spill */
+    addi a2, s0, 704                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 264(sp)                      /* spill */
+    addi s0, s0, 768                    /* control fixsliced.duo:120 */
+    lw t1, 260(sp)                      /* spill */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7829,8 +8372,13 @@ duo_aes192_encrypt_batch:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes192_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7844,16 +8392,17 @@ duo_aes192_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s1, 348(sp)                      /* control */
-    lw s0, 344(sp)                      /* control */
-    addi sp, sp, 356                    /* control */
+    lw ra, 348(sp)                      /* control */
+    lw s1, 344(sp)                      /* control */
+    lw s0, 340(sp)                      /* control */
+    addi sp, sp, 352                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7861,139 +8410,140 @@ duo_aes192_encrypt_batch:
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
+    .type duo_finish.31, %function
+duo_finish.31:
     or zero, zero, zero                 /* clear */
-    sw t0, 212(sp)                      /* spill */
-    sw t1, 216(sp)                      /* spill */
+    sw t0, 208(sp)                      /* spill */
+    sw t1, 212(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(s0)                        /* memory fixsliced.duo:111 */
+    lw a0, 0(s0)                        /* memory fixsliced.duo:109 */
     lw a5, 8(s0)                        /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw a1, 220(sp)                      /* spill */
-    lw a1, 44(sp)                       /* spill */
-    sw t2, 224(sp)                      /* spill */
-    lw t2, 4(s0)                        /* memory */
-    sw a3, 228(sp)                      /* spill */
-    lw a3, 12(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 232(sp)                      /* spill */
-    lw t0, 28(sp)                       /* spill */
-    sw s1, 236(sp)                      /* spill */
-    lw s1, 16(s0)                       /* memory */
-    xor t1, t1, a4
-    lw a4, 52(sp)                       /* spill */
-    sw t1, 240(sp)                      /* spill */
-    lw t1, 20(s0)                       /* memory */
-    xor t2, a1, t2
-    lw a1, 24(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 244(sp)                      /* spill */
-    lw t2, 24(s0)                       /* memory */
-    xor t0, t0, a5
-    lw a5, 96(sp)                       /* spill */
-    sw t0, 248(sp)                      /* spill */
-    lw t0, 28(s0)                       /* memory */
-    xor a3, a4, a3
+    sw a4, 216(sp)                      /* spill */
     lw a4, 40(sp)                       /* spill */
+    sw a1, 220(sp)                      /* spill */
+    lw a1, 4(s0)                        /* memory */
+    sw t1, 224(sp)                      /* spill */
+    lw t1, 12(s0)                       /* memory */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 32(sp)                       /* spill */
-    lw a3, 32(s0)                       /* memory */
-    xor s1, a1, s1
-    lw a1, 72(sp)                       /* spill */
-    sw s1, 252(sp)                      /* spill */
+    sw a3, 228(sp)                      /* spill */
+    lw a3, 24(sp)                       /* spill */
+    sw s1, 232(sp)                      /* spill */
+    lw s1, 16(s0)                       /* memory */
+    xor t2, t2, a0
+    lw a0, 48(sp)                       /* spill */
+    sw t2, 236(sp)                      /* spill */
+    lw t2, 20(s0)                       /* memory */
+    xor a1, a4, a1
+    lw a4, 20(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a1, 240(sp)                      /* spill */
+    lw a1, 24(s0)                       /* memory */
+    xor a3, a3, a5
+    lw a5, 92(sp)                       /* spill */
+    sw a3, 244(sp)                      /* spill */
+    lw a3, 28(s0)                       /* memory */
+    xor t1, a0, t1
+    lw a0, 36(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw t1, 28(sp)                       /* spill */
+    lw t1, 32(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    xor s1, a4, s1
+    lw a4, 68(sp)                       /* spill */
+    sw s1, 248(sp)                      /* spill */
     lw s1, 36(s0)                       /* memory */
     or zero, zero, zero                 /* clear */
-    xor t1, a5, t1
+    xor t2, a5, t2
     lw a5, 40(s0)                       /* memory */
-    xor t2, a4, t2
-    lw a4, 236(sp)                      /* spill */
+    xor a1, a0, a1
+    lw a0, 232(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 256(sp)                      /* spill */
-    lw t1, 44(s0)                       /* memory */
-    xor t0, a1, t0
-    lw a1, 232(sp)                      /* spill */
-    sw t0, 40(sp)                       /* spill */
-    lw t0, 48(s0)                       /* memory */
-    xor a3, a0, a3
-    lw a0, 228(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 260(sp)                      /* spill */
-    lw t2, 52(s0)                       /* memory */
-    sw a3, 264(sp)                      /* spill */
-    lw a3, 224(sp)                      /* spill */
-    xor s1, a4, s1
-    lw a4, 56(s0)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 44(sp)                       /* spill */
-    lw s1, 36(sp)                       /* spill */
-    xor a1, a1, a5
-    lw a5, 68(sp)                       /* spill */
-    lw a5, 60(s0)                       /* memory */
-    sw a1, 232(sp)                      /* spill */
-    lw a1, 68(sp)                       /* spill */
-    xor t1, a0, t1
+    sw t2, 252(sp)                      /* spill */
+    lw t2, 44(s0)                       /* memory */
+    xor a3, a4, a3
+    lw a4, 228(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    xor t0, a3, t0
-    xor a0, a1, a4
-    xor t2, s1, t2
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 220(sp)                      /* spill */
-    xor s1, s1, a5
-    sw t0, 20(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t1, 48(sp)                       /* spill */
-    sw t2, 52(sp)                       /* spill */
-    sw a0, 24(sp)                       /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 56(sp)                       /* spill */
-    lw a1, 244(sp)                      /* spill */
-    sw a1, 28(sp)                       /* spill */
-    lw a3, 256(sp)                      /* spill */
+    sw a1, 256(sp)                      /* spill */
+    lw a1, 48(s0)                       /* memory */
+    xor t0, t0, t1
+    lw t1, 224(sp)                      /* spill */
+    sw t0, 260(sp)                      /* spill */
+    lw t0, 52(s0)                       /* memory */
     sw a3, 36(sp)                       /* spill */
-    lw t1, 240(sp)                      /* spill */
-    lw t2, 248(sp)                      /* spill */
-    lw a0, 252(sp)                      /* spill */
-    lw a1, 260(sp)                      /* spill */
-    lw a3, 264(sp)                      /* spill */
-    lw a4, 232(sp)                      /* spill */
+    lw a3, 220(sp)                      /* spill */
+    xor s1, a0, s1
+    lw a0, 56(s0)                       /* memory */
+    sw s1, 40(sp)                       /* spill */
+    lw s1, 32(sp)                       /* spill */
+    xor a4, a4, a5
+    lw a5, 64(sp)                       /* spill */
+    lw a5, 60(s0)                       /* memory */
+    sw a4, 228(sp)                      /* spill */
+    lw a4, 64(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, t2
+    xor t2, a3, a1
+    xor a0, a4, a0
+    or zero, zero, zero                 /* clear */
+    xor t0, s1, t0
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 216(sp)                      /* spill */
+    xor s1, s1, a5
+    sw t2, 16(sp)                       /* spill */
+    sw t1, 44(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t0, 48(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 52(sp)                       /* spill */
+    lw a1, 240(sp)                      /* spill */
+    sw a1, 24(sp)                       /* spill */
+    lw a3, 252(sp)                      /* spill */
+    sw a3, 32(sp)                       /* spill */
+    lw t1, 236(sp)                      /* spill */
+    lw t2, 244(sp)                      /* spill */
+    lw a0, 248(sp)                      /* spill */
+    lw a1, 256(sp)                      /* spill */
+    lw a3, 260(sp)                      /* spill */
+    lw a4, 228(sp)                      /* spill */
     jal t0, duo_transpose.3             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 216(sp)                      /* spill */
-    lw a5, 68(sp)                       /* spill */
-    sw s1, 220(sp)                      /* spill */
-    lw s1, 20(sp)                       /* spill */
+    lw s0, 212(sp)                      /* spill */
+    lw a5, 64(sp)                       /* spill */
+    sw s1, 216(sp)                      /* spill */
+    lw s1, 16(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 224(sp)                      /* spill */
-    lw t2, 40(sp)                       /* spill */
+    sw t2, 220(sp)                      /* spill */
+    lw t2, 36(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw a4, 228(sp)                      /* spill */
-    lw a4, 72(sp)                       /* spill */
+    sw a4, 224(sp)                      /* spill */
+    lw a4, 68(sp)                       /* spill */
     sw a5, 0(s0)                        /* memory */
     sw s1, 8(s0)                        /* memory */
     sw t2, 4(s0)                        /* memory */
-    lw t2, 28(sp)                       /* spill */
-    lw s1, 44(sp)                       /* spill */
+    lw t2, 24(sp)                       /* spill */
+    lw s1, 40(sp)                       /* spill */
     sw a3, 12(s0)                       /* memory */
     sw a4, 16(s0)                       /* memory */
     sw t0, 24(s0)                       /* memory */
-    lw t0, 228(sp)                      /* spill */
+    lw t0, 224(sp)                      /* spill */
     sw s1, 20(s0)                       /* memory */
-    lw s1, 32(sp)                       /* spill */
+    lw s1, 28(sp)                       /* spill */
     sw a0, 28(s0)                       /* memory */
     sw t2, 32(s0)                       /* memory */
-    lw t2, 224(sp)                      /* spill */
-    lw a0, 52(sp)                       /* spill */
+    lw t2, 220(sp)                      /* spill */
+    lw a0, 48(sp)                       /* spill */
     sw a1, 40(s0)                       /* memory */
-    lw a1, 220(sp)                      /* spill */
+    lw a1, 216(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     sw t1, 36(s0)                       /* memory */
     sw t0, 44(s0)                       /* memory */
@@ -8002,33 +8552,32 @@ duo_finish.29:
     or zero, zero, zero                 /* clear */
     sw a0, 52(s0)                       /* memory */
     sw a1, 60(s0)                       /* memory */
-    lw s0, 212(sp)                      /* spill */
+    lw s0, 208(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine"
+    .size duo_finish.31, . - duo_finish.31
+    duo_record duo_finish.31, "routine"
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14513 modelled cycles, 360 stack bytes, 11544 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 13844 instructions run: 8134 logic, 3881 spill, 900 clear, 624 memory, 305 control
+ * 14573 modelled cycles, 356 stack bytes, 11560 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 13895 instructions run: 8134 logic, 3869 spill, 963 clear, 624 memory, 305 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
 duo_aes192_encrypt_shares:
-    addi sp, sp, -360                   /* control duo_aes.duo:47 */
-    sw s0, 348(sp)                      /* control */
-    sw s1, 352(sp)                      /* control */
-    sw ra, 356(sp)                      /* control */
+    addi sp, sp, -356                   /* control duo_aes.duo:47 */
+    sw s0, 344(sp)                      /* control */
+    sw s1, 348(sp)                      /* control */
+    sw ra, 352(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes192_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -8060,95 +8609,94 @@ duo_aes192_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 268(sp)                      /* spill */
-    sw a1, 272(sp)                      /* spill */
-    addi t1, sp, 284                    /* control */
+    sw a0, 264(sp)                      /* spill */
+    sw a1, 268(sp)                      /* spill */
+    addi t1, sp, 280                    /* control */
     mv a2, a0                           /* spill */
     mv s0, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 2                    /* control */
-    lw a2, 272(sp)                      /* spill */
+    lw a2, 268(sp)                      /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:119 */
-    sw s0, 276(sp)                      /* spill */
-    sw a2, 280(sp)                      /* spill */
-    addi a2, sp, 284                    /* control */
+    addi t0, a2, 64                     /* control fixsliced.duo:117 */
+    sw s0, 272(sp)                      /* spill */
+    sw a2, 276(sp)                      /* spill */
+    addi a2, sp, 280                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
+    addi a2, sp, 280                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
+    addi a2, sp, 280                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    lw a2, 276(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_round.12                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 276(sp)                      /* spill */
+    lw a2, 272(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 576                    /* control fixsliced.duo:121 */
+    lw s0, 268(sp)                      /* spill */
+    addi a2, s0, 576                    /* control fixsliced.duo:119 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 640                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
+    addi a2, sp, 280                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 704                    /* control */
+    lw s0, 268(sp)                      /* spill */
+    addi a2, s0, 640                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
+    addi a2, sp, 280                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi s0, s0, 768                    /* control fixsliced.duo:122 */
-    lw t1, 268(sp)                      /* spill */
-    addi a2, sp, 284                    /* control */
-    jal t0, duo_finish.29               /* control */
+    lw s0, 268(sp)                      /* spill */
+    addi a2, s0, 704                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_round.11                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 268(sp)                      /* spill */
+    addi s0, s0, 768                    /* control fixsliced.duo:120 */
+    lw t1, 264(sp)                      /* spill */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_finish.31               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8166,8 +8714,7 @@ duo_aes192_encrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes192_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -8188,10 +8735,10 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 356(sp)                      /* control */
-    lw s1, 352(sp)                      /* control */
-    lw s0, 348(sp)                      /* control */
-    addi sp, sp, 360                    /* control */
+    lw ra, 352(sp)                      /* control */
+    lw s1, 348(sp)                      /* control */
+    lw s0, 344(sp)                      /* control */
+    addi sp, sp, 356                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8201,23 +8748,22 @@ duo_aes192_encrypt_shares:
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17395 modelled cycles, 388 stack bytes, 9988 code bytes
+ * 17393 modelled cycles, 384 stack bytes, 9980 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 16637 instructions run: 9894 logic, 4576 spill, 887 clear, 653 control, 627 memory
+ * 16635 instructions run: 9894 logic, 4576 spill, 885 clear, 653 control, 627 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
 duo_aes192_decrypt_batch:
-    addi sp, sp, -388                   /* control duo_aes.duo:51 */
-    sw s0, 376(sp)                      /* control */
-    sw s1, 380(sp)                      /* control */
-    sw ra, 384(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:51 */
+    sw s0, 372(sp)                      /* control */
+    sw s1, 376(sp)                      /* control */
+    sw ra, 380(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes192_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -8249,10 +8795,10 @@ duo_aes192_decrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi t1, a2, 768                    /* control fixsliced.duo:128 */
-    sw a0, 288(sp)                      /* spill */
-    sw a2, 292(sp)                      /* spill */
-    addi t2, sp, 312                    /* control */
+    addi t1, a2, 768                    /* control fixsliced.duo:126 */
+    sw a0, 284(sp)                      /* spill */
+    sw a2, 288(sp)                      /* spill */
+    addi t2, sp, 308                    /* control */
     mv a2, a1                           /* spill */
     mv s0, a3                           /* spill */
     or zero, zero, zero                 /* clear */
@@ -8261,40 +8807,40 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 5                    /* control */
-    lw a2, 292(sp)                      /* spill */
+    lw a2, 288(sp)                      /* spill */
     addi t0, zero, 1                    /* control */
 .Lduo_aes192_decrypt_batch_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:130 */
+    slli t1, t0, 1                      /* control fixsliced.duo:128 */
     addi t2, zero, 12                   /* control */
     sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:131 */
+    addi t2, t1, 1                      /* control fixsliced.duo:129 */
     andi t2, t2, 3                      /* control */
     addi s1, a2, 704                    /* control */
-    sw s0, 296(sp)                      /* spill */
-    sw a2, 300(sp)                      /* spill */
-    sw t0, 304(sp)                      /* spill */
-    sw t1, 308(sp)                      /* spill */
+    sw s0, 292(sp)                      /* spill */
+    sw a2, 296(sp)                      /* spill */
+    sw t0, 300(sp)                      /* spill */
+    sw t1, 304(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    addi a2, sp, 312                    /* control */
+    addi a2, sp, 308                    /* control */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 308(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:132 */
-    addi s0, a2, 640                    /* control */
-    addi a2, sp, 312                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 304(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    lw t0, 296(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    lw a2, 296(sp)                      /* spill */
+    andi t1, s0, 3                      /* control fixsliced.duo:130 */
+    addi s0, a2, 640                    /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.21        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 300(sp)                      /* spill */
+    lw a2, 296(sp)                      /* spill */
+    lw t0, 292(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
@@ -8304,19 +8850,19 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:134 */
+    lw s0, 288(sp)                      /* spill */
+    addi a2, s0, 64                     /* control fixsliced.duo:132 */
     addi t1, zero, 1                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 312                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 288(sp)                      /* spill */
-    addi a2, sp, 312                    /* control */
-    lw s0, 292(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    lw t1, 284(sp)                      /* spill */
+    addi a2, sp, 308                    /* control */
+    lw s0, 288(sp)                      /* spill */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8334,8 +8880,7 @@ duo_aes192_decrypt_batch:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes192_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -8357,10 +8902,10 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 384(sp)                      /* control */
-    lw s1, 380(sp)                      /* control */
-    lw s0, 376(sp)                      /* control */
-    addi sp, sp, 388                    /* control */
+    lw ra, 380(sp)                      /* control */
+    lw s1, 376(sp)                      /* control */
+    lw s0, 372(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8370,23 +8915,22 @@ duo_aes192_decrypt_batch:
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17681 modelled cycles, 388 stack bytes, 10600 code bytes
+ * 17677 modelled cycles, 384 stack bytes, 10588 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 16895 instructions run: 10022 logic, 4668 spill, 913 clear, 657 control, 635 memory
+ * 16891 instructions run: 10022 logic, 4668 spill, 909 clear, 657 control, 635 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
 duo_aes192_decrypt_shares:
-    addi sp, sp, -388                   /* control duo_aes.duo:56 */
-    sw s0, 376(sp)                      /* control */
-    sw s1, 380(sp)                      /* control */
-    sw ra, 384(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:56 */
+    sw s0, 372(sp)                      /* control */
+    sw s1, 376(sp)                      /* control */
+    sw ra, 380(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes192_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -8419,52 +8963,52 @@ duo_aes192_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi s0, a1, 768                    /* control fixsliced.duo:128 */
-    sw a0, 288(sp)                      /* spill */
-    sw a1, 292(sp)                      /* spill */
-    addi t1, sp, 312                    /* control */
+    addi s0, a1, 768                    /* control fixsliced.duo:126 */
+    sw a0, 284(sp)                      /* spill */
+    sw a1, 288(sp)                      /* spill */
+    addi t1, sp, 308                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 5                    /* control */
-    lw a2, 292(sp)                      /* spill */
+    lw a2, 288(sp)                      /* spill */
     addi t0, zero, 1                    /* control */
 .Lduo_aes192_decrypt_shares_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:130 */
+    slli t1, t0, 1                      /* control fixsliced.duo:128 */
     addi t2, zero, 12                   /* control */
     or zero, zero, zero                 /* clear */
     sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:131 */
+    addi t2, t1, 1                      /* control fixsliced.duo:129 */
     andi t2, t2, 3                      /* control */
     addi s1, a2, 704                    /* control */
-    sw s0, 296(sp)                      /* spill */
-    sw a2, 300(sp)                      /* spill */
-    sw t0, 304(sp)                      /* spill */
-    sw t1, 308(sp)                      /* spill */
+    sw s0, 292(sp)                      /* spill */
+    sw a2, 296(sp)                      /* spill */
+    sw t0, 300(sp)                      /* spill */
+    sw t1, 304(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    addi a2, sp, 312                    /* control */
+    addi a2, sp, 308                    /* control */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 308(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:132 */
-    addi s0, a2, 640                    /* control */
-    addi a2, sp, 312                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 304(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    lw t0, 296(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    lw a2, 296(sp)                      /* spill */
+    andi t1, s0, 3                      /* control fixsliced.duo:130 */
+    addi s0, a2, 640                    /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.21        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 300(sp)                      /* spill */
+    lw a2, 296(sp)                      /* spill */
+    lw t0, 292(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
@@ -8474,19 +9018,19 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:134 */
+    lw s0, 288(sp)                      /* spill */
+    addi a2, s0, 64                     /* control fixsliced.duo:132 */
     addi t1, zero, 1                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 312                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 288(sp)                      /* spill */
-    addi a2, sp, 312                    /* control */
-    lw s0, 292(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    lw t1, 284(sp)                      /* spill */
+    addi a2, sp, 308                    /* control */
+    lw s0, 288(sp)                      /* spill */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8504,8 +9048,7 @@ duo_aes192_decrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes192_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -8527,10 +9070,10 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 384(sp)                      /* control */
-    lw s1, 380(sp)                      /* control */
-    lw s0, 376(sp)                      /* control */
-    addi sp, sp, 388                    /* control */
+    lw ra, 380(sp)                      /* control */
+    lw s1, 376(sp)                      /* control */
+    lw s0, 372(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8538,25 +9081,25 @@ duo_aes192_decrypt_shares:
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24439 modelled cycles, 836 stack bytes, 5896 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 22449 instructions run: 10202 logic, 5690 spill, 2371 control, 2307 clear, 1879 memory
+ * 17107 modelled cycles, 656 stack bytes, 4980 code bytes
+ * interrupts wait for at most 940 modelled cycles
+ * 15602 instructions run: 9360 logic, 2019 clear, 2013 spill, 1391 control, 819 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    addi sp, sp, -836                   /* control duo_aes.duo:60 */
-    sw s0, 824(sp)                      /* control */
-    sw s1, 828(sp)                      /* control */
-    sw ra, 832(sp)                      /* control */
+    addi sp, sp, -656                   /* control duo_aes.duo:60 */
+    sw s0, 644(sp)                      /* control */
+    sw s1, 648(sp)                      /* control */
+    sw ra, 652(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 17                   /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes256_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8570,7 +9113,11 @@ duo_aes256_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_enter  /* control */
     nop                                 /* clear */
@@ -8588,9 +9135,9 @@ duo_aes256_expand:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     addi t0, zero, 8                    /* control */
-    addi t1, sp, 312                    /* control */
+    addi t1, sp, 132                    /* control */
 .Lduo_aes256_expand_1:
-    lw t2, 0(a1)                        /* memory schedule.duo:34 */
+    lw t2, 0(a1)                        /* memory schedule.duo:45 */
     addi t0, t0, -1                     /* control */
     lw a3, 0(sp)                        /* clear */
     lw a3, 4(a1)                        /* memory */
@@ -8603,141 +9150,197 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw a2, 292(sp)                      /* spill */
+    or zero, zero, zero                 /* clear tower.duo:88 */
+    lw t0, 0(a2)                        /* memory */
+    lw t1, 4(a2)                        /* memory */
+    lw t2, 8(a2)                        /* memory */
+    sw t0, 100(sp)                      /* spill */
+    sw t1, 104(sp)                      /* spill */
+    sw t2, 108(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a2, 112(sp)                      /* spill */
+    sw a0, 116(sp)                      /* spill */
     addi a2, zero, 7                    /* control */
-    addi t0, sp, 312                    /* control */
+    addi t0, sp, 132                    /* control */
     lui t1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
     addi t1, t1, %lo(duo_table.0)       /* control */
 .Lduo_aes256_expand_2:
-    lw t2, 0(sp)                        /* clear schedule.duo:37 */
-    lw t2, 56(t0)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 60(t0)                       /* memory */
-    srli a3, t2, 8
+    lw t2, 56(t0)                       /* memory schedule.duo:49 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 60(t0)                       /* memory */
+    srli a1, t2, 8
     slli t2, t2, 24
+    or t2, a1, t2
     or zero, zero, zero                 /* clear */
-    or t2, a3, t2
+    srli a3, a0, 8
+    slli a0, a0, 24
     or zero, zero, zero                 /* clear */
-    srli a4, a1, 8
-    slli a1, a1, 24
-    or a1, a4, a1
-    sw a0, 296(sp)                      /* spill */
+    or a0, a3, a0
     or zero, zero, zero                 /* clear */
-    sw a2, 300(sp)                      /* spill */
-    sw t1, 304(sp)                      /* spill */
-    sw t0, 308(sp)                      /* spill */
+    sw a2, 120(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw t1, 124(sp)                      /* spill */
+    sw t0, 128(sp)                      /* spill */
+    lw a1, 104(sp)                      /* spill */
+    sw a1, 16(sp)                       /* spill */
+    lw a3, 108(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a3, 20(sp)                       /* spill */
     mv t1, t2                           /* spill */
+    lw a4, 100(sp)                      /* spill */
+    mv t2, a4                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_plain_sub_word.1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 124(sp)                      /* spill */
+    lw a2, 128(sp)                      /* spill */
+    lw t1, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t2, a2, 64                     /* control */
+    lui a0, 0x63636                     /* control schedule.duo:49 */
+    or zero, zero, zero                 /* clear */
+    addi a0, a0, 867                    /* control */
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a0                      /* control */
+    or zero, zero, zero                 /* clear */
+    xor t1, t0, t1
+    mv s0, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.2                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
-    mv t2, a1                           /* spill */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 304(sp)                      /* spill */
-    lw t1, 0(a2)                        /* memory */
-    lui t2, 0x63636                     /* control */
-    addi t2, t2, 867                    /* control */
-    xor t1, t1, t2                      /* control */
-    xor t1, s1, t1
-    addi t2, zero, 4                    /* control */
-    lw s1, 308(sp)                      /* spill */
-    mv a0, s1                           /* spill */
-    lw a1, 300(sp)                      /* spill */
-    lw a3, 296(sp)                      /* spill */
-.Lduo_aes256_expand_3:
-    lw a4, 0(s1)                        /* memory schedule.duo:25 */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(s1)                        /* memory */
-    xor t1, t1, a4
-    sw t1, 64(s1)                       /* memory schedule.duo:26 */
-    addi t2, t2, -1                     /* control */
-    xor t0, t0, a5                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t0, 68(s1)                       /* memory */
-    addi s1, s1, 8                      /* control schedule.duo:24 */
-    bnez t2, .Lduo_aes256_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 88(a0)                       /* memory schedule.duo:39 */
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 92(a0)                       /* memory */
-    sw a3, 296(sp)                      /* spill */
-    sw a1, 300(sp)                      /* spill */
-    sw a2, 304(sp)                      /* spill */
-    sw a0, 308(sp)                      /* spill */
+    lw a2, 128(sp)                      /* spill */
+    lw t1, 88(a2)                       /* memory schedule.duo:51 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 92(a2)                       /* memory */
+    lw t0, 104(sp)                      /* spill */
+    sw t0, 16(sp)                       /* spill */
+    lw t2, 108(sp)                      /* spill */
+    sw t2, 20(sp)                       /* spill */
+    lw a4, 100(sp)                      /* spill */
+    mv a1, t0                           /* spill */
+    mv a3, t2                           /* spill */
+    mv t2, a4                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
+    jal t0, duo_plain_sub_word.1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a2, 0x63636                     /* control */
-    addi a2, a2, 867                    /* control */
-    xor t1, s1, a2
-    addi a2, zero, 4                    /* control */
-    lw t2, 308(sp)                      /* spill */
-    mv s1, t2                           /* spill */
-    lw a0, 304(sp)                      /* spill */
-    lw a1, 300(sp)                      /* spill */
-    lw a3, 296(sp)                      /* spill */
-.Lduo_aes256_expand_4:
-    lw a4, 32(t2)                       /* memory schedule.duo:25 */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 36(t2)                       /* memory */
-    xor t1, t1, a4
-    sw t1, 96(t2)                       /* memory schedule.duo:26 */
-    addi a2, a2, -1                     /* control */
-    xor t0, t0, a5                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw t0, 100(t2)                      /* memory */
-    addi t2, t2, 8                      /* control schedule.duo:24 */
-    bnez a2, .Lduo_aes256_expand_4      /* control */
+    lw a2, 128(sp)                      /* spill */
+    lui s0, 0x63636                     /* control */
+    addi s0, s0, 867                    /* control */
+    or zero, zero, zero                 /* clear */
+    xor t1, t0, s0
+    or zero, zero, zero                 /* clear */
+    addi s0, a2, 96                     /* control */
+    addi t0, a2, 32                     /* control */
+    or zero, zero, zero                 /* clear */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, t0                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.2                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, s1, 64                     /* control schedule.duo:35 */
-    addi t1, a0, 4                      /* control */
-    addi a2, a1, -1                     /* control */
-    mv a0, a3                           /* spill */
+    lw a2, 128(sp)                      /* spill */
+    lw s0, 124(sp)                      /* spill */
+    lw t0, 120(sp)                      /* spill */
+    addi a2, a2, 64                     /* control schedule.duo:47 */
+    addi t1, s0, 4                      /* control */
+    addi s0, t0, -1                     /* control */
+    mv t0, a2                           /* spill */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a2, s0                           /* spill */
     bnez a2, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    lw s0, 112(sp)                      /* spill */
+    addi s0, s0, 12                     /* control */
     addi a2, zero, 15                   /* control */
-    lw t0, 292(sp)                      /* spill */
+    lw t0, 116(sp)                      /* spill */
     mv t1, zero                         /* spill */
-    addi t2, sp, 312                    /* control */
-.Lduo_aes256_expand_5:
-    sw a2, 292(sp)                      /* spill */
-    sw t0, 296(sp)                      /* spill */
-    sw t2, 300(sp)                      /* spill */
-    sw a0, 304(sp)                      /* spill */
-    sw t1, 308(sp)                      /* spill */
-    mv a2, t1                           /* spill */
-    mv s0, t2                           /* spill */
-    mv t2, a0                           /* spill */
+    addi t2, sp, 132                    /* control */
+.Lduo_aes256_expand_3:
+    sw a2, 100(sp)                      /* spill */
+    sw s0, 104(sp)                      /* spill */
+    sw t2, 108(sp)                      /* spill */
+    sw t0, 112(sp)                      /* spill */
+    sw t1, 116(sp)                      /* spill */
+    mv a2, t2                           /* spill */
+    mv t2, t0                           /* spill */
+    mv t0, s0                           /* spill */
+    mv s0, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 308(sp)                      /* spill */
-    lw t2, 304(sp)                      /* spill */
-    lw s0, 300(sp)                      /* spill */
-    lw t1, 296(sp)                      /* spill */
-    lw t0, 292(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, t2, 64                     /* control */
-    addi t2, s0, 32                     /* control */
-    addi s0, t1, 32                     /* control */
+    lw s0, 116(sp)                      /* spill */
+    lw t2, 112(sp)                      /* spill */
+    lw a2, 108(sp)                      /* spill */
+    lw t1, 104(sp)                      /* spill */
+    lw t0, 100(sp)                      /* spill */
+    addi s0, s0, 1                      /* control schedule.duo:53 */
+    addi t2, t2, 64                     /* control */
+    addi a2, a2, 32                     /* control */
+    addi t1, t1, 32                     /* control */
     addi t0, t0, -1                     /* control */
-    mv t1, a2                           /* spill */
+    mv s1, a2                           /* spill */
     mv a2, t0                           /* spill */
-    mv t0, s0                           /* spill */
-    bnez a2, .Lduo_aes256_expand_5      /* control */
+    mv t0, t2                           /* spill */
+    mv t2, s1                           /* spill */
+    mv s1, s0                           /* spill */
+    mv s0, t1                           /* spill */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or a0, zero, zero                   /* clear */
+    or a1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv t1, s1                           /* spill */
+    bnez a2, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8755,8 +9358,11 @@ duo_aes256_expand:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 17                   /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 13                   /* control */
 .Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8776,35 +9382,35 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 832(sp)                      /* control */
-    lw s1, 828(sp)                      /* control */
-    lw s0, 824(sp)                      /* control */
-    addi sp, sp, 836                    /* control */
+    lw ra, 652(sp)                      /* control */
+    lw s1, 648(sp)                      /* control */
+    lw s0, 644(sp)                      /* control */
+    addi sp, sp, 656                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words, answers 466615adca59602c"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16497 modelled cycles, 356 stack bytes, 10948 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 15758 instructions run: 9304 logic, 4410 spill, 992 clear, 712 memory, 340 control
+ * 16559 modelled cycles, 352 stack bytes, 10984 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 15815 instructions run: 9304 logic, 4396 spill, 1066 clear, 712 memory, 337 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
 duo_aes256_encrypt_batch:
-    addi sp, sp, -356                   /* control duo_aes.duo:64 */
-    sw s0, 344(sp)                      /* control */
-    sw s1, 348(sp)                      /* control */
-    sw ra, 352(sp)                      /* control */
+    addi sp, sp, -352                   /* control duo_aes.duo:64 */
+    sw s0, 340(sp)                      /* control */
+    sw s1, 344(sp)                      /* control */
+    sw ra, 348(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 8                      /* control */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes256_encrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -8835,9 +9441,9 @@ duo_aes256_encrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 264(sp)                      /* spill */
-    sw a2, 268(sp)                      /* spill */
-    addi t2, sp, 280                    /* control */
+    sw a0, 260(sp)                      /* spill */
+    sw a2, 264(sp)                      /* spill */
+    addi t2, sp, 276                    /* control */
     mv t1, a2                           /* spill */
     mv a2, a1                           /* spill */
     mv s0, a3                           /* spill */
@@ -8847,68 +9453,67 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 3                    /* control */
-    lw a2, 268(sp)                      /* spill */
+    lw a2, 264(sp)                      /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:119 */
-    sw s0, 272(sp)                      /* spill */
-    sw a2, 276(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
+    addi t0, a2, 64                     /* control fixsliced.duo:117 */
+    sw s0, 268(sp)                      /* spill */
+    sw a2, 272(sp)                      /* spill */
+    addi a2, sp, 276                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
+    addi a2, sp, 276                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
+    addi a2, sp, 276                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 276(sp)                      /* spill */
-    lw a2, 272(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    lw s0, 272(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_round.12                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 272(sp)                      /* spill */
+    lw a2, 268(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes256_encrypt_batch_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi a2, s0, 832                    /* control fixsliced.duo:121 */
+    lw s0, 264(sp)                      /* spill */
+    addi a2, s0, 832                    /* control fixsliced.duo:119 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_round.8                 /* control */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 268(sp)                      /* spill */
-    addi s0, s0, 896                    /* control fixsliced.duo:122 */
-    lw t1, 264(sp)                      /* spill */
-    addi a2, sp, 280                    /* control */
-    jal t0, duo_finish.12               /* control */
+    lw s0, 264(sp)                      /* spill */
+    addi s0, s0, 896                    /* control fixsliced.duo:120 */
+    lw t1, 260(sp)                      /* spill */
+    addi a2, sp, 276                    /* control */
+    jal t0, duo_finish.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8926,8 +9531,13 @@ duo_aes256_encrypt_batch:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 7                    /* control */
+    sw zero, 8(sp)                      /* clear */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    addi t1, sp, 28                     /* control */
+    addi ra, zero, 6                    /* control */
 .Lduo_aes256_encrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8941,16 +9551,17 @@ duo_aes256_encrypt_batch:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_encrypt_batch_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 352(sp)                      /* control */
-    lw s1, 348(sp)                      /* control */
-    lw s0, 344(sp)                      /* control */
-    addi sp, sp, 356                    /* control */
+    lw ra, 348(sp)                      /* control */
+    lw s1, 344(sp)                      /* control */
+    lw s0, 340(sp)                      /* control */
+    addi sp, sp, 352                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8960,23 +9571,22 @@ duo_aes256_encrypt_batch:
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16802 modelled cycles, 360 stack bytes, 11684 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 16043 instructions run: 9448 logic, 4509 spill, 1022 clear, 720 memory, 344 control
+ * 16873 modelled cycles, 356 stack bytes, 11700 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 16104 instructions run: 9448 logic, 4495 spill, 1097 clear, 720 memory, 344 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
 duo_aes256_encrypt_shares:
-    addi sp, sp, -360                   /* control duo_aes.duo:69 */
-    sw s0, 348(sp)                      /* control */
-    sw s1, 352(sp)                      /* control */
-    sw ra, 356(sp)                      /* control */
+    addi sp, sp, -356                   /* control duo_aes.duo:69 */
+    sw s0, 344(sp)                      /* control */
+    sw s1, 348(sp)                      /* control */
+    sw ra, 352(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes256_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -9008,79 +9618,78 @@ duo_aes256_encrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    sw a0, 268(sp)                      /* spill */
-    sw a1, 272(sp)                      /* spill */
-    addi t1, sp, 284                    /* control */
+    sw a0, 264(sp)                      /* spill */
+    sw a1, 268(sp)                      /* spill */
+    addi t1, sp, 280                    /* control */
     mv a2, a0                           /* spill */
     mv s0, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 3                    /* control */
-    lw a2, 272(sp)                      /* spill */
+    lw a2, 268(sp)                      /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    addi t0, a2, 64                     /* control fixsliced.duo:119 */
-    sw s0, 276(sp)                      /* spill */
-    sw a2, 280(sp)                      /* spill */
-    addi a2, sp, 284                    /* control */
+    addi t0, a2, 64                     /* control fixsliced.duo:117 */
+    sw s0, 272(sp)                      /* spill */
+    sw a2, 276(sp)                      /* spill */
+    addi a2, sp, 280                    /* control */
     mv s0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.8                 /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 128                    /* control */
-    mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
     jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 192                    /* control */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 128                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
+    addi a2, sp, 280                    /* control */
     jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    addi a2, s0, 256                    /* control */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 192                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
+    addi a2, sp, 280                    /* control */
     jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 280(sp)                      /* spill */
-    lw a2, 276(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    lw s0, 276(sp)                      /* spill */
+    addi a2, s0, 256                    /* control */
+    mv s0, a2                           /* spill */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_round.12                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 276(sp)                      /* spill */
+    lw a2, 272(sp)                      /* spill */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv t0, s0                           /* spill */
     mv s0, a2                           /* spill */
-    or zero, zero, zero                 /* clear */
     mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     bnez s0, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi a2, s0, 832                    /* control fixsliced.duo:121 */
+    lw s0, 268(sp)                      /* spill */
+    addi a2, s0, 832                    /* control fixsliced.duo:119 */
     mv s0, a2                           /* spill */
-    addi a2, sp, 284                    /* control */
-    jal t0, duo_round.8                 /* control */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 272(sp)                      /* spill */
-    addi s0, s0, 896                    /* control fixsliced.duo:122 */
-    lw t1, 268(sp)                      /* spill */
-    addi a2, sp, 284                    /* control */
-    jal t0, duo_finish.15               /* control */
+    lw s0, 268(sp)                      /* spill */
+    addi s0, s0, 896                    /* control fixsliced.duo:120 */
+    lw t1, 264(sp)                      /* spill */
+    addi a2, sp, 280                    /* control */
+    jal t0, duo_finish.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9098,8 +9707,7 @@ duo_aes256_encrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes256_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -9120,10 +9728,10 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 356(sp)                      /* control */
-    lw s1, 352(sp)                      /* control */
-    lw s0, 348(sp)                      /* control */
-    addi sp, sp, 360                    /* control */
+    lw ra, 352(sp)                      /* control */
+    lw s1, 348(sp)                      /* control */
+    lw s0, 344(sp)                      /* control */
+    addi sp, sp, 356                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9133,23 +9741,22 @@ duo_aes256_encrypt_shares:
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20271 modelled cycles, 388 stack bytes, 10052 code bytes
+ * 20269 modelled cycles, 384 stack bytes, 10044 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 19408 instructions run: 11586 logic, 5345 spill, 995 clear, 757 control, 725 memory
+ * 19406 instructions run: 11586 logic, 5345 spill, 993 clear, 757 control, 725 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
 duo_aes256_decrypt_batch:
-    addi sp, sp, -388                   /* control duo_aes.duo:73 */
-    sw s0, 376(sp)                      /* control */
-    sw s1, 380(sp)                      /* control */
-    sw ra, 384(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:73 */
+    sw s0, 372(sp)                      /* control */
+    sw s1, 376(sp)                      /* control */
+    sw ra, 380(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes256_decrypt_batch_enter:
     sw zero, 0(t1)                      /* clear */
@@ -9181,52 +9788,52 @@ duo_aes256_decrypt_batch:
     or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi t1, a2, 896                    /* control fixsliced.duo:128 */
-    sw a0, 288(sp)                      /* spill */
-    sw a2, 292(sp)                      /* spill */
-    addi t2, sp, 312                    /* control */
+    addi t1, a2, 896                    /* control fixsliced.duo:126 */
+    sw a0, 284(sp)                      /* spill */
+    sw a2, 288(sp)                      /* spill */
+    addi t2, sp, 308                    /* control */
     mv a2, a1                           /* spill */
     mv s0, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.17                /* control */
+    jal t0, duo_start.18                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 6                    /* control */
-    lw a2, 292(sp)                      /* spill */
+    lw a2, 288(sp)                      /* spill */
     addi t0, zero, 1                    /* control */
 .Lduo_aes256_decrypt_batch_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:130 */
+    slli t1, t0, 1                      /* control fixsliced.duo:128 */
     addi t2, zero, 14                   /* control */
     sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:131 */
+    addi t2, t1, 1                      /* control fixsliced.duo:129 */
     andi t2, t2, 3                      /* control */
     addi s1, a2, 832                    /* control */
-    sw s0, 296(sp)                      /* spill */
-    sw a2, 300(sp)                      /* spill */
-    sw t0, 304(sp)                      /* spill */
-    sw t1, 308(sp)                      /* spill */
+    sw s0, 292(sp)                      /* spill */
+    sw a2, 296(sp)                      /* spill */
+    sw t0, 300(sp)                      /* spill */
+    sw t1, 304(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    addi a2, sp, 312                    /* control */
+    addi a2, sp, 308                    /* control */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 308(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:132 */
-    addi s0, a2, 768                    /* control */
-    addi a2, sp, 312                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 304(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    lw t0, 296(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    lw a2, 296(sp)                      /* spill */
+    andi t1, s0, 3                      /* control fixsliced.duo:130 */
+    addi s0, a2, 768                    /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.21        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 300(sp)                      /* spill */
+    lw a2, 296(sp)                      /* spill */
+    lw t0, 292(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
@@ -9236,19 +9843,19 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:134 */
+    lw s0, 288(sp)                      /* spill */
+    addi a2, s0, 64                     /* control fixsliced.duo:132 */
     addi t1, zero, 1                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 312                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 288(sp)                      /* spill */
-    addi a2, sp, 312                    /* control */
-    lw s0, 292(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    lw t1, 284(sp)                      /* spill */
+    addi a2, sp, 308                    /* control */
+    lw s0, 288(sp)                      /* spill */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9266,8 +9873,7 @@ duo_aes256_decrypt_batch:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes256_decrypt_batch_leave:
     sw zero, 0(t1)                      /* clear */
@@ -9289,10 +9895,10 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 384(sp)                      /* control */
-    lw s1, 380(sp)                      /* control */
-    lw s0, 376(sp)                      /* control */
-    addi sp, sp, 388                    /* control */
+    lw ra, 380(sp)                      /* control */
+    lw s1, 376(sp)                      /* control */
+    lw s0, 372(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9302,23 +9908,22 @@ duo_aes256_decrypt_batch:
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20563 modelled cycles, 388 stack bytes, 10732 code bytes
+ * 20559 modelled cycles, 384 stack bytes, 10720 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 19684 instructions run: 11730 logic, 5440 spill, 1020 clear, 761 control, 733 memory
+ * 19680 instructions run: 11730 logic, 5440 spill, 1016 clear, 761 control, 733 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
 duo_aes256_decrypt_shares:
-    addi sp, sp, -388                   /* control duo_aes.duo:78 */
-    sw s0, 376(sp)                      /* control */
-    sw s1, 380(sp)                      /* control */
-    sw ra, 384(sp)                      /* control */
+    addi sp, sp, -384                   /* control duo_aes.duo:78 */
+    sw s0, 372(sp)                      /* control */
+    sw s1, 376(sp)                      /* control */
+    sw ra, 380(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes256_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
@@ -9351,52 +9956,52 @@ duo_aes256_decrypt_shares:
     or s1, zero, zero                   /* clear */
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
-    addi s0, a1, 896                    /* control fixsliced.duo:128 */
-    sw a0, 288(sp)                      /* spill */
-    sw a1, 292(sp)                      /* spill */
-    addi t1, sp, 312                    /* control */
+    addi s0, a1, 896                    /* control fixsliced.duo:126 */
+    sw a0, 284(sp)                      /* spill */
+    sw a1, 288(sp)                      /* spill */
+    addi t1, sp, 308                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.23                /* control */
+    jal t0, duo_start.24                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi s0, zero, 6                    /* control */
-    lw a2, 292(sp)                      /* spill */
+    lw a2, 288(sp)                      /* spill */
     addi t0, zero, 1                    /* control */
 .Lduo_aes256_decrypt_shares_1:
-    slli t1, t0, 1                      /* control fixsliced.duo:130 */
+    slli t1, t0, 1                      /* control fixsliced.duo:128 */
     addi t2, zero, 14                   /* control */
     or zero, zero, zero                 /* clear */
     sub t1, t2, t1                      /* control */
-    addi t2, t1, 1                      /* control fixsliced.duo:131 */
+    addi t2, t1, 1                      /* control fixsliced.duo:129 */
     andi t2, t2, 3                      /* control */
     addi s1, a2, 832                    /* control */
-    sw s0, 296(sp)                      /* spill */
-    sw a2, 300(sp)                      /* spill */
-    sw t0, 304(sp)                      /* spill */
-    sw t1, 308(sp)                      /* spill */
+    sw s0, 292(sp)                      /* spill */
+    sw a2, 296(sp)                      /* spill */
+    sw t0, 300(sp)                      /* spill */
+    sw t1, 304(sp)                      /* spill */
     mv t1, t2                           /* spill */
-    addi a2, sp, 312                    /* control */
+    addi a2, sp, 308                    /* control */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw s0, 308(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    andi t1, s0, 3                      /* control fixsliced.duo:132 */
-    addi s0, a2, 768                    /* control */
-    addi a2, sp, 312                    /* control */
     jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 304(sp)                      /* spill */
-    lw a2, 300(sp)                      /* spill */
-    lw t0, 296(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    lw a2, 296(sp)                      /* spill */
+    andi t1, s0, 3                      /* control fixsliced.duo:130 */
+    addi s0, a2, 768                    /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.21        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 300(sp)                      /* spill */
+    lw a2, 296(sp)                      /* spill */
+    lw t0, 292(sp)                      /* spill */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi t0, t0, -1                     /* control */
     mv t1, s0                           /* spill */
@@ -9406,19 +10011,19 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 292(sp)                      /* spill */
-    addi a2, s0, 64                     /* control fixsliced.duo:134 */
+    lw s0, 288(sp)                      /* spill */
+    addi a2, s0, 64                     /* control fixsliced.duo:132 */
     addi t1, zero, 1                    /* control */
     mv s0, a2                           /* spill */
-    addi a2, sp, 312                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    addi a2, sp, 308                    /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t1, 288(sp)                      /* spill */
-    addi a2, sp, 312                    /* control */
-    lw s0, 292(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    lw t1, 284(sp)                      /* spill */
+    addi a2, sp, 308                    /* control */
+    lw s0, 288(sp)                      /* spill */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9436,8 +10041,7 @@ duo_aes256_decrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes256_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
@@ -9459,10 +10063,10 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 384(sp)                      /* control */
-    lw s1, 380(sp)                      /* control */
-    lw s0, 376(sp)                      /* control */
-    addi sp, sp, 388                    /* control */
+    lw ra, 380(sp)                      /* control */
+    lw s1, 376(sp)                      /* control */
+    lw s0, 372(sp)                      /* control */
+    addi sp, sp, 384                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9492,9 +10096,25 @@ duo_table.1:
     .balign 4
     .type duo_table.2, %object
 duo_table.2:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .word 0x00000000, 0xff00ff00, 0x00000000, 0xff00ff00
     .size duo_table.2, . - duo_table.2
     duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
+
+    .section .rodata.duo_table.4, "a", %progbits
+    .balign 4
+    .type duo_table.4, %object
+duo_table.4:
+    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .size duo_table.4, . - duo_table.4
+    duo_record duo_table.4, "table"
 
     .purgem duo_record
     .option pop

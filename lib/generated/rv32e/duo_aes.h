@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_A971683048E123F7_H
-#define DUO_GENERATED_A971683048E123F7_H
+#ifndef DUO_GENERATED_1B509A8A03A00022_H
+#define DUO_GENERATED_1B509A8A03A00022_H
 
 #include <stdint.h>
 
@@ -29,23 +29,23 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
 #define DUO_AES_REMASK_KEYS_WORDS 176
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17794 modelled cycles, 676 stack bytes, 5808 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 16350 instructions run: 7380 logic, 4133 spill, 1740 control, 1735 clear, 1362 memory
+ * 12522 modelled cycles, 496 stack bytes, 4768 code bytes
+ * interrupts wait for at most 866 modelled cycles
+ * 11396 instructions run: 6774 logic, 1502 spill, 1495 clear, 1031 control, 594 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 88
+#define DUO_AES128_EXPAND_RANDOM_WORDS 91
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 11933 modelled cycles, 356 stack bytes, 10948 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 11366 instructions run: 6644 logic, 3164 spill, 773 clear, 520 memory, 265 control
+ * 11974 modelled cycles, 352 stack bytes, 10984 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 11405 instructions run: 6644 logic, 3154 spill, 825 clear, 520 memory, 262 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -56,9 +56,9 @@ void duo_aes128_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 12238 modelled cycles, 360 stack bytes, 11684 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 11651 instructions run: 6788 logic, 3263 spill, 803 clear, 528 memory, 269 control
+ * 12288 modelled cycles, 356 stack bytes, 11700 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 11694 instructions run: 6788 logic, 3253 spill, 856 clear, 528 memory, 269 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -68,9 +68,9 @@ void duo_aes128_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14549 modelled cycles, 388 stack bytes, 10052 code bytes
+ * 14547 modelled cycles, 384 stack bytes, 10044 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 13898 instructions run: 8234 logic, 3805 spill, 777 clear, 553 control, 529 memory
+ * 13896 instructions run: 8234 logic, 3805 spill, 775 clear, 553 control, 529 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -81,9 +81,9 @@ void duo_aes128_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14839 modelled cycles, 388 stack bytes, 10732 code bytes
+ * 14835 modelled cycles, 384 stack bytes, 10720 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 14172 instructions run: 8378 logic, 3900 spill, 800 clear, 557 control, 537 memory
+ * 14168 instructions run: 8378 logic, 3900 spill, 796 clear, 557 control, 537 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -91,23 +91,23 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17461 modelled cycles, 756 stack bytes, 5788 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 15895 instructions run: 6860 logic, 3769 spill, 1992 control, 1790 clear, 1484 memory
+ * 12244 modelled cycles, 576 stack bytes, 4844 code bytes
+ * interrupts wait for at most 929 modelled cycles
+ * 11098 instructions run: 6308 logic, 1598 spill, 1507 clear, 987 control, 698 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 104
+#define DUO_AES192_EXPAND_RANDOM_WORDS 107
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14240 modelled cycles, 356 stack bytes, 10932 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 13590 instructions run: 8006 logic, 3786 spill, 881 clear, 616 memory, 301 control
+ * 14291 modelled cycles, 352 stack bytes, 10968 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 13637 instructions run: 8006 logic, 3774 spill, 943 clear, 616 memory, 298 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -118,9 +118,9 @@ void duo_aes192_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14513 modelled cycles, 360 stack bytes, 11544 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 13844 instructions run: 8134 logic, 3881 spill, 900 clear, 624 memory, 305 control
+ * 14573 modelled cycles, 356 stack bytes, 11560 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 13895 instructions run: 8134 logic, 3869 spill, 963 clear, 624 memory, 305 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -130,9 +130,9 @@ void duo_aes192_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17395 modelled cycles, 388 stack bytes, 9988 code bytes
+ * 17393 modelled cycles, 384 stack bytes, 9980 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 16637 instructions run: 9894 logic, 4576 spill, 887 clear, 653 control, 627 memory
+ * 16635 instructions run: 9894 logic, 4576 spill, 885 clear, 653 control, 627 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -143,9 +143,9 @@ void duo_aes192_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 17681 modelled cycles, 388 stack bytes, 10600 code bytes
+ * 17677 modelled cycles, 384 stack bytes, 10588 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 16895 instructions run: 10022 logic, 4668 spill, 913 clear, 657 control, 635 memory
+ * 16891 instructions run: 10022 logic, 4668 spill, 909 clear, 657 control, 635 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -153,23 +153,23 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 24439 modelled cycles, 836 stack bytes, 5896 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 22449 instructions run: 10202 logic, 5690 spill, 2371 control, 2307 clear, 1879 memory
+ * 17107 modelled cycles, 656 stack bytes, 4980 code bytes
+ * interrupts wait for at most 940 modelled cycles
+ * 15602 instructions run: 9360 logic, 2019 clear, 2013 spill, 1391 control, 819 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 120
+#define DUO_AES256_EXPAND_RANDOM_WORDS 123
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16497 modelled cycles, 356 stack bytes, 10948 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 15758 instructions run: 9304 logic, 4410 spill, 992 clear, 712 memory, 340 control
+ * 16559 modelled cycles, 352 stack bytes, 10984 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 15815 instructions run: 9304 logic, 4396 spill, 1066 clear, 712 memory, 337 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -180,9 +180,9 @@ void duo_aes256_encrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 16802 modelled cycles, 360 stack bytes, 11684 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 16043 instructions run: 9448 logic, 4509 spill, 1022 clear, 720 memory, 344 control
+ * 16873 modelled cycles, 356 stack bytes, 11700 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 16104 instructions run: 9448 logic, 4495 spill, 1097 clear, 720 memory, 344 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -192,9 +192,9 @@ void duo_aes256_encrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20271 modelled cycles, 388 stack bytes, 10052 code bytes
+ * 20269 modelled cycles, 384 stack bytes, 10044 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 19408 instructions run: 11586 logic, 5345 spill, 995 clear, 757 control, 725 memory
+ * 19406 instructions run: 11586 logic, 5345 spill, 993 clear, 757 control, 725 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -205,9 +205,9 @@ void duo_aes256_decrypt_batch(uint32_t *output, const uint32_t *input, const uin
 
 /* duo_aes256_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 15]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20563 modelled cycles, 388 stack bytes, 10732 code bytes
+ * 20559 modelled cycles, 384 stack bytes, 10720 code bytes
  * interrupts wait for at most 940 modelled cycles
- * 19684 instructions run: 11730 logic, 5440 spill, 1020 clear, 761 control, 733 memory
+ * 19680 instructions run: 11730 logic, 5440 spill, 1016 clear, 761 control, 733 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

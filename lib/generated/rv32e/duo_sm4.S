@@ -91,837 +91,11 @@ duo_call.leave:
 #endif
 #endif
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 1
-    .balign 4
-    .type duo_sliced.0, %function
-duo_sliced.0:
-    or zero, zero, zero                 /* clear circuits.duo:19 */
-    srli s1, t1, 1
-    slli a0, t1, 31
-    or a0, a0, s1
-    lui a2, 0x1010                      /* control circuits.duo:20 */
-    addi a2, a2, 257                    /* control */
-    srli a3, t2, 1                      /* circuits.duo:19 */
-    or a4, zero, zero                   /* clear */
-    slli a4, t2, 31
-    or a3, a3, a4
-    or zero, zero, zero                 /* clear circuits.duo:20 */
-    and a3, a2, a3
-    srli a4, t1, 2                      /* circuits.duo:19 */
-    and s1, a0, a2                      /* circuits.duo:20 */
-    slli a1, t1, 30                     /* circuits.duo:19 */
-    or a0, a1, a4
-    and a0, a0, a2                      /* circuits.duo:20 */
-    srli a1, t1, 3                      /* circuits.duo:19 */
-    sw t0, 16(sp)                       /* spill */
-    srli a5, t2, 2
-    slli t0, t2, 30
-    or t0, a5, t0
-    slli a4, t1, 29
-    or a1, a4, a1
-    and a4, a2, a1                      /* circuits.duo:20 */
-    and a1, t0, a2
-    srli t0, t2, 3                      /* circuits.duo:19 */
-    slli a5, t2, 29
-    or t0, t0, a5
-    and t0, t0, a2                      /* circuits.duo:20 */
-    sw t0, 20(sp)                       /* spill circuits.duo:19 */
-    srli t0, t1, 4
-    slli a5, t1, 28
-    or a5, a5, t0
-    and a5, a5, a2                      /* circuits.duo:20 */
-    sw zero, 0(sp)                      /* clear circuits.duo:19 */
-    sw a4, 24(sp)                       /* spill */
-    srli a4, t2, 4
-    slli t0, t2, 28
-    or a4, t0, a4
-    and a4, a2, a4                      /* circuits.duo:20 */
-    srli t0, t1, 5                      /* circuits.duo:19 */
-    sw a4, 28(sp)                       /* spill */
-    or a4, zero, zero                   /* clear */
-    slli a4, t1, 27
-    or a4, a4, t0
-    sw a4, 32(sp)                       /* spill */
-    or a4, zero, zero                   /* clear */
-    srli a4, t2, 5
-    slli t0, t2, 27
-    or a4, t0, a4
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 36(sp)                       /* spill */
-    slli a4, t1, 26
-    srli t0, t1, 6
-    sw a5, 48(sp)                       /* spill */
-    or t0, t0, a4
-    and t0, t0, a2                      /* circuits.duo:20 */
-    xor a4, t0, a0                      /* sbox.duo:22 */
-    xor s1, s1, a4
-    xor a0, a4, t0                      /* sbox.duo:23 */
-    sw a0, 40(sp)                       /* spill circuits.duo:19 */
-    srli a0, t2, 6
-    slli t0, t2, 26
-    or t0, t0, a0
-    and t0, t0, a2                      /* circuits.duo:20 */
-    xor a1, t0, a1                      /* sbox.duo:22 */
-    sw a1, 56(sp)                       /* spill circuits.duo:19 */
-    lw a0, 32(sp)                       /* spill */
-    xor a3, a3, a1                      /* sbox.duo:22 */
-    xor t0, a1, t0                      /* sbox.duo:23 */
-    srli a1, t1, 7                      /* circuits.duo:19 */
-    sw t0, 44(sp)                       /* spill */
-    and t0, a0, a2                      /* circuits.duo:20 */
-    slli a0, t1, 25                     /* circuits.duo:19 */
-    or a0, a1, a0
-    and a0, a0, a2                      /* circuits.duo:20 */
-    xor a0, a5, a0                      /* sbox.duo:25 */
-    lw a1, 28(sp)                       /* spill circuits.duo:20 */
-    and t1, t1, a2
-    xor t1, s1, t1                      /* sbox.duo:22 */
-    sw s1, 52(sp)                       /* spill circuits.duo:19 */
-    xor s1, a0, t0                      /* sbox.duo:25 */
-    sw s1, 64(sp)                       /* spill circuits.duo:20 */
-    lw a0, 24(sp)                       /* spill sbox.duo:22 */
-    srli a5, t2, 7                      /* circuits.duo:19 */
-    slli s1, t2, 25
-    or a5, a5, s1
-    and s1, a5, a2                      /* circuits.duo:20 */
-    lw a5, 36(sp)                       /* spill sbox.duo:22 */
-    xor s1, a1, s1                      /* sbox.duo:25 */
-    and t2, t2, a2                      /* circuits.duo:20 */
-    xor t2, a3, t2                      /* sbox.duo:22 */
-    lw a1, 56(sp)                       /* spill circuits.duo:20 */
-    sw a3, 60(sp)                       /* spill */
-    and a3, a5, a2
-    xor s1, s1, a3                      /* sbox.duo:25 */
-    and a5, t1, a4                      /* circuits.duo:8 */
-    xor a0, a0, a5
-    sw s1, 68(sp)                       /* spill */
-    lw a5, 52(sp)                       /* spill */
-    and s1, a1, t1
-    xor a0, s1, a0
-    lw s1, 48(sp)                       /* spill */
-    sw t1, 76(sp)                       /* spill */
-    sw a3, 72(sp)                       /* spill */
-    lw t1, 60(sp)                       /* spill */
-    and a3, t2, a1
-    xor a3, a0, a3
-    lw a0, 28(sp)                       /* spill */
-    xor t1, a1, t1                      /* sbox.duo:23 */
-    lw a1, 28(sp)                       /* spill circuits.duo:8 */
-    and a0, t2, a4
-    xor a0, a3, a0
-    lw a3, 76(sp)                       /* spill */
-    sw t2, 80(sp)                       /* spill */
-    sw a0, 84(sp)                       /* spill */
-    lw t2, 24(sp)                       /* spill */
-    xor t2, a5, a4                      /* sbox.duo:23 */
-    lw a5, 24(sp)                       /* spill */
-    lw a0, 64(sp)                       /* spill */
-    sw a4, 88(sp)                       /* spill */
-    xor s1, t2, s1                      /* sbox.duo:26 */
-    sw s1, 48(sp)                       /* spill */
-    lw a4, 40(sp)                       /* spill */
-    sw t2, 92(sp)                       /* spill sbox.duo:23 */
-    lw s1, 72(sp)                       /* spill */
-    xor a1, t1, a1                      /* sbox.duo:26 */
-    lw t2, 80(sp)                       /* spill sbox.duo:23 */
-    sw a1, 28(sp)                       /* spill sbox.duo:26 */
-    xor a1, a3, t0                      /* sbox.duo:24 */
-    lw a3, 44(sp)                       /* spill sbox.duo:26 */
-    sw t1, 96(sp)                       /* spill sbox.duo:24 */
-    xor a5, a1, a5                      /* sbox.duo:25 */
-    lw t1, 52(sp)                       /* spill sbox.duo:24 */
-    sw a1, 24(sp)                       /* spill sbox.duo:25 */
-    xor a0, a5, a0                      /* sbox.duo:26 */
-    lw a1, 32(sp)                       /* spill sbox.duo:25 */
-    lw a5, 60(sp)                       /* spill sbox.duo:26 */
-    xor t0, a4, t0                      /* sbox.duo:24 */
-    xor t2, s1, t2
-    lw a4, 36(sp)                       /* spill */
-    xor s1, a3, s1
-    sw s1, 104(sp)                      /* spill circuits.duo:8 */
-    lw a3, 20(sp)                       /* spill */
-    and s1, a1, a5
-    sw a0, 100(sp)                      /* spill sbox.duo:26 */
-    and a1, t1, a1                      /* circuits.duo:8 */
-    xor a1, t0, a1
-    lw a0, 68(sp)                       /* spill */
-    sw t0, 108(sp)                      /* spill */
-    and a5, a4, a5
-    lw t0, 92(sp)                       /* spill */
-    xor a1, s1, a1
-    lw s1, 64(sp)                       /* spill */
-    xor a1, a5, a1
-    lw a5, 96(sp)                       /* spill */
-    and t1, a4, t1
-    lw a5, 108(sp)                      /* spill */
-    lw a4, 96(sp)                       /* spill */
-    xor t1, a1, t1
-    lw a1, 48(sp)                       /* spill */
-    xor a3, t2, a3                      /* sbox.duo:25 */
-    sw t2, 116(sp)                      /* spill */
-    sw t1, 112(sp)                      /* spill circuits.duo:8 */
-    lw t2, 104(sp)                      /* spill */
-    sw a3, 8(sp)                        /* spill */
-    mv t2, zero                         /* clear */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
-    or t1, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 92(sp)                       /* spill */
-    lw s1, 64(sp)                       /* spill */
-    lw a1, 48(sp)                       /* spill */
-    lw a0, 68(sp)                       /* spill */
-    lw a3, 8(sp)                        /* spill */
-    lw a4, 96(sp)                       /* spill */
-    lw a5, 108(sp)                      /* spill */
-    lw t2, 0(sp)                        /* clear sbox.duo:25 */
-    lw t2, 104(sp)                      /* spill */
-    xor t1, a3, a0                      /* sbox.duo:26 */
-    lw a3, 28(sp)                       /* spill sbox.duo:25 */
-    sw t1, 120(sp)                      /* spill sbox.duo:26 */
-    xor t0, s1, t0
-    xor a1, a5, a1                      /* sbox.duo:27 */
-    lw t1, 24(sp)                       /* spill circuits.duo:8 */
-    xor a5, a0, a4                      /* sbox.duo:26 */
-    xor t2, t2, a3                      /* sbox.duo:27 */
-    sw a5, 124(sp)                      /* spill */
-    and a3, a1, s1                      /* circuits.duo:8 */
-    xor a3, a3, t0
-    and a5, a1, a0
-    xor a5, a3, a5
-    lw a3, 92(sp)                       /* spill */
-    sw a1, 140(sp)                      /* spill sbox.duo:28 */
-    sw t0, 128(sp)                      /* spill circuits.duo:8 */
-    and t0, a0, t2
-    xor t0, a5, t0
-    lw a0, 116(sp)                      /* spill */
-    and s1, s1, t2
-    xor t0, s1, t0
-    and s1, a3, t1
-    xor s1, s1, t0
-    xor a1, t1, a1                      /* sbox.duo:28 */
-    and a5, t1, a4                      /* circuits.duo:8 */
-    xor t1, s1, a5
-    lw s1, 40(sp)                       /* spill */
-    and a4, a0, a4
-    lw a5, 100(sp)                      /* spill */
-    xor a4, t1, a4
-    and a3, a3, a0
-    xor a4, a3, a4
-    lw a3, 44(sp)                       /* spill sbox.duo:28 */
-    lw t1, 120(sp)                      /* spill circuits.duo:8 */
-    xor a0, t2, a0                      /* sbox.duo:28 */
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw t0, 132(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear sbox.duo:28 */
-    sw a4, 136(sp)                      /* spill */
-    lw t0, 132(sp)                      /* spill circuits.duo:8 */
-    and a4, a5, s1
-    sw t2, 132(sp)                      /* spill */
-    and t2, s1, t1
-    xor t0, a4, t0
-    lw a4, 84(sp)                       /* spill */
-    xor s1, t2, t0
-    and t0, t1, a3
-    lw t1, 128(sp)                      /* spill */
-    lw t2, 40(sp)                       /* spill */
-    xor t0, s1, t0
-    and s1, a5, a3
-    lw a5, 124(sp)                      /* spill */
-    xor t2, t2, a1                      /* sbox.duo:29 */
-    xor t0, t0, s1                      /* circuits.duo:8 */
-    xor a3, a3, a0                      /* sbox.duo:29 */
-    and s1, a1, t1                      /* circuits.duo:8 */
-    xor s1, s1, a4
-    and t1, t1, a0
-    sw a0, 148(sp)                      /* spill sbox.duo:29 */
-    lw a4, 100(sp)                      /* spill circuits.duo:8 */
-    xor s1, s1, t1
-    and a0, a5, a0
-    xor t1, s1, a0
-    lw s1, 128(sp)                      /* spill */
-    sw a3, 152(sp)                      /* spill sbox.duo:29 */
-    and a3, a5, a1                      /* circuits.duo:8 */
-    lw a5, 40(sp)                       /* spill sbox.duo:29 */
-    xor a3, t1, a3                      /* circuits.duo:8 */
-    lw t1, 136(sp)                      /* spill */
-    lw t1, 136(sp)                      /* spill sbox.duo:29 */
-    lw a0, 84(sp)                       /* spill */
-    xor a4, s1, a4
-    lw s1, 120(sp)                      /* spill */
-    sw a1, 144(sp)                      /* spill */
-    xor t0, t0, a4                      /* sbox.duo:30 */
-    lw a1, 124(sp)                      /* spill sbox.duo:29 */
-    xor a3, t0, a3                      /* sbox.duo:31 */
-    xor t1, a3, t1
-    sw t1, 136(sp)                      /* spill */
-    xor a3, a5, a3                      /* sbox.duo:32 */
-    lw t1, 152(sp)                      /* spill sbox.duo:31 */
-    lw a5, 128(sp)                      /* spill */
-    xor a1, s1, a1                      /* sbox.duo:29 */
-    lw s1, 112(sp)                      /* spill circuits.duo:8 */
-    sw t0, 156(sp)                      /* spill sbox.duo:31 */
-    and t0, a4, t2                      /* circuits.duo:8 */
-    xor a5, a5, t0
-    xor t0, a0, a3                      /* sbox.duo:33 */
-    and a0, t1, a4                      /* circuits.duo:8 */
-    xor a0, a0, a5
-    and a5, t1, a1
-    lw t1, 156(sp)                      /* spill */
-    sw t0, 84(sp)                       /* spill */
-    xor a0, a5, a0
-    lw a5, 88(sp)                       /* spill */
-    and t0, t2, a1
-    xor a0, t0, a0
-    xor a0, t1, a0                      /* sbox.duo:30 */
-    lw t0, 124(sp)                      /* spill */
-    lw t1, 56(sp)                       /* spill */
-    xor s1, a0, s1                      /* sbox.duo:32 */
-    xor a3, s1, a3
-    lw s1, 20(sp)                       /* spill */
-    sw t2, 112(sp)                      /* spill sbox.duo:31 */
-    xor t2, a0, t2
-    lw a0, 152(sp)                      /* spill */
-    sw t2, 156(sp)                      /* spill sbox.duo:30 */
-    xor t2, a4, a5
-    sw a4, 160(sp)                      /* spill */
-    lw a5, 104(sp)                      /* spill */
-    xor t1, a1, t1
-    sw a3, 168(sp)                      /* spill */
-    xor a3, t0, a1
-    lw a4, 44(sp)                       /* spill */
-    sw a1, 164(sp)                      /* spill */
-    xor a1, t0, a3
-    xor s1, s1, a3                      /* sbox.duo:31 */
-    xor a0, a1, a0
-    lw a3, 20(sp)                       /* spill */
-    xor a5, a1, a5                      /* sbox.duo:32 */
-    lw a1, 48(sp)                       /* spill sbox.duo:31 */
-    xor t0, s1, t0
-    xor a4, s1, a4                      /* sbox.duo:32 */
-    lw s1, 84(sp)                       /* spill */
-    xor a5, a5, a4
-    xor a3, a3, a4                      /* sbox.duo:33 */
-    lw s1, 28(sp)                       /* spill sbox.duo:32 */
-    sw a0, 172(sp)                      /* spill sbox.duo:31 */
-    lw a4, 84(sp)                       /* spill */
-    sw a3, 20(sp)                       /* spill circuits.duo:8 */
-    and a3, a1, t2
-    lw a0, 64(sp)                       /* spill */
-    xor a4, a4, a3
-    and a1, t1, a1
-    xor a1, a4, a1
-    lw a3, 168(sp)                      /* spill */
-    sw t0, 84(sp)                       /* spill */
-    and a4, s1, t1
-    lw t0, 68(sp)                       /* spill */
-    xor a1, a1, a4
-    and s1, t2, s1
-    lw a4, 108(sp)                      /* spill */
-    xor s1, a1, s1
-    lw a1, 156(sp)                      /* spill */
-    sw s1, 176(sp)                      /* spill sbox.duo:33 */
-    xor s1, a0, t2
-    xor a0, s1, a3                      /* sbox.duo:34 */
-    xor t0, t0, t1                      /* sbox.duo:33 */
-    lw a3, 104(sp)                      /* spill */
-    xor a5, a5, t0                      /* sbox.duo:34 */
-    sw t1, 168(sp)                      /* spill circuits.duo:8 */
-    and t1, s1, a4
-    xor t1, t1, a1
-    and a1, a4, t0
-    lw a4, 176(sp)                      /* spill */
-    xor a1, t1, a1
-    lw t1, 136(sp)                      /* spill */
-    sw a5, 184(sp)                      /* spill */
-    sw t2, 156(sp)                      /* spill */
-    and t2, a3, t0
-    xor a1, t2, a1
-    lw t2, 20(sp)                       /* spill */
-    and a5, s1, a3
-    xor a1, a1, a5
-    lw a3, 84(sp)                       /* spill */
-    sw s1, 180(sp)                      /* spill */
-    and a5, a4, t1
-    xor a5, a5, t0
-    and s1, a4, a3
-    xor s1, a5, s1
-    xor a5, a4, a1                      /* sbox.duo:35 */
-    lw a4, 172(sp)                      /* spill circuits.duo:8 */
-    sw a5, 176(sp)                      /* spill */
-    and a5, a3, t2
-    xor a5, a5, s1
-    and s1, t2, t1
-    xor s1, a5, s1
-    lw a5, 184(sp)                      /* spill */
-    xor t2, a4, t2                      /* sbox.duo:35 */
-    sw a1, 188(sp)                      /* spill */
-    xor a4, a4, t0
-    sw t2, 20(sp)                       /* spill */
-    xor t2, a1, s1
-    and a1, t2, a0                      /* circuits.duo:8 */
-    xor a1, a1, s1
-    and t2, t2, a5
-    or zero, zero, zero                 /* clear */
-    xor a1, a1, t2
-    or t2, zero, zero                   /* clear */
-    and t2, a4, a5
-    xor a1, a1, t2
-    xor t2, a0, t1                      /* sbox.duo:36 */
-    and a4, a4, a0                      /* circuits.duo:8 */
-    xor a1, a4, a1
-    xor a0, s1, a0                      /* sbox.duo:36 */
-    xor s1, s1, t2                      /* sbox.duo:37 */
-    xor a4, a5, a3                      /* sbox.duo:36 */
-    xor a5, t0, a5
-    xor a3, a5, a3                      /* sbox.duo:37 */
-    sw a3, 136(sp)                      /* spill circuits.duo:8 */
-    lw a5, 176(sp)                      /* spill */
-    or a3, zero, zero                   /* clear */
-    and a3, t2, a1
-    xor t1, a3, t1
-    and t2, t2, t0
-    xor a3, t2, t1
-    and t1, t0, a4
-    lw t2, 188(sp)                      /* spill */
-    xor t1, a3, t1
-    and a3, a1, a4
-    xor a3, a3, t1
-    xor a4, a4, t0                      /* sbox.duo:37 */
-    lw t1, 20(sp)                       /* spill circuits.duo:8 */
-    xor a1, a1, s1                      /* sbox.duo:38 */
-    xor a0, a0, a3                      /* sbox.duo:37 */
-    sw a3, 184(sp)                      /* spill circuits.duo:8 */
-    and a3, a5, s1
-    xor a3, a3, t2
-    and t2, a5, a4
-    xor t2, a3, t2
-    sw a1, 188(sp)                      /* spill */
-    and a3, s1, t1
-    lw s1, 172(sp)                      /* spill */
-    and a1, a4, t1
-    xor t2, t2, a1
-    xor t2, a3, t2
-    lw a1, 136(sp)                      /* spill */
-    xor a4, t0, a4                      /* sbox.duo:38 */
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
-    sw a4, 136(sp)                      /* spill */
-    and a4, a0, t2
-    xor a4, a4, a5
-    and a0, a0, s1
-    lw a3, 180(sp)                      /* spill */
-    and a5, s1, a1
-    xor a0, a0, a4
-    xor a0, a0, a5
-    or a4, zero, zero                   /* clear */
-    lw a4, 32(sp)                       /* spill */
-    sw t0, 32(sp)                       /* spill */
-    and t0, a1, t2
-    xor a0, a0, t0
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 36(sp)                       /* spill */
-    xor t0, s1, t1                      /* sbox.duo:39 */
-    sw t0, 176(sp)                      /* spill circuits.duo:8 */
-    and a1, a4, t2
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a1
-    or a1, zero, zero                   /* clear */
-    and a1, s1, a4
-    or a4, zero, zero                   /* clear */
-    and a4, s1, a5
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a1
-    or zero, zero, zero                 /* clear */
-    xor a1, a4, t1
-    and t1, a5, t2
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 188(sp)                      /* spill */
-    xor a1, a1, t1
-    lw a5, 32(sp)                       /* spill sbox.duo:39 */
-    sw a1, 192(sp)                      /* spill */
-    xor t1, a0, t2
-    lw a1, 136(sp)                      /* spill */
-    sw t1, 36(sp)                       /* spill */
-    and t1, a3, a4                      /* circuits.duo:8 */
-    xor t0, t1, t0
-    and a3, a3, a1
-    lw t1, 52(sp)                       /* spill */
-    xor a3, t0, a3
-    and t0, a5, a1
-    xor a3, t0, a3
-    and t0, t2, t1
-    and a5, a5, a4
-    xor a3, a5, a3
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 60(sp)                       /* spill */
-    xor t0, a3, t0
-    and t1, s1, t1
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 32(sp)                       /* spill */
-    and a3, t2, a5
-    xor a3, t0, a3
-    lw t0, 76(sp)                       /* spill */
-    xor t2, t2, a4                      /* sbox.duo:40 */
-    and a5, a5, s1                      /* circuits.duo:8 */
-    xor a3, a5, a3
-    sw t2, 52(sp)                       /* spill */
-    lw a5, 20(sp)                       /* spill */
-    xor t1, t1, a3
-    lw t2, 80(sp)                       /* spill */
-    xor a3, s1, a1                      /* sbox.duo:40 */
-    and s1, t0, a0                      /* circuits.duo:8 */
-    xor s1, a3, s1
-    sw a0, 80(sp)                       /* spill */
-    sw a3, 60(sp)                       /* spill */
-    and t0, t0, a5
-    lw a3, 108(sp)                      /* spill */
-    xor s1, s1, t0
-    and a5, t2, a5
-    lw t0, 184(sp)                      /* spill */
-    xor a5, s1, a5
-    and t2, a0, t2
-    lw s1, 104(sp)                      /* spill */
-    xor a0, a5, t2
-    lw a5, 84(sp)                       /* spill */
-    and t2, a3, a4
-    xor t2, t2, a0
-    and a3, a3, a1
-    xor a5, a1, a5                      /* sbox.duo:41 */
-    xor t2, a3, t2                      /* circuits.duo:8 */
-    lw a3, 156(sp)                      /* spill */
-    and a1, s1, a1
-    xor t2, a1, t2
-    and s1, s1, a4
-    lw a1, 88(sp)                       /* spill */
-    xor t2, s1, t2
-    lw s1, 168(sp)                      /* spill */
-    xor t0, t0, a4                      /* sbox.duo:41 */
-    and a4, t0, a3                      /* circuits.duo:8 */
-    xor a4, t1, a4
-    sw t1, 104(sp)                      /* spill */
-    sw a0, 76(sp)                       /* spill */
-    and t1, a3, a5
-    lw a0, 80(sp)                       /* spill */
-    xor a3, t1, a4
-    lw t1, 56(sp)                       /* spill */
-    and a4, s1, a5
-    xor a4, a4, a3
-    and s1, s1, t0
-    lw a3, 20(sp)                       /* spill */
-    xor a4, a4, s1
-    and s1, a1, a0
-    xor s1, s1, a4
-    and a1, a1, a3
-    sw a4, 88(sp)                       /* spill */
-    and a0, t1, a0
-    lw a4, 48(sp)                       /* spill */
-    xor s1, a1, s1
-    and t1, a3, t1
-    xor t1, s1, t1
-    and a1, t0, a4
-    lw s1, 192(sp)                      /* spill */
-    xor t1, a0, t1
-    lw a0, 28(sp)                       /* spill */
-    xor a1, t1, a1
-    sw zero, 0(sp)                      /* clear */
-    sw t1, 28(sp)                       /* spill */
-    and t1, t0, a0
-    xor t0, a1, t1
-    lw a1, 64(sp)                       /* spill */
-    and a0, a5, a0
-    lw t1, 184(sp)                      /* spill */
-    xor t0, a0, t0
-    lw a0, 124(sp)                      /* spill */
-    and a4, a5, a4
-    lw a5, 84(sp)                       /* spill */
-    xor t0, t0, a4
-    xor t2, t2, t0                      /* sbox.duo:42 */
-    lw a4, 68(sp)                       /* spill */
-    xor t2, t2, s1                      /* sbox.duo:43 */
-    and s1, a1, t1                      /* circuits.duo:8 */
-    sw t2, 48(sp)                       /* spill */
-    xor t2, s1, a0
-    lw s1, 60(sp)                       /* spill */
-    and a1, a1, a5
-    lw a0, 176(sp)                      /* spill */
-    xor a1, t2, a1
-    and t2, a4, a5
-    xor a1, t2, a1
-    lw t2, 0(sp)                        /* clear */
-    lw t2, 128(sp)                      /* spill */
-    sw t0, 56(sp)                       /* spill */
-    and t0, a4, t1
-    lw a4, 36(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a1
-    xor a1, s1, a0                      /* sbox.duo:42 */
-    lw s1, 124(sp)                      /* spill sbox.duo:43 */
-    xor a3, a1, a3
-    lw a1, 88(sp)                       /* spill */
-    sw t0, 68(sp)                       /* spill */
-    xor a0, a5, a0
-    lw a5, 140(sp)                      /* spill circuits.duo:8 */
-    xor t0, a4, t1                      /* sbox.duo:43 */
-    and a4, t0, t2                      /* circuits.duo:8 */
-    xor a1, a1, a4
-    sw a3, 64(sp)                       /* spill sbox.duo:43 */
-    and t2, t2, a0                      /* circuits.duo:8 */
-    lw a4, 56(sp)                       /* spill */
-    and a3, t0, s1
-    xor a1, a3, a1
-    lw a3, 132(sp)                      /* spill */
-    and s1, a0, s1
-    xor a1, s1, a1
-    lw s1, 144(sp)                      /* spill */
-    xor a1, t2, a1
-    sw t0, 80(sp)                       /* spill */
-    lw t2, 84(sp)                       /* spill */
-    sw a1, 84(sp)                       /* spill */
-    lw t0, 80(sp)                       /* spill */
-    and a1, a5, t1
-    xor a4, a1, a4
-    lw a1, 44(sp)                       /* spill */
-    and t1, a3, t1
-    xor a4, t1, a4
-    and a3, a3, t2
-    lw t1, 148(sp)                      /* spill */
-    xor a4, a3, a4
-    lw a3, 52(sp)                       /* spill */
-    and t2, t2, a5
-    xor t2, a4, t2
-    lw a4, 112(sp)                      /* spill */
-    and a5, s1, t0
-    xor a5, a5, a1
-    and a1, s1, a0
-    xor a1, a5, a1
-    lw s1, 60(sp)                       /* spill */
-    and a5, t1, a0
-    xor a1, a5, a1
-    lw a5, 192(sp)                      /* spill */
-    and t1, t1, t0
-    xor a1, t1, a1
-    lw t1, 152(sp)                      /* spill */
-    xor t0, a3, t0                      /* sbox.duo:45 */
-    sw a1, 56(sp)                       /* spill circuits.duo:8 */
-    xor a0, s1, a0                      /* sbox.duo:45 */
-    sw t2, 80(sp)                       /* spill circuits.duo:8 */
-    and a1, a4, t0
-    lw t2, 40(sp)                       /* spill */
-    xor a1, a5, a1
-    sw t0, 40(sp)                       /* spill sbox.duo:46 */
-    and t0, t0, t1                      /* circuits.duo:8 */
-    lw a5, 80(sp)                       /* spill */
-    xor a1, t0, a1
-    lw t0, 44(sp)                       /* spill */
-    and t1, a0, t1
-    xor t1, t1, a1
-    and a1, a0, a4
-    xor a1, t1, a1
-    and t1, t2, a3
-    xor a4, t1, a0
-    and t2, t2, s1
-    xor t2, t2, a4
-    and a4, s1, t0
-    xor t2, t2, a4
-    or t1, zero, zero                   /* clear */
-    and t1, t0, a3
-    xor t1, t2, t1
-    lw t2, 76(sp)                       /* spill */
-    lw a3, 56(sp)                       /* spill */
-    or zero, zero, zero                 /* clear sbox.duo:46 */
-    xor a4, t1, a3
-    xor a4, a4, a5
-    slli a5, a4, 5                      /* circuits.duo:25 */
-    lw a4, 176(sp)                      /* spill */
-    xor a3, a3, a1                      /* sbox.duo:47 */
-    xor a3, t2, a3
-    lw t2, 20(sp)                       /* spill */
-    slli a3, a3, 6                      /* circuits.duo:25 */
-    xor a1, a1, t1                      /* sbox.duo:48 */
-    xor t1, a0, t0                      /* sbox.duo:46 */
-    xor t1, a4, t1
-    lw a4, 116(sp)                      /* spill */
-    sw a3, 56(sp)                       /* spill */
-    slli t1, t1, 5                      /* circuits.duo:25 */
-    sw t1, 76(sp)                       /* spill */
-    lw a3, 52(sp)                       /* spill */
-    xor t1, t0, t2                      /* sbox.duo:47 */
-    lw t0, 100(sp)                      /* spill circuits.duo:25 */
-    xor t1, t1, s1                      /* sbox.duo:47 */
-    sw a1, 44(sp)                       /* spill */
-    slli a1, t1, 6                      /* circuits.duo:25 */
-    lw t1, 48(sp)                       /* spill sbox.duo:47 */
-    sw a5, 80(sp)                       /* spill circuits.duo:25 */
-    xor t2, t2, a0                      /* sbox.duo:48 */
-    lw a5, 120(sp)                      /* spill sbox.duo:47 */
-    xor t2, a4, t2                      /* sbox.duo:49 */
-    lw a4, 40(sp)                       /* spill circuits.duo:8 */
-    sw a1, 20(sp)                       /* spill */
-    and a1, a3, t0
-    xor t1, a1, t1
-    and a3, a3, a5
-    lw a1, 160(sp)                      /* spill */
-    sw t2, 52(sp)                       /* spill */
-    xor t1, t1, a3
-    lw t2, 32(sp)                       /* spill */
-    and a5, s1, a5
-    lw a3, 164(sp)                      /* spill */
-    xor t1, a5, t1
-    lw a5, 92(sp)                       /* spill */
-    and t0, t0, s1
-    xor t0, t1, t0
-    lw t1, 36(sp)                       /* spill */
-    and s1, a4, a1
-    xor t2, s1, t2
-    and a4, a4, a3
-    xor s1, a4, t2
-    lw a4, 116(sp)                      /* spill */
-    and t2, a3, a0
-    lw a3, 176(sp)                      /* spill */
-    and a0, a1, a0
-    lw a1, 96(sp)                       /* spill */
-    xor t2, t2, s1
-    xor t2, t2, a0
-    or s1, zero, zero                   /* clear */
-    and s1, a5, t1
-    xor s1, s1, a4
-    lw a0, 44(sp)                       /* spill */
-    and a4, a5, a3
-    xor a4, s1, a4
-    lw a5, 68(sp)                       /* spill */
-    and s1, a1, a3
-    xor s1, s1, a4
-    or zero, zero, zero                 /* clear */
-    and a4, a1, t1
-    xor s1, s1, a4
-    lw a1, 28(sp)                       /* spill */
-    xor a0, s1, a0                      /* sbox.duo:49 */
-    xor s1, s1, a5                      /* sbox.duo:50 */
-    lw a4, 72(sp)                       /* spill circuits.duo:25 */
-    xor a5, a5, a1                      /* sbox.duo:50 */
-    xor a5, a5, t0
-    xor t2, t2, a5                      /* sbox.duo:51 */
-    xor s1, t2, s1
-    slli t2, t2, 4                      /* circuits.duo:25 */
-    sw t2, 32(sp)                       /* spill */
-    xor a1, a1, a4                      /* sbox.duo:58 */
-    lw t2, 84(sp)                       /* spill circuits.duo:25 */
-    xor a4, a3, a4                      /* sbox.duo:58 */
-    slli a4, a4, 7                      /* circuits.duo:25 */
-    sw a4, 28(sp)                       /* spill circuits.duo:8 */
-    xor a4, t2, a5                      /* sbox.duo:51 */
-    xor t2, s1, a4                      /* sbox.duo:53 */
-    lw s1, 24(sp)                       /* spill */
-    lw a5, 104(sp)                      /* spill */
-    slli t2, t2, 3                      /* circuits.duo:25 */
-    slli a1, a1, 7
-    sw t2, 36(sp)                       /* spill circuits.duo:8 */
-    xor t2, a4, a5                      /* sbox.duo:53 */
-    lw a4, 116(sp)                      /* spill circuits.duo:8 */
-    slli a5, t2, 1                      /* circuits.duo:25 */
-    and t2, t1, s1                      /* circuits.duo:8 */
-    xor t2, t0, t2
-    lw t0, 84(sp)                       /* spill */
-    sw a1, 24(sp)                       /* spill */
-    and s1, s1, a3
-    xor t2, s1, t2
-    and a1, a3, a4
-    lw s1, 48(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t2, a1, t2
-    lw a1, 36(sp)                       /* spill sbox.duo:52 */
-    and t1, a4, t1                      /* circuits.duo:8 */
-    xor t2, t1, t2
-    lw t1, 32(sp)                       /* spill sbox.duo:52 */
-    xor t2, t0, t2
-    lw t0, 80(sp)                       /* spill */
-    xor t2, t2, a0
-    xor s1, t2, s1
-    lw a0, 56(sp)                       /* spill circuits.duo:25 */
-    xor s1, s1, a5
-    slli a5, t2, 2
-    lw t2, 24(sp)                       /* spill */
-    xor a5, s1, a5
-    lw s1, 124(sp)                      /* spill */
-    xor a1, a5, a1
-    lw a5, 76(sp)                       /* spill */
-    xor t1, a1, t1
-    lw a1, 20(sp)                       /* spill */
-    xor t0, t1, t0
-    xor t0, t0, a0
-    xor t0, t0, t2
-    or t1, zero, zero                   /* clear sbox.duo:50 */
-    lw t1, 64(sp)                       /* spill */
-    xor t2, a4, s1
-    lw a0, 52(sp)                       /* spill */
-    xor s1, s1, a3
-    xor s1, s1, t1
-    xor s1, a3, s1                      /* sbox.duo:51 */
-    xor t2, s1, t2
-    xor t2, t2, s1                      /* sbox.duo:53 */
-    slli t2, t2, 3                      /* circuits.duo:25 */
-    xor a4, a3, t1                      /* sbox.duo:52 */
-    xor a0, a4, a0
-    xor t1, a0, t1
-    slli a0, a0, 2                      /* circuits.duo:25 */
-    xor a3, s1, a3                      /* sbox.duo:53 */
-    slli a3, a3, 1                      /* circuits.duo:25 */
-    xor t1, t1, a3
-    lw a4, 28(sp)                       /* spill */
-    xor t1, t1, a0
-    xor t1, t1, t2
-    slli s1, s1, 4
-    xor s1, t1, s1
-    xor s1, s1, a5
-    xor s1, s1, a1
-    xor s1, s1, a4
-    lw a2, 16(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t0, 8(sp)                        /* spill */
-    or t0, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 12(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 12(sp)                       /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sliced.0, . - duo_sliced.0
-    duo_record duo_sliced.0, "routine"
-
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31310 modelled cycles, 260 stack bytes, 4448 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 29684 instructions run: 15756 logic, 10251 spill, 2679 clear, 830 control, 168 memory
+ * 17698 modelled cycles, 212 stack bytes, 5012 code bytes
+ * interrupts wait for at most 868 modelled cycles
+ * 17053 instructions run: 11564 logic, 2367 spill, 1613 control, 1338 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -929,13 +103,13 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -260                   /* control duo_sm4.duo:10 */
-    sw s0, 248(sp)                      /* control */
-    sw s1, 252(sp)                      /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -212                   /* control duo_sm4.duo:13 */
+    sw s0, 200(sp)                      /* control */
+    sw s1, 204(sp)                      /* control */
+    sw ra, 208(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -997,7 +171,7 @@ duo_sm4_expand:
     or s1, a3, s1
     and a3, a5, a4
     lw a5, 28(a1)                       /* memory */
-    sw a0, 196(sp)                      /* spill */
+    sw a0, 20(sp)                       /* spill */
     srli a0, a3, 24
     slli a3, a3, 8
     or a0, a0, a3
@@ -1009,7 +183,7 @@ duo_sm4_expand:
     and a3, a5, a4
     lw a5, 0(a1)                        /* memory */
     or zero, zero, zero                 /* clear */
-    sw t0, 200(sp)                      /* spill */
+    sw t0, 24(sp)                       /* spill */
     srli t0, a3, 24
     slli a3, a3, 8
     or t0, t0, a3
@@ -1020,7 +194,7 @@ duo_sm4_expand:
     or a0, a3, a0
     and a3, a5, a4
     srli a5, a3, 24
-    sw t0, 204(sp)                      /* spill */
+    sw t0, 28(sp)                       /* spill */
     lw t0, 8(a1)                        /* memory */
     slli a3, a3, 8
     or a3, a5, a3
@@ -1034,7 +208,7 @@ duo_sm4_expand:
     or a3, a5, a3
     and t0, t0, a4
     srli a5, t0, 24
-    sw a0, 208(sp)                      /* spill */
+    sw a0, 32(sp)                       /* spill */
     lw a0, 16(a1)                       /* memory */
     slli t0, t0, 8
     or t0, a5, t0
@@ -1048,7 +222,7 @@ duo_sm4_expand:
     or a3, a5, a3
     and a0, a0, a4
     srli a5, a0, 24
-    sw t1, 212(sp)                      /* spill */
+    sw t1, 36(sp)                       /* spill */
     lw t1, 24(a1)                       /* memory */
     slli a0, a0, 8
     or a0, a5, a0
@@ -1062,84 +236,1019 @@ duo_sm4_expand:
     or t2, a1, t2
     and t1, t1, a4
     srli a1, t1, 24
-    slli t1, t1, 8
+    lw a3, 0(a2)                        /* memory tower.duo:88 */
+    lw a5, 4(a2)                        /* memory */
+    lw a4, 8(a2)                        /* memory */
+    slli t1, t1, 8                      /* words.duo:4 */
     or t1, a1, t1
     xor t1, t2, t1
     lui t2, 0xb2702                     /* control schedule.duo:25 */
     addi t2, t2, 732                    /* control */
     xor t1, t1, t2
-    sw a0, 220(sp)                      /* spill */
-    sw t0, 216(sp)                      /* spill */
-    sw s1, 224(sp)                      /* spill */
-    addi t0, zero, 32                   /* control */
-    lw s1, 196(sp)                      /* spill */
-    lw t2, 204(sp)                      /* spill */
-    lui a0, %hi(duo_table.0)            /* control */
+    addi a2, a2, 12                     /* control tower.duo:88 */
+    sw a0, 40(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
+    sw s1, 44(sp)                       /* spill */
+    sw a3, 52(sp)                       /* spill */
+    sw a5, 56(sp)                       /* spill */
+    sw a4, 60(sp)                       /* spill */
+    sw a2, 64(sp)                       /* spill */
+    addi a2, zero, 16                   /* control */
+    lw t0, 28(sp)                       /* spill */
+    lw t2, 20(sp)                       /* spill */
+    lui s1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
-    addi a0, a0, %lo(duo_table.0)       /* control */
-    mv a1, zero                         /* spill */
+    addi s1, s1, %lo(duo_table.0)       /* control */
+    or zero, zero, zero                 /* clear */
+    lui a0, 2720                        /* control */
+    addi a0, a0, 170                    /* control */
+    lui a1, 13                          /* control */
+    addi a1, a1, -820                   /* control */
+    lui a3, 255                         /* control */
+    mv a4, zero                         /* spill */
 .Lduo_sm4_expand_1:
-    or a3, zero, zero                   /* clear */
-    lw a3, 216(sp)                      /* spill */
-    lw a4, 220(sp)                      /* spill */
-    lw a5, 212(sp)                      /* spill */
-    sw t0, 196(sp)                      /* spill */
-    sw a0, 204(sp)                      /* spill schedule.duo:27 */
-    lw t0, 224(sp)                      /* spill schedule.duo:25 */
-    lw s0, 0(a0)                        /* memory schedule.duo:27 */
-    xor a0, a3, a4
-    xor a0, a0, t1
-    xor a5, a5, t0
-    xor a3, a5, t2
-    lui a5, 0x75757                     /* control */
-    addi a5, a5, 1397                   /* control */
-    xor s0, s0, a5                      /* control */
-    xor a0, a0, s0
-    sw t1, 228(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 232(sp)                      /* spill */
-    sw a2, 236(sp)                      /* spill */
-    sw s1, 240(sp)                      /* spill */
-    sw a1, 244(sp)                      /* spill */
-    mv t1, a0                           /* spill */
+    lw a1, 40(sp)                       /* spill */
+    lw a3, 48(sp)                       /* spill */
+    lw a5, 44(sp)                       /* spill */
+    lw s0, 0(s1)                        /* memory schedule.duo:30 */
+    sw t2, 20(sp)                       /* spill tower.duo:88 */
+    sw a4, 28(sp)                       /* spill */
+    lw t2, 36(sp)                       /* spill */
+    sw s1, 68(sp)                       /* spill schedule.duo:30 */
+    lw a4, 52(sp)                       /* spill */
+    xor s1, t1, a1
+    xor s1, s1, a3
+    xor a1, a5, t0
+    xor a3, s1, s0
+    xor s1, a3, a4                      /* tower.duo:56 */
+    xor t2, a1, t2                      /* schedule.duo:30 */
+    xor s1, s1, t2                      /* tower.duo:56 */
+    srli a1, s1, 7                      /* tower.duo:22 */
+    xor a1, s1, a1
+    and a1, a1, a0
+    xor s1, s1, a1                      /* tower.duo:23 */
+    slli a1, a1, 7
+    xor s1, s1, a1
+    lui s0, 13                          /* control tower.duo:22 */
+    srli a3, s1, 14
+    xor t2, s1, a3
+    addi s0, s0, -820                   /* control */
+    and t2, t2, s0
+    xor s1, s1, t2                      /* tower.duo:23 */
+    lui a5, 0xff001                     /* control tower.duo:49 */
+    slli a3, t2, 14                     /* tower.duo:23 */
+    addi t2, a5, -1                     /* control tower.duo:49 */
+    xor s1, s1, a3                      /* tower.duo:23 */
+    and a3, s1, t2                      /* tower.duo:49 */
+    srli a5, s1, 8                      /* tower.duo:50 */
+    or a1, zero, zero                   /* clear tower.duo:22 */
+    srli a1, a4, 7
+    xor a1, a4, a1
+    and a1, a0, a1
+    xor a0, a4, a1                      /* tower.duo:23 */
+    slli a4, a1, 7
+    xor a0, a0, a4
+    srli a4, a0, 14                     /* tower.duo:22 */
+    xor a4, a0, a4
+    and a4, a4, s0
+    xor a0, a0, a4                      /* tower.duo:23 */
+    slli a4, a4, 14
+    xor a4, a0, a4
+    and a0, t2, a4                      /* tower.duo:49 */
+    slli t2, s1, 24                     /* tower.duo:50 */
+    or t2, a5, t2
+    xor t2, a3, t2
+    andi a3, s1, 15
+    or a5, zero, zero                   /* clear */
+    srli a5, a4, 8
+    slli a1, a4, 24
+    or a5, a5, a1
+    xor a0, a5, a0
+    srli a5, a3, 12
+    slli a3, a3, 20
+    or a3, a3, a5
+    xor a3, t2, a3
+    lui t2, 255                         /* control */
+    andi a5, a4, 15
+    srli a1, a5, 12
+    slli a5, a5, 20
+    or a5, a1, a5
+    xor a0, a0, a5
+    and a5, a4, t2
     or zero, zero, zero                 /* clear */
-    mv t2, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 208(sp)                      /* spill */
-    lui s0, 0xd3d3d                     /* control */
-    addi s0, s0, 979                    /* control */
-    lw a2, 244(sp)                      /* spill schedule.duo:28 */
-    lw a0, 200(sp)                      /* spill */
-    xor t0, t0, s0                      /* schedule.duo:27 */
-    lw s0, 236(sp)                      /* spill schedule.duo:28 */
-    xor t1, t0, t1
-    lw a3, 240(sp)                      /* spill schedule.duo:29 */
-    srli a4, t0, 19                     /* schedule.duo:28 */
-    xor t2, a0, s1
-    lw a0, 0(s0)                        /* memory schedule.duo:29 */
-    or zero, zero, zero                 /* clear schedule.duo:28 */
-    slli a5, t0, 13
+    and t2, s1, t2
+    srli a1, t2, 16
+    slli t2, t2, 16
+    or t2, a1, t2
+    xor t2, a3, t2
+    sw t0, 72(sp)                       /* spill */
+    slli t0, a5, 16
+    srli a5, a5, 16
+    or a5, t0, a5
+    xor a0, a0, a5
+    lui t0, 0xffff                      /* control */
+    addi t0, t0, 255                    /* control */
+    and a3, s1, t0
+    srli a5, a3, 20
+    slli a3, a3, 12
+    or a5, a3, a5
+    xor a3, t2, a5
+    lui a5, 0xf0f1                      /* control */
+    addi t2, a5, -241                   /* control */
+    and a5, a4, t0
+    srli t0, a5, 20
+    slli a5, a5, 12
+    or t0, a5, t0
+    xor a0, t0, a0
+    and t0, s1, t2
+    srli a5, t0, 24
+    and a1, t2, a4
+    slli t0, t0, 8
+    or a5, t0, a5
+    xor t0, a3, a5
+    lui a5, 0xf0000                     /* control */
+    addi a3, a5, 15                     /* control */
+    and s1, a3, s1
+    srli a5, a1, 24
+    and a3, a4, a3
+    slli a4, a1, 8
+    or a4, a5, a4
+    xor a0, a0, a4
+    srli a4, a3, 28
+    slli a3, a3, 4
+    or a3, a4, a3
+    xor a0, a0, a3
+    and a3, a0, t2                      /* tower.duo:65 */
+    srli a4, a0, 4
+    slli a5, a0, 28
     or a4, a4, a5
-    xor a4, a4, t1
-    lw a5, 204(sp)                      /* spill schedule.duo:29 */
-    srli t1, s1, 19                     /* schedule.duo:28 */
-    slli a1, s1, 13
-    or a1, a1, t1
-    xor a1, t2, a1
-    srli t1, t0, 9
-    slli t2, t0, 23
-    or t0, t1, t2
-    xor t1, t0, a4
-    lw t0, 196(sp)                      /* spill schedule.duo:29 */
-    srli t2, s1, 9                      /* schedule.duo:28 */
-    slli s1, s1, 23
+    slli a5, s1, 4                      /* tower.duo:50 */
+    srli s1, s1, 28
+    or s1, s1, a5
+    xor t0, t0, s1
+    and s1, t0, t2                      /* tower.duo:65 */
+    srli t2, t0, 4
+    slli a5, t0, 28
+    or t2, t2, a5
+    srli a5, s1, 16                     /* tower.duo:66 */
+    sw s1, 84(sp)                       /* spill */
+    sw t1, 76(sp)                       /* spill */
+    slli t1, s1, 16
+    or a5, a5, t1
+    xor s1, s1, a5
+    sw a4, 96(sp)                       /* spill */
+    lw a5, 56(sp)                       /* spill */
+    srli t1, a3, 16
+    slli a4, a3, 16
+    or a4, t1, a4
+    xor a4, a3, a4
+    sw a3, 80(sp)                       /* spill */
+    srli a3, t0, 16
+    slli t1, t0, 16
+    or a3, t1, a3
+    xor a3, t0, a3
+    sw zero, 92(sp)                     /* clear */
+    sw a3, 92(sp)                       /* spill */
+    srli t1, a0, 16
+    slli a1, a0, 16
+    or zero, zero, zero                 /* clear */
+    or t1, a1, t1
+    xor t1, a0, t1
+    sw a0, 88(sp)                       /* spill */
+    srli a0, a3, 4
+    slli a3, a3, 28
+    or a0, a0, a3
+    or a3, zero, zero                   /* clear */
+    srli a3, t1, 4
+    slli a1, t1, 28
+    sw a4, 104(sp)                      /* spill tower.duo:67 */
+    or a1, a3, a1                       /* tower.duo:66 */
+    or a3, zero, zero                   /* clear circuits.duo:6 */
+    and a3, a0, s1
+    sw a2, 112(sp)                      /* spill tower.duo:49 */
+    xor a3, a3, a5                      /* circuits.duo:6 */
+    and s1, s1, a1
+    lui a2, 0x1000                      /* control tower.duo:49 */
+    sw a1, 108(sp)                      /* spill tower.duo:67 */
+    xor s1, s1, a3                      /* circuits.duo:6 */
+    sw t1, 116(sp)                      /* spill tower.duo:49 */
+    and t1, a1, a4                      /* circuits.duo:6 */
+    lw a3, 88(sp)                       /* spill tower.duo:67 */
+    xor s1, s1, t1                      /* circuits.duo:6 */
+    lw a1, 96(sp)                       /* spill tower.duo:67 */
+    and a4, a0, a4                      /* circuits.duo:6 */
+    xor s1, s1, a4
+    srli a0, s1, 8                      /* tower.duo:67 */
+    slli a4, s1, 24
+    or a4, a0, a4
+    xor a0, s1, a4
+    addi a2, a2, -256                   /* control tower.duo:49 */
+    srli s1, a5, 8                      /* tower.duo:67 */
+    sw t1, 100(sp)                      /* spill circuits.duo:6 */
+    slli t1, a5, 24                     /* tower.duo:67 */
+    xor a4, t0, t2
+    or s1, t1, s1
+    xor s1, s1, a5
+    xor a0, a5, a0                      /* tower.duo:60 */
+    and t1, a4, a2                      /* tower.duo:49 */
+    xor s1, s1, a5                      /* tower.duo:60 */
+    xor a5, a3, a1                      /* tower.duo:67 */
+    and a3, a2, a5                      /* tower.duo:49 */
+    lui a2, 16                          /* control tower.duo:50 */
+    addi a2, a2, -1                     /* control */
+    sw t0, 120(sp)                      /* spill */
+    and t0, a2, a4
+    sw t2, 124(sp)                      /* spill */
+    srli t2, t0, 8
+    slli t0, t0, 24
+    or t0, t2, t0
+    xor t0, t1, t0
+    lui t2, 0xff010                     /* control */
+    addi t1, t2, -256                   /* control */
+    or zero, zero, zero                 /* clear */
+    and t2, a5, a2
+    srli a1, t2, 8
+    slli t2, t2, 24
+    or t2, a1, t2
+    xor a3, a3, t2
+    and a1, a5, t1
+    or t2, zero, zero                   /* clear */
+    and t2, t1, a4
+    srli t1, t2, 16
+    slli t2, t2, 16
+    or zero, zero, zero                 /* clear */
+    or t1, t1, t2
+    xor t1, t0, t1
+    lw t0, 84(sp)                       /* spill */
+    srli t2, a1, 16
+    slli a1, a1, 16
+    or zero, zero, zero                 /* clear */
+    or t2, t2, a1
+    xor t2, a3, t2
+    lw a1, 124(sp)                      /* spill */
+    lui a3, 16                          /* control */
+    addi a3, a3, -256                   /* control */
+    and a5, a5, a3
+    or zero, zero, zero                 /* clear */
+    and a4, a4, a3
+    srli a3, a4, 24
+    slli a4, a4, 8
+    or a4, a3, a4
+    xor t1, t1, a4
+    xor t1, a0, t1                      /* tower.duo:67 */
+    lw a0, 80(sp)                       /* spill */
+    srli a3, a5, 24                     /* tower.duo:50 */
+    lw a4, 96(sp)                       /* spill tower.duo:67 */
+    slli a5, a5, 8                      /* tower.duo:50 */
+    or a5, a3, a5
+    xor t2, t2, a5
+    lw a3, 88(sp)                       /* spill tower.duo:68 */
+    xor t2, t2, s1                      /* tower.duo:67 */
+    and s1, a4, t0                      /* circuits.duo:6 */
+    or a5, zero, zero                   /* clear */
+    and a5, t0, a1
+    xor t1, t1, a5
+    xor t1, s1, t1
+    srli a5, t2, 24                     /* tower.duo:68 */
+    and a4, a0, a4                      /* circuits.duo:6 */
+    xor s1, a4, t1
+    slli t2, t2, 8                      /* tower.duo:68 */
+    or a5, t2, a5
+    and t1, a1, a0                      /* circuits.duo:6 */
+    xor t1, s1, t1
+    srli s1, t1, 24                     /* tower.duo:68 */
+    slli t1, t1, 8
+    or t1, s1, t1
+    srli t2, t0, 8
+    slli s1, t0, 24
+    or s1, t2, s1
+    xor s1, t0, s1
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 120(sp)                      /* spill */
+    srli t0, a0, 8
+    sw zero, 0(sp)                      /* clear */
+    sw a4, 128(sp)                      /* spill */
+    slli a4, a0, 24
+    or a4, t0, a4
+    xor a0, a0, a4
+    or a4, zero, zero                   /* clear */
+    srli a4, t2, 8
+    slli t0, t2, 24
+    or a4, t0, a4
+    xor t0, t2, a4
+    srli a4, t0, 4
+    slli t2, a3, 24
+    srli a1, a3, 8
+    sw zero, 0(sp)                      /* clear */
+    sw t0, 84(sp)                       /* spill */
+    slli t0, t0, 28
+    or a4, t0, a4
+    or t0, a1, t2
+    xor t2, a3, t0
+    srli t0, t2, 4
+    slli a1, t2, 28
+    or a1, a1, t0
+    or t0, zero, zero                   /* clear circuits.duo:6 */
+    and t0, s1, a4
+    xor t0, t0, t1
+    and s1, s1, a1
+    sw zero, 0(sp)                      /* clear tower.duo:73 */
+    sw a0, 124(sp)                      /* spill */
+    and t1, a4, a0                      /* circuits.duo:6 */
+    lw a4, 60(sp)                       /* spill tower.duo:68 */
+    and a0, a0, a1                      /* circuits.duo:6 */
+    sw a0, 132(sp)                      /* spill tower.duo:73 */
+    xor t0, s1, t0                      /* circuits.duo:6 */
+    xor t0, t0, a0
+    xor t0, t1, t0
+    srli t1, t0, 8                      /* tower.duo:68 */
+    slli s1, t0, 24
+    or t0, t1, s1
+    xor t1, t0, a4                      /* tower.duo:56 */
+    srli a0, t0, 8                      /* tower.duo:73 */
+    sw a1, 136(sp)                      /* spill */
+    srli s1, a5, 8                      /* tower.duo:68 */
+    slli a5, a5, 24
+    or s1, a5, s1
+    xor a5, t1, s1                      /* tower.duo:56 */
+    slli t1, t0, 24                     /* tower.duo:73 */
+    or t1, t1, a0
+    xor t1, t1, t0
+    and a0, a5, t1                      /* circuits.duo:6 */
+    slli t0, s1, 24                     /* tower.duo:73 */
+    srli a1, s1, 8
+    xor a0, a3, a0                      /* circuits.duo:6 */
+    or t0, a1, t0                       /* tower.duo:73 */
+    xor a1, s1, t0
+    and t0, a1, a5                      /* circuits.duo:6 */
+    xor t0, t0, a0
+    and a0, a1, a4
+    sw a0, 140(sp)                      /* spill */
+    sw s1, 144(sp)                      /* spill tower.duo:75 */
+    xor s1, a0, t0                      /* circuits.duo:6 */
+    and t0, a4, t1
+    xor t0, s1, t0
+    srli a0, a4, 24                     /* tower.duo:75 */
+    slli s1, a4, 8
+    or a0, a0, s1
+    srli a4, t0, 8
+    srli s1, a5, 24
+    slli a5, a5, 8
+    or a5, a5, s1
+    slli s1, t0, 24
+    or s1, a4, s1
+    xor t0, t0, s1
+    srli a4, t0, 16
+    slli t0, t0, 16
+    or t0, a4, t0
+    or a4, zero, zero                   /* clear */
+    srli a4, t2, 16
+    slli s1, t2, 16
+    or s1, s1, a4
+    or a4, zero, zero                   /* clear circuits.duo:6 */
+    and a4, t1, t0
+    xor a4, a4, a5
+    and a5, t1, s1
+    xor t1, a4, a5
+    sw s1, 152(sp)                      /* spill tower.duo:80 */
+    lw a4, 56(sp)                       /* spill */
+    and s1, s1, a1                      /* circuits.duo:6 */
+    xor a5, t1, s1
+    lw t1, 120(sp)                      /* spill tower.duo:80 */
+    sw s1, 148(sp)                      /* spill */
+    lui s1, 0xf0f1                      /* control tower.duo:75 */
+    addi s1, s1, -241                   /* control */
+    and a0, a0, s1
+    and t0, t0, a1                      /* circuits.duo:6 */
+    xor t0, a5, t0
+    and t0, t0, s1                      /* tower.duo:75 */
+    slli s1, t0, 4                      /* tower.duo:76 */
+    xor t0, t0, s1
+    srli s1, t0, 8                      /* tower.duo:80 */
+    sw a1, 156(sp)                      /* spill */
+    slli a5, t0, 24
+    or a5, s1, a5
+    or s1, zero, zero                   /* clear tower.duo:76 */
+    slli s1, a0, 4
+    xor a0, a0, s1
+    srli s1, a0, 8                      /* tower.duo:80 */
+    slli a1, a0, 24
+    or a1, s1, a1
+    or s1, zero, zero                   /* clear circuits.duo:6 */
+    and s1, t1, a5
+    or zero, zero, zero                 /* clear */
+    xor s1, a4, s1
+    or zero, zero, zero                 /* clear */
+    and t1, a1, t1
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, s1
+    and s1, a1, a3
+    xor t1, t1, s1
+    sw s1, 160(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a5
+    xor s1, t1, a3
+    srli t1, t0, 16                     /* tower.duo:81 */
+    slli t0, t0, 16
+    or a3, t1, t0
+    lw t1, 84(sp)                       /* spill */
+    srli t0, a0, 16
+    slli a0, a0, 16
+    or t0, a0, t0
+    or a0, zero, zero                   /* clear circuits.duo:6 */
+    and a0, t1, a3
+    xor a0, a0, s1
+    and s1, t1, t0
+    xor a0, a0, s1
+    or s1, zero, zero                   /* clear */
+    and s1, t2, t0
+    xor a0, a0, s1
+    sw s1, 164(sp)                      /* spill tower.duo:82 */
+    srli s1, a4, 16
+    slli a4, a4, 16
+    and a3, a3, t2                      /* circuits.duo:6 */
+    or s1, a4, s1                       /* tower.duo:82 */
+    lw a4, 92(sp)                       /* spill tower.duo:83 */
+    xor a0, a0, a3                      /* circuits.duo:6 */
+    srli a3, a0, 16                     /* tower.duo:82 */
+    slli a0, a0, 16
+    or a3, a0, a3
+    and a0, t1, a5                      /* circuits.duo:6 */
+    xor a3, a0, a3
+    and t1, t1, a1
+    xor t1, t1, a3
+    or zero, zero, zero                 /* clear */
+    and a3, a1, t2
+    sw t2, 120(sp)                      /* spill tower.duo:83 */
+    xor t1, t1, a3                      /* circuits.duo:6 */
+    and t2, a5, t2
+    xor t2, t2, t1
+    srli t1, t2, 24                     /* tower.duo:83 */
+    slli t2, t2, 8
+    or t1, t1, t2
+    and a0, a4, a5                      /* circuits.duo:6 */
+    srli t2, s1, 24                     /* tower.duo:83 */
+    slli s1, s1, 8
+    and a4, a1, a4                      /* circuits.duo:6 */
+    or s1, t2, s1                       /* tower.duo:83 */
+    lw t2, 0(sp)                        /* clear circuits.duo:6 */
+    lw t2, 116(sp)                      /* spill */
+    xor t1, t1, a0
+    xor t1, a4, t1
+    srli a4, s1, 8                      /* tower.duo:83 */
+    slli a0, s1, 24
+    and s1, t2, a1                      /* circuits.duo:6 */
+    xor t1, s1, t1
+    and a5, t2, a5
+    xor t1, t1, a5
+    srli t2, t1, 8                      /* tower.duo:83 */
+    slli a5, t1, 24
+    or t2, t2, a5
+    lui t1, 0xff10                      /* control tower.duo:50 */
+    addi a5, t1, -16                    /* control */
+    or a4, a0, a4                       /* tower.duo:83 */
+    sw s1, 168(sp)                      /* spill tower.duo:50 */
+    and s1, t2, a5
+    srli t1, s1, 4
+    slli s1, s1, 28
+    and a0, a5, a4
+    srli a5, a0, 4
+    slli a0, a0, 28
+    or a0, a5, a0
+    andi a5, t2, 15                     /* tower.duo:49 */
+    or t1, t1, s1                       /* tower.duo:50 */
+    xor s1, t1, a5
+    andi t1, a4, 15                     /* tower.duo:49 */
+    xor a0, t1, a0                      /* tower.duo:50 */
+    lui t1, 1                           /* control */
+    addi a5, t1, -241                   /* control */
+    sw a3, 172(sp)                      /* spill */
+    and a3, a5, t2
+    srli t1, a3, 8
+    slli a3, a3, 24
+    or t1, t1, a3
+    sw t0, 84(sp)                       /* spill */
+    and t0, a4, a5
+    srli a5, t0, 8
+    slli t0, t0, 24
+    or a5, a5, t0
+    xor t0, a0, a5
+    lui a0, 0xffff1                     /* control */
+    xor s1, t1, s1
+    addi t1, a0, -16                    /* control */
+    and a3, t1, t2
+    srli a5, a3, 12
+    slli a3, a3, 20
+    or a5, a3, a5
+    xor s1, s1, a5
+    lui a3, 255                         /* control */
+    and t1, t1, a4
+    srli a0, t1, 12
+    slli t1, t1, 20
+    or a0, a0, t1
+    xor t1, t0, a0
+    and a0, a3, t2
+    srli t0, a0, 16
+    slli a0, a0, 16
+    sw a1, 92(sp)                       /* spill */
+    or t0, t0, a0
+    xor s1, t0, s1
+    and a5, a4, a3
+    srli a3, a5, 16
+    slli a5, a5, 16
+    or a5, a5, a3
+    xor t1, a5, t1
+    lui a3, 0xfff01                     /* control */
+    addi a3, a3, -16                    /* control */
+    and t0, t2, a3
+    srli a0, t0, 20
+    slli t0, t0, 12
+    or a0, a0, t0
+    xor t0, a0, s1
+    and a3, a4, a3
+    srli a5, a3, 20
+    slli a3, a3, 12
+    or a3, a5, a3
+    xor t1, t1, a3
+    lui a3, 15                          /* control */
+    addi a3, a3, 240                    /* control */
+    and s1, t2, a3
+    srli a0, s1, 24
+    and a3, a3, a4
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor t1, t1, a3
+    lui a5, 241                         /* control */
+    addi a3, a5, -1                     /* control */
+    slli s1, s1, 8
+    or s1, s1, a0
+    xor t0, s1, t0
+    and t2, a3, t2
+    srli s1, t2, 28
+    slli t2, t2, 4
     or s1, s1, t2
-    xor t2, s1, a1
-    andi s1, a2, 7                      /* control schedule.duo:29 */
+    xor t0, s1, t0
+    and a4, a4, a3
+    srli a3, a4, 28
+    slli a4, a4, 4
+    or a4, a3, a4
+    lw s1, 32(sp)                       /* spill tower.duo:23 */
+    xor a3, t1, a4                      /* tower.duo:50 */
+    lui t1, 2720                        /* control tower.duo:22 */
+    srli a4, a3, 7
+    xor a0, a4, a3
+    srli a5, t0, 7
+    xor a4, t0, a5
+    addi a5, t1, 170                    /* control */
+    and t2, a4, a5
+    xor t0, t0, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    xor t0, t0, t2
+    srli t2, t0, 14                     /* tower.duo:22 */
+    xor t2, t0, t2
+    and t2, t2, s0
+    xor t0, t0, t2                      /* tower.duo:23 */
+    or zero, zero, zero                 /* clear */
+    slli a4, t2, 14
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a4
+    lw t2, 0(sp)                        /* clear schedule.duo:31 */
+    lw t2, 24(sp)                       /* spill */
+    and t1, a0, a5                      /* tower.duo:22 */
+    xor a0, t1, a3                      /* tower.duo:23 */
+    slli t1, t1, 7
+    xor t1, a0, t1
+    lw a3, 28(sp)                       /* spill schedule.duo:31 */
+    srli a0, t1, 14                     /* tower.duo:22 */
+    lw a4, 64(sp)                       /* spill schedule.duo:31 */
+    xor a0, t1, a0                      /* tower.duo:22 */
+    and a0, a0, s0
+    xor t1, t1, a0                      /* tower.duo:23 */
+    slli a0, a0, 14
+    xor t1, t1, a0
+    lw a5, 0(a4)                        /* memory schedule.duo:32 */
+    lui a4, 0xd3d3d                     /* control schedule.duo:30 */
+    addi a0, a4, 979                    /* control */
+    xor a0, t0, a0
+    xor t0, s1, a0                      /* schedule.duo:31 */
+    srli s1, a0, 19
+    slli a4, a0, 13
+    or s1, s1, a4
+    xor t0, t0, s1
+    lw a4, 20(sp)                       /* spill schedule.duo:32 */
+    xor s1, t1, t2                      /* schedule.duo:31 */
+    srli t2, t1, 19
+    slli a1, a3, 1                      /* control schedule.duo:29 */
+    slli a3, t1, 13                     /* schedule.duo:31 */
+    or t2, a3, t2
+    xor a3, s1, t2
+    srli s1, a0, 9
+    slli a0, a0, 23
+    or a0, a0, s1
+    xor s1, a0, t0
+    lw a0, 68(sp)                       /* spill schedule.duo:32 */
+    srli t0, t1, 9                      /* schedule.duo:31 */
+    sw t2, 24(sp)                       /* spill */
+    slli t2, t1, 23
+    or t0, t2, t0
+    xor t2, a3, t0
+    lw a3, 4(a0)                        /* memory schedule.duo:30 */
+    andi a0, a1, 7                      /* control schedule.duo:32 */
+    slli a0, a0, 2                      /* control */
+    sw t0, 176(sp)                      /* spill */
+    sw a1, 32(sp)                       /* spill */
+    lw t0, 76(sp)                       /* spill */
+    sw t1, 180(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    lui t1, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    sw t2, 8(sp)                        /* spill */
+    sw a5, 16(sp)                       /* spill */
+    sw s1, 12(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 76(sp)                       /* spill */
+    lw t2, 8(sp)                        /* spill */
+    lw a5, 16(sp)                       /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a1, 40(sp)                       /* spill */
+    addi t1, t1, %lo(duo_table.1)       /* control */
+    or zero, zero, zero                 /* clear */
+    add a0, t1, a0                      /* control */
+    lw t1, 0(a0)                        /* memory */
+    xor t0, t0, s1                      /* schedule.duo:30 */
+    lw a0, 72(sp)                       /* spill schedule.duo:32 */
+    xor t0, t0, a1                      /* schedule.duo:30 */
+    xor t1, s1, t1                      /* schedule.duo:32 */
+    lw a1, 52(sp)                       /* spill schedule.duo:30 */
+    xor t1, t1, a5                      /* stored.duo:11 */
+    xor a3, t0, a3                      /* schedule.duo:30 */
+    lw t0, 44(sp)                       /* spill stored.duo:11 */
+    xor a5, t2, a5
+    xor a0, a0, t2                      /* schedule.duo:30 */
+    xor a3, a3, a1                      /* tower.duo:56 */
+    xor t0, a0, t0                      /* schedule.duo:30 */
+    xor a3, a3, t0                      /* tower.duo:56 */
+    srli t0, a3, 7                      /* tower.duo:22 */
+    xor t0, a3, t0
+    sw zero, 0(a4)                      /* clear schedule.duo:32 */
+    sw t1, 0(a4)                        /* memory */
+    lui t1, 2720                        /* control tower.duo:22 */
+    addi t1, t1, 170                    /* control */
+    and t0, t0, t1
+    xor a3, a3, t0                      /* tower.duo:23 */
+    slli t0, t0, 7
+    sw zero, 4(a4)                      /* clear schedule.duo:32 */
+    sw a5, 4(a4)                        /* memory */
+    xor t0, a3, t0                      /* tower.duo:23 */
+    srli a3, t0, 14                     /* tower.duo:22 */
+    xor a3, t0, a3
+    and a3, a3, s0
+    xor t0, t0, a3                      /* tower.duo:23 */
+    slli a3, a3, 14
+    xor t0, t0, a3
+    lui a3, 0xff001                     /* control tower.duo:49 */
+    addi a3, a3, -1                     /* control */
+    and a3, t0, a3
+    srli a5, t0, 8                      /* tower.duo:50 */
+    slli t1, t0, 24
+    or t1, a5, t1
+    xor a3, a3, t1
+    andi t1, t0, 15
+    srli a5, t1, 12
+    slli t1, t1, 20
+    or t1, a5, t1
+    xor a3, a3, t1
+    lui t1, 255                         /* control */
+    and a5, t0, t1
+    srli t1, a5, 16
+    slli a0, a5, 16
+    or t1, t1, a0
+    xor a3, a3, t1
+    lui t1, 0xffff                      /* control */
+    addi a0, t1, 255                    /* control */
+    and t1, t0, a0
+    srli a5, t1, 20
+    slli t1, t1, 12
+    or t1, a5, t1
+    xor a3, a3, t1
+    lui t1, 0xf0f1                      /* control */
+    addi t1, t1, -241                   /* control */
+    lw a0, 56(sp)                       /* spill tower.duo:66 */
+    and a4, t0, t1                      /* tower.duo:50 */
+    srli a5, a4, 24
+    slli a4, a4, 8
+    or a4, a5, a4
+    xor a3, a3, a4
+    lui a4, 0xf0000                     /* control */
+    addi a4, a4, 15                     /* control */
+    and t0, t0, a4
+    srli a4, t0, 28
+    slli t0, t0, 4
+    or t0, a4, t0
+    xor t0, a3, t0
+    and a3, t0, t1                      /* tower.duo:65 */
+    srli a4, t0, 4
+    slli t1, t0, 28
+    or t1, a4, t1
+    srli a4, a3, 16                     /* tower.duo:66 */
+    slli a5, a3, 16
+    or a4, a4, a5
+    xor a4, a3, a4
+    srli a5, t0, 16
+    sw t2, 184(sp)                      /* spill */
+    lw a1, 104(sp)                      /* spill */
+    sw zero, 196(sp)                    /* clear circuits.duo:6 */
+    sw a3, 196(sp)                      /* spill */
+    lw t2, 108(sp)                      /* spill tower.duo:66 */
+    slli a3, t0, 16
+    or a3, a5, a3
+    xor a3, t0, a3
+    srli a5, a3, 4
+    sw s1, 188(sp)                      /* spill */
+    slli s1, a3, 28
+    or s1, a5, s1
+    and a5, a4, s1                      /* circuits.duo:6 */
+    sw zero, 192(sp)                    /* clear tower.duo:66 */
+    sw a3, 192(sp)                      /* spill */
+    xor a5, a0, a5                      /* circuits.duo:6 */
+    and a4, t2, a4
+    lui a3, 0x1000                      /* control tower.duo:49 */
+    lw t2, 100(sp)                      /* spill tower.duo:66 */
+    xor a5, a5, a4                      /* circuits.duo:6 */
+    addi a4, a3, -256                   /* control tower.duo:49 */
+    xor a3, t0, t1                      /* tower.duo:67 */
+    xor t2, a5, t2                      /* circuits.duo:6 */
+    and a5, s1, a1
+    lw s1, 196(sp)                      /* spill tower.duo:50 */
+    xor a5, a5, t2                      /* circuits.duo:6 */
+    srli t2, a5, 8                      /* tower.duo:67 */
+    slli a1, a5, 24
+    or t2, t2, a1
+    xor t2, a5, t2
+    lw a1, 96(sp)                       /* spill tower.duo:50 */
+    xor a0, a0, t2                      /* tower.duo:60 */
+    and t2, a3, a4                      /* tower.duo:49 */
+    and a4, a3, a2                      /* tower.duo:50 */
+    srli a5, a4, 8
+    slli a4, a4, 24
+    or a4, a5, a4
+    xor t2, t2, a4
+    lui a4, 0xff010                     /* control */
+    addi a4, a4, -256                   /* control */
+    and a4, a3, a4
+    srli a5, a4, 16
+    slli a4, a4, 16
+    or a5, a5, a4
+    xor t2, t2, a5
+    lui a5, 16                          /* control */
+    lw a4, 80(sp)                       /* spill tower.duo:67 */
+    addi a5, a5, -256                   /* control tower.duo:50 */
+    and a3, a3, a5
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor a3, t2, a3
+    xor a3, a0, a3                      /* tower.duo:67 */
+    lw a0, 128(sp)                      /* spill */
+    lw a5, 124(sp)                      /* spill tower.duo:68 */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and t2, s1, t1
+    xor a3, t2, a3
+    or t2, zero, zero                   /* clear */
+    and t2, s1, a1
+    xor t2, t2, a3
+    xor a0, t2, a0
+    lw a3, 132(sp)                      /* spill tower.duo:68 */
+    lw t2, 136(sp)                      /* spill */
+    srli a1, s1, 8
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and a4, t1, a4
+    xor t1, a0, a4
+    srli a0, t1, 24                     /* tower.duo:68 */
+    slli a4, t1, 8
+    or t1, a0, a4
+    slli a4, s1, 24
+    or a4, a1, a4
+    xor s1, s1, a4
+    srli a0, t0, 8
+    slli a4, t0, 24
+    or a0, a0, a4
+    xor a4, t0, a0
+    slli a0, a4, 28
+    srli a1, a4, 4
+    or a1, a1, a0
+    and a0, a1, s1                      /* circuits.duo:6 */
+    xor t1, a0, t1
+    lw a0, 60(sp)                       /* spill */
+    and s1, t2, s1
+    lw t2, 144(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, t1
+    xor s1, s1, a3
+    lw t1, 156(sp)                      /* spill tower.duo:73 */
+    and a5, a1, a5                      /* circuits.duo:6 */
+    xor s1, s1, a5
+    srli a5, s1, 8                      /* tower.duo:68 */
+    lw a3, 88(sp)                       /* spill tower.duo:56 */
+    slli s1, s1, 24                     /* tower.duo:68 */
+    or s1, a5, s1
+    xor a5, s1, a0                      /* tower.duo:56 */
+    xor t2, a5, t2
+    srli a5, s1, 8                      /* tower.duo:73 */
+    slli a1, s1, 24
+    or a5, a5, a1
+    xor a5, s1, a5
+    and s1, t2, a5                      /* circuits.duo:6 */
+    xor s1, s1, a3
+    and a3, t2, t1
+    xor a3, s1, a3
+    lw s1, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and a0, a0, a5
+    lw a1, 152(sp)                      /* spill */
+    xor a3, s1, a3
+    xor s1, a3, a0
+    srli a3, t2, 24                     /* tower.duo:75 */
+    slli t2, t2, 8
+    and a0, a5, a1                      /* circuits.duo:6 */
+    or t2, t2, a3                       /* tower.duo:75 */
+    srli a3, s1, 8
+    slli a1, s1, 24
+    or a3, a1, a3
+    xor s1, s1, a3
+    lw a1, 56(sp)                       /* spill tower.duo:76 */
+    srli a3, s1, 16                     /* tower.duo:75 */
+    slli s1, s1, 16
+    or s1, a3, s1
+    and a3, a5, s1                      /* circuits.duo:6 */
+    xor a3, t2, a3
+    lw t2, 148(sp)                      /* spill */
+    xor a3, a0, a3
+    lw a0, 88(sp)                       /* spill tower.duo:80 */
+    lw a5, 92(sp)                       /* spill */
+    and s1, t1, s1                      /* circuits.duo:6 */
+    xor a3, t2, a3
+    xor s1, a3, s1
+    lui a3, 0xf0f1                      /* control tower.duo:75 */
+    lw t1, 160(sp)                      /* spill tower.duo:80 */
+    addi a3, a3, -241                   /* control tower.duo:75 */
+    and s1, s1, a3
+    slli t2, s1, 4                      /* tower.duo:76 */
+    xor s1, s1, t2
+    srli t2, s1, 8                      /* tower.duo:80 */
+    slli a3, s1, 24
+    or a3, t2, a3
+    and t2, t0, a3                      /* circuits.duo:6 */
+    xor t2, a1, t2
+    lw a1, 84(sp)                       /* spill */
+    and t0, a5, t0
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, t2
+    xor t1, t0, t1
+    lw t2, 120(sp)                      /* spill tower.duo:81 */
+    and t0, a3, a0                      /* circuits.duo:6 */
+    xor t0, t0, t1
+    srli a0, s1, 16                     /* tower.duo:81 */
+    slli s1, s1, 16
+    or s1, s1, a0
+    and a0, s1, a4                      /* circuits.duo:6 */
+    xor a0, t0, a0
+    lw t0, 164(sp)                      /* spill tower.duo:81 */
+    lw t1, 172(sp)                      /* spill tower.duo:82 */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and a1, a1, a4
+    xor a0, a0, a1
+    and a1, a4, a5
+    xor t0, a0, t0
+    lw a0, 116(sp)                      /* spill tower.duo:83 */
+    and s1, s1, t2                      /* circuits.duo:6 */
+    xor s1, s1, t0
+    srli t0, s1, 16                     /* tower.duo:82 */
+    slli s1, s1, 16
+    or t0, t0, s1
+    and a4, a4, a3                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    xor t0, t0, a1
+    lw s1, 168(sp)                      /* spill tower.duo:83 */
+    xor t0, t1, t0                      /* circuits.duo:6 */
+    and t2, t2, a3
+    xor t0, t0, t2
+    srli t2, t0, 24                     /* tower.duo:83 */
+    slli t0, t0, 8
+    or t1, t0, t2
+    and t0, a0, a3                      /* circuits.duo:6 */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 192(sp)                      /* spill */
+    lui a4, 0xff10                      /* control tower.duo:50 */
+    addi a0, a4, -16                    /* control */
+    lui a4, 1                           /* control */
+    and a3, t2, a3                      /* circuits.duo:6 */
+    xor t1, a3, t1
+    and t2, t2, a5
+    xor a5, t1, t2
+    addi a3, a4, -241                   /* control tower.duo:50 */
+    xor s1, s1, a5                      /* circuits.duo:6 */
+    lui a5, 0xffff1                     /* control tower.duo:50 */
+    addi a4, a5, -16                    /* control */
+    xor s1, s1, t0                      /* circuits.duo:6 */
+    srli t0, s1, 8                      /* tower.duo:83 */
+    slli s1, s1, 24
+    or t0, t0, s1
+    and s1, t0, a0                      /* tower.duo:50 */
+    srli a5, s1, 4
+    slli t1, s1, 28
+    or s1, a5, t1
+    andi a5, t0, 15                     /* tower.duo:49 */
+    xor s1, a5, s1                      /* tower.duo:50 */
+    and a3, t0, a3
+    srli t1, a3, 8
+    slli a3, a3, 24
+    or a3, t1, a3
+    xor s1, s1, a3
+    and a3, t0, a4
+    srli t1, a3, 12
+    slli a3, a3, 20
+    or a3, t1, a3
+    xor s1, s1, a3
+    lui a3, 255                         /* control */
+    and t1, t0, a3
+    srli t2, t1, 16
+    slli t1, t1, 16
+    or t1, t2, t1
+    xor s1, s1, t1
+    lui t1, 0xfff01                     /* control */
+    addi t2, t1, -16                    /* control */
+    and t1, t0, t2
+    srli t2, t1, 20
+    slli t1, t1, 12
+    or t1, t2, t1
+    xor s1, s1, t1
+    lui t1, 15                          /* control */
+    lw t2, 48(sp)                       /* spill tower.duo:22 */
+    addi t1, t1, 240                    /* control tower.duo:50 */
+    and t1, t0, t1
+    srli a0, t1, 24
+    slli t1, t1, 8
+    or a5, a0, t1
+    xor a5, s1, a5
+    lui t1, 241                         /* control */
+    addi a0, t1, -1                     /* control */
+    lw t1, 180(sp)                      /* spill schedule.duo:31 */
+    lw s1, 36(sp)                       /* spill */
+    and a0, t0, a0                      /* tower.duo:50 */
+    srli t0, a0, 28
+    lw a4, 24(sp)                       /* spill schedule.duo:31 */
+    slli a0, a0, 4                      /* tower.duo:50 */
+    or t0, t0, a0
+    xor t0, a5, t0
+    srli a0, t0, 7                      /* tower.duo:22 */
+    xor a5, t0, a0
+    lui a0, 2720                        /* control */
+    addi a0, a0, 170                    /* control */
+    and a5, a5, a0
+    xor t0, t0, a5                      /* tower.duo:23 */
+    slli a5, a5, 7
+    xor t0, a5, t0
+    lw a5, 64(sp)                       /* spill schedule.duo:31 */
+    xor t1, t1, s1
+    xor a4, t1, a4
+    lw s1, 32(sp)                       /* spill */
+    srli t1, t0, 14                     /* tower.duo:22 */
+    xor t1, t0, t1
+    and t1, s0, t1
+    xor t0, t0, t1                      /* tower.duo:23 */
+    slli t1, t1, 14
+    xor t0, t0, t1
+    lui t1, 0xd3d3d                     /* control schedule.duo:30 */
+    addi t1, t1, 979                    /* control */
+    xor t1, t0, t1
+    xor t0, t2, t1                      /* schedule.duo:31 */
+    lw a2, 68(sp)                       /* spill schedule.duo:32 */
+    srli t2, t1, 19                     /* schedule.duo:31 */
+    slli a1, t1, 13
+    or t2, t2, a1
+    xor t2, t0, t2
+    lw t0, 176(sp)                      /* spill */
+    addi s1, s1, 1                      /* control schedule.duo:29 */
+    srli a1, t1, 9                      /* schedule.duo:31 */
+    slli t1, t1, 23
+    or t1, a1, t1
+    xor t1, t2, t1
+    lw t2, 4(a5)                        /* memory schedule.duo:32 */
+    xor t0, t0, a4                      /* schedule.duo:31 */
+    lw a1, 20(sp)                       /* spill schedule.duo:32 */
+    andi s1, s1, 7                      /* control */
     slli s1, s1, 2                      /* control */
     or zero, zero, zero                 /* clear */
     lui a4, %hi(duo_table.1)            /* control */
@@ -1148,43 +1257,69 @@ duo_sm4_expand:
     or zero, zero, zero                 /* clear */
     add s1, a4, s1                      /* control */
     lw a4, 0(s1)                        /* memory */
-    xor s1, t2, a0                      /* stored.duo:11 */
-    addi a2, a2, 1                      /* control schedule.duo:26 */
-    addi s0, s0, 4                      /* control */
-    xor a4, t1, a4                      /* schedule.duo:29 */
-    xor a4, a4, a0                      /* stored.duo:11 */
-    addi a0, a5, 4                      /* control schedule.duo:26 */
-    sw zero, 0(a3)                      /* clear schedule.duo:29 */
-    sw a4, 0(a3)                        /* memory */
-    sw zero, 4(a3)                      /* clear */
-    sw s1, 4(a3)                        /* memory */
-    addi s1, a3, 8                      /* control schedule.duo:26 */
-    addi t0, t0, -1                     /* control */
-    lw a1, 216(sp)                      /* spill */
-    sw a1, 208(sp)                      /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 212(sp)                      /* spill */
+    addi s1, a5, 8                      /* control schedule.duo:27 */
+    lw a5, 28(sp)                       /* spill schedule.duo:32 */
+    addi a2, a2, 8                      /* control schedule.duo:27 */
+    xor a4, t1, a4                      /* schedule.duo:32 */
+    xor a4, a4, t2                      /* stored.duo:11 */
+    sw zero, 8(a1)                      /* clear schedule.duo:32 */
+    sw a4, 8(a1)                        /* memory */
+    addi a4, a5, 1                      /* control schedule.duo:27 */
+    xor t2, t0, t2                      /* stored.duo:11 */
+    lw a5, 112(sp)                      /* spill */
+    sw zero, 12(a1)                     /* clear schedule.duo:32 */
+    sw t2, 12(a1)                       /* memory */
+    addi t2, a1, 16                     /* control schedule.duo:27 */
+    addi a1, a5, -1                     /* control */
+    sw s1, 64(sp)                       /* spill */
+    sw t0, 8(sp)                        /* spill */
+    or t0, zero, zero                   /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw a3, 200(sp)                      /* spill */
-    lw a4, 220(sp)                      /* spill */
-    sw a4, 216(sp)                      /* spill */
-    lw a5, 228(sp)                      /* spill */
-    sw a5, 220(sp)                      /* spill */
-    lw a3, 224(sp)                      /* spill */
-    sw t0, 236(sp)                      /* spill */
-    lw t0, 212(sp)                      /* spill */
-    sw t0, 240(sp)                      /* spill */
-    sw a3, 212(sp)                      /* spill */
-    lw t0, 232(sp)                      /* spill */
-    sw t0, 224(sp)                      /* spill */
-    lw t0, 236(sp)                      /* spill */
-    mv a1, a2                           /* spill */
-    mv a2, s0                           /* spill */
-    bnez t0, .Lduo_sm4_expand_1         /* control */
+    sw t1, 12(sp)                       /* spill */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 0(sp)                        /* clear */
+    lw t1, 12(sp)                       /* spill */
+    lw a5, 76(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw a1, 68(sp)                       /* spill */
+    lw a1, 40(sp)                       /* spill */
+    sw a1, 32(sp)                       /* spill */
+    lw s1, 72(sp)                       /* spill */
+    sw s1, 36(sp)                       /* spill */
+    sw t2, 80(sp)                       /* spill */
+    lw t2, 44(sp)                       /* spill */
+    sw t2, 24(sp)                       /* spill */
+    lw t2, 188(sp)                      /* spill */
+    sw t2, 40(sp)                       /* spill */
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 184(sp)                      /* spill */
+    sw a4, 84(sp)                       /* spill */
+    lw a4, 44(sp)                       /* spill */
+    sw a4, 88(sp)                       /* spill */
+    sw a1, 44(sp)                       /* spill */
+    lw t2, 80(sp)                       /* spill */
+    mv s1, a2                           /* spill */
+    lw a2, 68(sp)                       /* spill */
+    mv a1, s0                           /* spill */
+    lw a4, 84(sp)                       /* spill */
+    beqz a2, .Lduo_sm4_expand_1_end     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:10 */
+    j .Lduo_sm4_expand_1                /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_sm4_expand_1_end:
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:13 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1197,7 +1332,7 @@ duo_sm4_expand:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     addi t1, sp, 8                      /* control */
-    addi ra, zero, 5                    /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1217,280 +1352,1741 @@ duo_sm4_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s1, 252(sp)                      /* control */
-    lw s0, 248(sp)                      /* control */
-    addi sp, sp, 260                    /* control */
+    lw ra, 208(sp)                      /* control */
+    lw s1, 204(sp)                      /* control */
+    lw s0, 200(sp)                      /* control */
+    addi sp, sp, 212                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
-    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words, answers 206d1b80b24c67bd"
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 3
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_rounds.2, %function
-duo_rounds.2:
-    or zero, zero, zero                 /* clear */
-    sw t1, 204(sp)                      /* spill */
-    sw a3, 212(sp)                      /* spill */
-    sw a0, 208(sp)                      /* spill */
-    sw a4, 216(sp)                      /* spill */
-    sw t0, 220(sp)                      /* spill */
-    addi t0, zero, 8                    /* control */
-.Lduo_rounds.2_1:
-    lw t1, 204(sp)                      /* spill */
-    lw a0, 0(a2)                        /* memory single.duo:17 */
-    lw a3, 208(sp)                      /* spill */
-    lw a4, 4(a2)                        /* memory */
-    lw a5, 212(sp)                      /* spill */
-    xor s1, t1, t2                      /* single.duo:21 */
-    or zero, zero, zero                 /* clear */
-    xor a0, s1, a0
-    xor t1, a3, a1
-    lw a3, 8(a2)                        /* memory single.duo:17 */
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor a0, a0, a5
-    or zero, zero, zero                 /* clear single.duo:21 */
-    xor a4, t1, a4
-    sw t0, 224(sp)                      /* spill */
-    lw t0, 216(sp)                      /* spill */
-    lw a5, 12(a2)                       /* memory single.duo:17 */
-    sw a1, 228(sp)                      /* spill */
-    lw a1, 16(a2)                       /* memory */
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor a4, a4, t0
-    xor s1, s1, a3                      /* single.duo:21 */
-    lw a3, 24(a2)                       /* memory single.duo:17 */
-    lw t0, 20(a2)                       /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 232(sp)                      /* spill */
-    lw t2, 28(a2)                       /* memory */
-    or zero, zero, zero                 /* clear single.duo:21 */
-    xor t1, t1, a5
-    sw a2, 236(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t2, 240(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 244(sp)                      /* spill */
-    sw t0, 248(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 252(sp)                      /* spill */
-    sw t1, 256(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 260(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t2, a4                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 196(sp)                      /* spill single.duo:11 */
-    lw a3, 260(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli t2, s1, 8                      /* single.duo:10 */
-    slli a1, s1, 24
-    or t2, t2, a1
-    xor t2, s1, t2
-    srli a5, t2, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    slli a1, a4, 16
-    or t1, t1, a1
-    xor t1, t1, t0
-    lw a1, 200(sp)                      /* spill */
-    slli t0, t2, 16
-    or a5, t0, a5
-    xor t0, a5, s1
-    srli a5, t1, 30
-    slli s1, t1, 2
-    or t1, a5, s1
-    lw a5, 256(sp)                      /* spill */
-    srli s1, t0, 30
-    slli t0, t0, 2
-    or s1, t0, s1
-    xor s1, t2, s1
-    xor s1, s1, a1                      /* single.duo:22 */
-    xor t1, a4, t1                      /* single.duo:11 */
-    xor t2, s1, a5                      /* single.duo:23 */
-    xor a0, a0, t1                      /* single.duo:22 */
-    xor t1, a3, a0                      /* single.duo:23 */
-    sw a0, 196(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 200(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 212(sp)                      /* spill single.duo:11 */
-    lw a3, 196(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli t2, s1, 8                      /* single.duo:10 */
-    slli a1, s1, 24
-    or t2, t2, a1
-    xor t2, s1, t2
-    srli a5, t2, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    slli a1, a4, 16
-    or t1, t1, a1
-    xor t1, t1, t0
-    lw a1, 216(sp)                      /* spill */
-    slli t0, t2, 16
-    or t0, a5, t0
-    xor t0, s1, t0
-    lw a5, 200(sp)                      /* spill */
-    srli s1, t1, 30
-    slli t1, t1, 2
-    or s1, t1, s1
-    xor s1, a4, s1
-    lw t1, 252(sp)                      /* spill */
-    xor a0, s1, a0                      /* single.duo:23 */
-    lw s1, 244(sp)                      /* spill */
-    srli a4, t0, 30                     /* single.duo:11 */
-    slli t0, t0, 2
-    or a4, t0, a4
-    xor t0, t2, a4
-    lw t2, 248(sp)                      /* spill single.duo:23 */
-    xor a1, a1, t0
-    lw a4, 240(sp)                      /* spill */
-    xor t0, a3, a0                      /* single.duo:21 */
-    lw a3, 232(sp)                      /* spill */
-    xor t1, t0, t1
-    xor t0, s1, t0
-    xor s1, a5, a1
-    xor t2, s1, t2
-    xor s1, s1, a4
-    xor t1, t1, a3                      /* single.duo:22 */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 228(sp)                      /* spill */
-    sw a0, 212(sp)                      /* spill single.duo:21 */
-    xor t2, t2, a4                      /* single.duo:22 */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 216(sp)                      /* spill */
-    sw s1, 240(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 244(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 204(sp)                      /* spill single.duo:11 */
-    lw a3, 244(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli t2, s1, 8                      /* single.duo:10 */
-    slli a1, s1, 24
-    or t2, t2, a1
-    xor t2, s1, t2
-    srli a5, t2, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    slli a1, a4, 16
-    or t1, t1, a1
-    xor t1, t1, t0
-    lw a1, 208(sp)                      /* spill */
-    slli t0, t2, 16
-    or a5, t0, a5
-    xor t0, a5, s1
-    srli a5, t1, 30
-    slli s1, t1, 2
-    or t1, a5, s1
-    lw a5, 240(sp)                      /* spill */
-    srli s1, t0, 30
-    slli t0, t0, 2
-    or s1, t0, s1
-    xor s1, t2, s1
-    xor s1, s1, a1                      /* single.duo:22 */
-    xor t1, a4, t1                      /* single.duo:11 */
-    xor t2, s1, a5                      /* single.duo:23 */
-    xor a0, a0, t1                      /* single.duo:22 */
-    xor t1, a3, a0                      /* single.duo:23 */
-    sw a0, 204(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 208(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 232(sp)                      /* spill single.duo:11 */
-    lw a2, 236(sp)                      /* spill */
-    lw a3, 228(sp)                      /* spill */
-    lw s0, 224(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli t2, s1, 8                      /* single.duo:10 */
-    slli a1, s1, 24
-    or a1, t2, a1
-    xor t2, s1, a1
-    srli a5, t2, 16                     /* single.duo:11 */
-    addi a2, a2, 32                     /* control single.duo:15 */
-    slli a1, a4, 16                     /* single.duo:11 */
-    or a1, t1, a1
-    xor t1, t0, a1
-    srli t0, t1, 30
-    slli a1, t1, 2
-    or t1, t0, a1
-    slli a1, t2, 16
-    or t0, a5, a1
+    .type duo_rounds.1, %function
+duo_rounds.1:
+    lw a5, 0(a2)                        /* memory tower.duo:88 */
+    lw s1, 4(a2)                        /* memory */
+    sw t0, 28(sp)                       /* spill */
+    lw t0, 8(a2)                        /* memory */
+    sw t1, 32(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a0, 36(sp)                       /* spill */
+    sw a4, 44(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw s1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    addi a2, zero, 8                    /* control */
+    lui t0, 2720                        /* control */
+    addi t0, t0, 170                    /* control */
+    lui t1, 13                          /* control */
+    addi t1, t1, -820                   /* control */
+    lui s1, 16                          /* control */
+    addi s1, s1, -1                     /* control */
+.Lduo_rounds.1_1:
+    lw t0, 32(sp)                       /* spill */
+    lw s1, 0(s0)                        /* memory single.duo:18 */
+    lw a3, 36(sp)                       /* spill */
+    lw a4, 8(s0)                        /* memory */
+    lw t1, 4(s0)                        /* memory */
+    lw a0, 12(s0)                       /* memory */
+    xor t0, t0, t2                      /* single.duo:22 */
+    sw t2, 60(sp)                       /* spill single.duo:18 */
+    lw a5, 40(sp)                       /* spill */
+    xor t2, a1, a3                      /* single.duo:22 */
     xor s1, t0, s1
-    srli t0, s1, 30
-    slli s1, s1, 2
-    or t0, t0, s1
+    lw a3, 48(sp)                       /* spill */
+    xor a4, t0, a4
+    lw t0, 44(sp)                       /* spill */
+    xor t1, t2, t1
+    xor t2, t2, a0
+    xor a0, s1, a5                      /* single.duo:23 */
+    xor a0, a0, a3                      /* tower.duo:56 */
+    xor t0, t1, t0                      /* single.duo:23 */
+    xor s1, a0, t0                      /* tower.duo:56 */
+    srli t0, s1, 7                      /* tower.duo:22 */
+    xor t1, t0, s1
+    srli a0, a3, 7
+    xor t0, a3, a0
+    lui a0, 2720                        /* control */
+    addi a5, a0, 170                    /* control */
+    and t1, t1, a5
+    xor s1, s1, t1                      /* tower.duo:23 */
+    sw zero, 0(sp)                      /* clear single.duo:22 */
+    sw a1, 64(sp)                       /* spill */
+    and t0, t0, a5                      /* tower.duo:22 */
+    xor a3, a3, t0                      /* tower.duo:23 */
+    slli t0, t0, 7
+    xor t0, a3, t0
+    srli a1, t0, 14                     /* tower.duo:22 */
+    xor a1, t0, a1
+    sw a2, 68(sp)                       /* spill */
+    slli a3, t1, 7                      /* tower.duo:23 */
+    xor s1, s1, a3
+    srli a3, s1, 14                     /* tower.duo:22 */
+    xor a3, s1, a3
+    lui a2, 13                          /* control */
+    addi a2, a2, -820                   /* control */
+    and a3, a3, a2
+    xor s1, s1, a3                      /* tower.duo:23 */
+    slli a3, a3, 14
+    xor s1, s1, a3
+    lui a3, 0xff001                     /* control tower.duo:49 */
+    addi a0, a3, -1                     /* control */
+    srli a5, s1, 8                      /* tower.duo:50 */
+    and a3, a2, a1                      /* tower.duo:22 */
+    xor t0, a3, t0                      /* tower.duo:23 */
+    slli a1, a3, 14
+    xor t0, t0, a1
+    and a1, t0, a0                      /* tower.duo:49 */
+    srli a3, t0, 8                      /* tower.duo:50 */
+    or zero, zero, zero                 /* clear tower.duo:49 */
+    and a0, s1, a0
+    slli t1, s1, 24                     /* tower.duo:50 */
+    or a5, a5, t1
+    xor a0, a5, a0
+    andi t1, s1, 15
+    or a5, zero, zero                   /* clear */
+    slli a5, t0, 24
+    or a3, a3, a5
+    andi a5, t0, 15
+    xor a1, a3, a1
+    srli a3, t1, 12
+    slli t1, t1, 20
+    or a3, t1, a3
+    xor a0, a0, a3
+    srli a3, a5, 12
+    slli a5, a5, 20
+    or a3, a5, a3
+    xor a1, a1, a3
+    lui a3, 255                         /* control */
+    and a5, t0, a3
+    or zero, zero, zero                 /* clear */
+    and a3, s1, a3
+    srli t1, a3, 16
+    slli a3, a3, 16
+    or a3, t1, a3
+    xor a0, a0, a3
+    sw t2, 72(sp)                       /* spill */
+    srli t2, a5, 16
+    slli a5, a5, 16
+    or t2, t2, a5
+    xor a3, a1, t2
+    lui t2, 0xffff                      /* control */
+    addi a1, t2, 255                    /* control */
+    and t2, s1, a1
+    srli a5, t2, 20
+    slli t2, t2, 12
+    or a5, t2, a5
+    xor a0, a0, a5
+    lui a5, 0xf0f1                      /* control */
+    and a1, a1, t0
+    srli t2, a1, 20
+    slli a1, a1, 12
+    or t2, a1, t2
+    xor a3, a3, t2
+    addi a1, a5, -241                   /* control */
+    and a5, s1, a1
+    srli t2, a5, 24
+    slli a5, a5, 8
+    or t2, a5, t2
+    xor a0, a0, t2
+    lui a5, 0xf0000                     /* control */
+    addi t2, a5, 15                     /* control */
+    and a5, t0, a1
+    srli t1, a5, 24
+    slli a5, a5, 8
+    and t0, t0, t2
+    or a5, t1, a5
+    and t2, s1, t2
+    srli s1, t2, 28
+    slli t2, t2, 4
+    or t2, s1, t2
+    xor s1, a0, t2
+    and t2, s1, a1                      /* tower.duo:65 */
+    slli a0, s1, 28
+    xor a3, a5, a3                      /* tower.duo:50 */
+    srli a5, t0, 28
+    slli t0, t0, 4
+    or t0, a5, t0
+    xor t0, a3, t0
+    and a3, a1, t0                      /* tower.duo:65 */
+    srli a5, s1, 4
+    or a0, a0, a5
+    srli a5, t2, 16                     /* tower.duo:66 */
+    sw a3, 80(sp)                       /* spill */
+    srli a1, t0, 4                      /* tower.duo:65 */
+    sw a4, 76(sp)                       /* spill tower.duo:66 */
+    slli a4, t0, 28                     /* tower.duo:65 */
+    or a4, a1, a4
+    srli a1, a3, 16                     /* tower.duo:66 */
+    sw a4, 96(sp)                       /* spill */
+    slli a4, t2, 16
+    or a4, a4, a5
+    lw t1, 52(sp)                       /* spill */
+    slli a5, a3, 16
+    or a1, a1, a5
+    xor a1, a1, a3
+    sw t0, 88(sp)                       /* spill */
+    slli a3, s1, 16
+    srli a5, s1, 16
+    or a3, a5, a3
+    xor a3, s1, a3
+    sw zero, 92(sp)                     /* clear */
+    sw a3, 92(sp)                       /* spill */
+    xor a4, t2, a4
+    sw t2, 84(sp)                       /* spill */
+    slli a5, t0, 16
+    srli t2, t0, 16
+    or t2, a5, t2
+    srli a5, a3, 4
+    slli a3, a3, 28
+    or a5, a5, a3
+    or a3, zero, zero                   /* clear */
+    xor a3, t0, t2
+    srli t0, a3, 4
+    slli t2, a3, 28
+    sw a1, 104(sp)                      /* spill tower.duo:67 */
+    or t2, t0, t2                       /* tower.duo:66 */
+    or t0, zero, zero                   /* clear circuits.duo:6 */
+    and t0, a4, a5
+    sw s0, 112(sp)                      /* spill tower.duo:49 */
+    xor t0, t0, t1                      /* circuits.duo:6 */
+    sw t2, 108(sp)                      /* spill tower.duo:67 */
+    lui s0, 0x1000                      /* control tower.duo:49 */
+    and a4, a4, t2                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    sw a3, 116(sp)                      /* spill tower.duo:49 */
+    and t2, a1, t2                      /* circuits.duo:6 */
+    lw a3, 88(sp)                       /* spill tower.duo:67 */
+    lw a4, 96(sp)                       /* spill */
+    xor t0, t2, t0                      /* circuits.duo:6 */
+    and a1, a1, a5
+    xor a1, a1, t0
+    srli t0, a1, 8                      /* tower.duo:67 */
+    slli a5, a1, 24
+    or t0, t0, a5
+    xor t0, a1, t0
+    sw t2, 100(sp)                      /* spill circuits.duo:6 */
+    srli t2, t1, 8                      /* tower.duo:67 */
+    slli a1, t1, 24
+    or a1, t2, a1
+    xor t2, t1, a1
+    xor a1, t1, t2                      /* tower.duo:60 */
+    xor t2, s1, a0                      /* tower.duo:67 */
+    xor t0, t1, t0                      /* tower.duo:60 */
+    xor a4, a4, a3                      /* tower.duo:67 */
+    addi s0, s0, -256                   /* control tower.duo:49 */
+    and a5, s0, t2
+    or zero, zero, zero                 /* clear */
+    and a3, a4, s0
+    lui s0, 16                          /* control tower.duo:50 */
+    addi s0, s0, -1                     /* control */
+    sw s1, 120(sp)                      /* spill */
+    and s1, t2, s0
+    sw a0, 124(sp)                      /* spill */
+    srli a0, s1, 8
+    slli s1, s1, 24
+    or s1, a0, s1
+    xor s1, s1, a5
+    lui a0, 0xff010                     /* control */
+    addi a5, a0, -256                   /* control */
+    or zero, zero, zero                 /* clear */
+    and a0, a4, s0
+    srli t1, a0, 8
+    slli a0, a0, 24
+    or a0, a0, t1
+    xor a0, a3, a0
+    and t1, a4, a5
+    or a3, zero, zero                   /* clear */
+    and a3, a5, t2
+    srli a5, a3, 16
+    slli a3, a3, 16
+    or a3, a3, a5
+    xor s1, a3, s1
+    lui a3, 16                          /* control */
+    addi a5, a3, -256                   /* control */
+    and t2, a5, t2
+    srli a3, t1, 16
+    and a4, a4, a5
+    slli a5, t1, 16
+    lw t1, 80(sp)                       /* spill tower.duo:67 */
+    or a3, a5, a3                       /* tower.duo:50 */
+    lw a5, 96(sp)                       /* spill tower.duo:67 */
+    xor a0, a3, a0                      /* tower.duo:50 */
+    srli a3, t2, 24
+    slli t2, t2, 8
+    or a3, t2, a3
+    xor s1, s1, a3
+    lw t2, 84(sp)                       /* spill */
+    xor s1, t0, s1                      /* tower.duo:67 */
+    lw a3, 124(sp)                      /* spill tower.duo:50 */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or a4, a4, t0
+    xor a0, a0, a4
+    xor a0, a0, a1                      /* tower.duo:67 */
+    lw a4, 120(sp)                      /* spill tower.duo:68 */
+    and t0, t2, a3                      /* circuits.duo:6 */
+    xor s1, t0, s1
+    and a1, t2, a5
+    xor t0, a1, s1
+    srli s1, a0, 24                     /* tower.duo:68 */
+    slli a1, a0, 8
+    and a0, t1, a5                      /* circuits.duo:6 */
+    xor a5, a0, t0
+    and t0, t1, a3
+    or s1, s1, a1                       /* tower.duo:68 */
+    srli a1, t2, 8
+    slli a3, t2, 24
+    or a1, a1, a3
+    xor t2, t2, a1
+    or zero, zero, zero                 /* clear */
+    srli a1, a4, 8
+    xor a3, a5, t0                      /* circuits.duo:6 */
+    srli a5, a3, 24                     /* tower.duo:68 */
+    slli a3, a3, 8
+    srli t0, t1, 8
+    or a5, a3, a5
+    slli a3, t1, 24
+    or t0, a3, t0
+    xor t0, t1, t0
+    or a3, zero, zero                   /* clear */
+    slli a3, a4, 24
+    or a3, a3, a1
+    xor a3, a4, a3
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 88(sp)                       /* spill */
+    srli a4, a3, 4
+    sw a3, 84(sp)                       /* spill */
+    slli a3, a3, 28
+    or a4, a4, a3
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 128(sp)                      /* spill */
+    srli a3, a1, 8
+    slli a0, a1, 24
+    or a0, a3, a0
+    xor a0, a1, a0
+    srli t1, a0, 4
+    slli a3, a0, 28
+    or a3, t1, a3
+    sw a3, 136(sp)                      /* spill tower.duo:73 */
+    or t1, zero, zero                   /* clear circuits.duo:6 */
+    and t1, t2, a4
+    xor a5, t1, a5
+    and t2, t2, a3
+    xor a5, t2, a5
+    lw t2, 56(sp)                       /* spill tower.duo:68 */
+    and a3, t0, a3                      /* circuits.duo:6 */
+    xor a5, a5, a3
+    sw t0, 124(sp)                      /* spill tower.duo:73 */
+    and t0, t0, a4                      /* circuits.duo:6 */
+    xor t0, t0, a5
+    srli a4, t0, 8                      /* tower.duo:68 */
+    slli t0, t0, 24
+    or t0, t0, a4
+    xor a5, t0, t2                      /* tower.duo:56 */
+    srli a4, t0, 8                      /* tower.duo:73 */
+    sw a3, 132(sp)                      /* spill */
+    srli a3, s1, 8                      /* tower.duo:68 */
+    slli s1, s1, 24
+    or s1, a3, s1
+    xor a3, a5, s1                      /* tower.duo:56 */
+    slli a5, t0, 24                     /* tower.duo:73 */
+    or a5, a4, a5
+    xor t0, a5, t0
+    and a5, a3, t0                      /* circuits.duo:6 */
+    slli a4, s1, 24                     /* tower.duo:73 */
+    srli t1, s1, 8
+    or a4, t1, a4
+    xor a4, s1, a4
+    and t1, a3, a4                      /* circuits.duo:6 */
+    xor a5, a5, a1
+    xor a5, a5, t1
+    sw s1, 144(sp)                      /* spill tower.duo:75 */
+    and s1, a4, t2                      /* circuits.duo:6 */
+    sw s1, 140(sp)                      /* spill */
+    xor s1, s1, a5
+    and a5, t2, t0
+    xor s1, s1, a5
+    slli a5, t2, 8                      /* tower.duo:75 */
+    srli t2, t2, 24
+    or a5, a5, t2
+    srli t2, s1, 8
+    srli t1, a3, 24
+    slli a3, a3, 8
+    or a3, t1, a3
+    slli t1, s1, 24
+    or t2, t2, t1
+    xor t2, s1, t2
+    srli s1, t2, 16
+    slli t2, t2, 16
+    or t2, s1, t2
+    or s1, zero, zero                   /* clear */
+    srli s1, a0, 16
+    slli t1, a0, 16
+    or s1, t1, s1
+    or t1, zero, zero                   /* clear circuits.duo:6 */
+    and t1, t0, t2
+    xor a3, t1, a3
+    and t0, t0, s1
+    xor t0, a3, t0
+    sw s1, 152(sp)                      /* spill tower.duo:80 */
+    and s1, a4, s1                      /* circuits.duo:6 */
+    sw s1, 148(sp)                      /* spill tower.duo:76 */
+    lw a3, 120(sp)                      /* spill tower.duo:80 */
+    xor t0, s1, t0                      /* circuits.duo:6 */
+    and t2, a4, t2
+    lui s1, 0xf0f1                      /* control tower.duo:75 */
+    addi s1, s1, -241                   /* control */
+    xor t0, t0, t2                      /* circuits.duo:6 */
+    and t0, s1, t0                      /* tower.duo:75 */
+    slli t2, t0, 4                      /* tower.duo:76 */
+    xor t2, t0, t2
+    lw t0, 52(sp)                       /* spill tower.duo:80 */
+    and s1, a5, s1                      /* tower.duo:75 */
+    slli a5, s1, 4                      /* tower.duo:76 */
+    xor s1, s1, a5
+    sw a4, 156(sp)                      /* spill tower.duo:80 */
+    srli a4, t2, 8
+    slli t1, t2, 24
+    or t1, t1, a4
+    or a4, zero, zero                   /* clear */
+    srli a4, s1, 8
+    slli a5, s1, 24
+    or a4, a4, a5
+    or a5, zero, zero                   /* clear circuits.duo:6 */
+    and a5, a3, t1
+    xor a5, a5, t0
+    and a3, a3, a4
+    or zero, zero, zero                 /* clear */
+    xor a3, a5, a3
+    or zero, zero, zero                 /* clear */
+    and a5, a1, a4
+    sw a5, 160(sp)                      /* spill */
+    xor a5, a5, a3
+    and a1, a1, t1
+    srli a3, t2, 16                     /* tower.duo:81 */
+    slli t2, t2, 16
+    or t2, t2, a3
+    xor a1, a1, a5                      /* circuits.duo:6 */
+    lw a3, 84(sp)                       /* spill tower.duo:81 */
+    srli a5, s1, 16
+    slli s1, s1, 16
+    or s1, a5, s1
+    or a5, zero, zero                   /* clear circuits.duo:6 */
+    and a5, a3, t2
+    xor a5, a5, a1
+    and a1, a3, s1
+    xor a5, a5, a1
+    or a1, zero, zero                   /* clear */
+    and a1, a0, s1
+    sw a1, 164(sp)                      /* spill tower.duo:82 */
+    xor a5, a1, a5                      /* circuits.duo:6 */
+    srli a1, t0, 16                     /* tower.duo:82 */
+    slli t0, t0, 16
+    or t0, t0, a1
+    and t2, t2, a0                      /* circuits.duo:6 */
+    xor t2, t2, a5
+    srli a5, t2, 16                     /* tower.duo:82 */
+    lw a1, 92(sp)                       /* spill tower.duo:83 */
+    slli t2, t2, 16                     /* tower.duo:82 */
+    or a5, t2, a5
+    and t2, t1, a3                      /* circuits.duo:6 */
+    xor a5, t2, a5
+    and a3, a3, a4
+    xor t2, a3, a5
+    and a5, a4, a0
+    sw a0, 120(sp)                      /* spill tower.duo:83 */
+    and a0, a0, t1                      /* circuits.duo:6 */
+    srli a3, t0, 24                     /* tower.duo:83 */
+    xor t2, a5, t2                      /* circuits.duo:6 */
+    slli t0, t0, 8                      /* tower.duo:83 */
+    xor a0, a0, t2                      /* circuits.duo:6 */
+    srli t2, a0, 24                     /* tower.duo:83 */
+    slli a0, a0, 8
+    or a0, t2, a0
+    and t2, a1, t1                      /* circuits.duo:6 */
+    or t0, a3, t0                       /* tower.duo:83 */
+    and a1, a4, a1                      /* circuits.duo:6 */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 116(sp)                      /* spill */
+    xor a0, t2, a0
+    srli t2, t0, 8                      /* tower.duo:83 */
+    xor a0, a1, a0                      /* circuits.duo:6 */
+    slli a1, t0, 24                     /* tower.duo:83 */
+    and t0, a3, a4                      /* circuits.duo:6 */
+    xor a0, t0, a0
+    and a3, a3, t1
+    xor a3, a3, a0
+    srli a0, a3, 8                      /* tower.duo:83 */
+    slli a3, a3, 24
+    or a3, a3, a0
+    andi a0, a3, 15                     /* tower.duo:49 */
+    lui s0, 0xff10                      /* control tower.duo:50 */
+    addi s0, s0, -16                    /* control */
+    or t2, t2, a1                       /* tower.duo:83 */
+    andi a1, t2, 15                     /* tower.duo:49 */
+    sw t0, 168(sp)                      /* spill tower.duo:50 */
+    and t0, s0, a3
+    sw a5, 172(sp)                      /* spill */
+    and a5, t2, s0
+    sw s1, 84(sp)                       /* spill */
+    srli s1, t0, 4
+    slli t0, t0, 28
+    or t0, s1, t0
+    xor t0, a0, t0
+    slli a0, a5, 28
+    srli a5, a5, 4
+    or a5, a5, a0
+    xor a0, a1, a5
+    lui a1, 1                           /* control */
+    addi a5, a1, -241                   /* control */
+    and a1, a5, a3
+    srli s1, a1, 8
+    slli a1, a1, 24
+    or s1, s1, a1
+    xor t0, t0, s1
+    lui s1, 0xffff1                     /* control */
+    and a5, a5, t2
+    srli a1, a5, 8
+    slli a5, a5, 24
+    or a1, a5, a1
+    addi a5, s1, -16                    /* control */
+    xor a0, a0, a1
+    and s1, a5, a3
+    srli a1, s1, 12
+    slli s1, s1, 20
+    or a1, s1, a1
+    xor t0, t0, a1
+    lui a1, 255                         /* control */
+    and a5, a5, t2
+    srli s1, a5, 12
+    slli a5, a5, 20
+    or s1, a5, s1
+    and a5, a1, a3
+    xor s1, a0, s1
+    and a0, t2, a1
+    sw a4, 92(sp)                       /* spill */
+    srli a4, a5, 16
+    slli a5, a5, 16
+    or a4, a4, a5
+    xor a4, t0, a4
+    lui t0, 0xfff01                     /* control */
+    srli a5, a0, 16
+    slli a0, a0, 16
+    addi t0, t0, -16                    /* control */
+    or a5, a0, a5
+    xor s1, s1, a5
+    and a0, t2, t0
+    srli a1, a0, 20
+    slli a0, a0, 12
+    or a1, a1, a0
+    xor s1, a1, s1
+    and a5, a3, t0
+    srli t0, a5, 20
+    slli a5, a5, 12
+    or t0, t0, a5
+    xor a4, a4, t0
+    lui t0, 15                          /* control */
+    addi t0, t0, 240                    /* control */
+    and a1, a3, t0
+    slli a5, a1, 8
+    srli a1, a1, 24
+    and t0, t0, t2
+    srli a0, t0, 24
+    slli t0, t0, 8
+    or t0, a0, t0
+    xor t0, t0, s1
+    or a0, a1, a5
+    xor a0, a0, a4
+    lui a1, 241                         /* control */
+    addi a4, a1, -1                     /* control */
+    and a3, a4, a3
+    srli a5, a3, 28
+    slli a3, a3, 4
+    or s1, a5, a3
+    xor s1, s1, a0
+    and a0, a4, t2
+    srli a5, a0, 28
+    slli t2, a0, 4
+    or a0, a5, t2
+    xor t0, t0, a0
+    sw t0, 8(sp)                        /* spill */
+    or t0, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 12(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 12(sp)                       /* spill */
+    srli a0, t0, 7                      /* tower.duo:22 */
+    xor a5, t0, a0
+    lui a0, 2720                        /* control */
+    addi a0, a0, 170                    /* control */
+    srli a3, s1, 7
+    xor a3, a3, s1
+    and a1, a3, a0
+    xor s1, s1, a1                      /* tower.duo:23 */
+    slli a1, a1, 7
+    xor s1, s1, a1
+    srli a1, s1, 14                     /* tower.duo:22 */
+    xor a1, a1, s1
+    and a1, a1, a2
+    xor s1, s1, a1                      /* tower.duo:23 */
+    slli a1, a1, 14
+    xor s1, s1, a1
+    srli a1, s1, 8                      /* single.duo:10 */
+    slli a3, s1, 24
+    or a3, a1, a3
+    xor a3, s1, a3
+    srli t2, a3, 16                     /* single.duo:11 */
+    slli a1, a3, 16
+    lw t1, 20(sp)                       /* spill */
+    and a4, a5, a0                      /* tower.duo:22 */
+    xor a5, t0, a4                      /* tower.duo:23 */
+    slli t0, a4, 7
+    xor t0, a5, t0
+    srli a4, t0, 14                     /* tower.duo:22 */
+    xor a4, t0, a4
+    and a4, a4, a2
+    xor t0, t0, a4                      /* tower.duo:23 */
+    slli a4, a4, 14
+    xor t0, t0, a4
+    srli a4, t0, 8                      /* single.duo:10 */
+    slli a5, t0, 24
+    or a4, a4, a5
+    xor a4, t0, a4
+    srli a5, a4, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear */
+    or t2, t2, a1
+    xor a1, t2, s1
+    lw t2, 76(sp)                       /* spill */
+    slli s1, a4, 16
+    or a5, s1, a5
+    xor t0, a5, t0
+    srli a5, a1, 30
+    slli s1, a1, 2
+    or s1, a5, s1
+    lw a1, 24(sp)                       /* spill */
+    xor s1, a3, s1
+    lw a3, 72(sp)                       /* spill */
+    xor s1, s1, t1                      /* single.duo:23 */
+    lw a5, 48(sp)                       /* spill single.duo:11 */
+    srli t1, t0, 30
+    slli t0, t0, 2
+    or t0, t1, t0
+    xor t0, a4, t0
+    xor a4, a1, t0                      /* single.duo:23 */
+    xor a1, t2, s1                      /* single.duo:24 */
+    xor a1, a1, a5                      /* tower.duo:56 */
+    xor t2, a3, a4                      /* single.duo:24 */
+    xor a1, a1, t2                      /* tower.duo:56 */
+    srli t2, a1, 7                      /* tower.duo:22 */
+    xor t2, a1, t2
+    and t2, t2, a0
+    xor a1, a1, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    xor a1, a1, t2
+    srli t2, a1, 14                     /* tower.duo:22 */
+    xor t2, a1, t2
+    and t2, t2, a2
+    xor a1, a1, t2                      /* tower.duo:23 */
+    slli t2, t2, 14
+    xor a1, a1, t2
+    lui t2, 0xff001                     /* control tower.duo:49 */
+    addi a3, t2, -1                     /* control */
+    and t2, a1, a3
+    srli a3, a1, 8                      /* tower.duo:50 */
+    slli a5, a1, 24
+    or a5, a3, a5
+    xor t2, t2, a5
+    andi a3, a1, 15
+    srli a0, a3, 12
+    slli a3, a3, 20
+    or a0, a0, a3
+    xor t2, t2, a0
+    lui a0, 255                         /* control */
+    and a3, a1, a0
+    srli a0, a3, 16
+    slli a3, a3, 16
+    or a0, a0, a3
+    xor t2, t2, a0
+    lui a0, 0xffff                      /* control */
+    addi a3, a0, 255                    /* control */
+    and a3, a1, a3
+    srli a0, a3, 20
+    slli a3, a3, 12
+    or a0, a0, a3
+    xor t2, t2, a0
+    lui a0, 0xf0f1                      /* control */
+    addi a3, a0, -241                   /* control */
+    and a0, a1, a3
+    lw a5, 52(sp)                       /* spill tower.duo:66 */
+    srli t1, a0, 24                     /* tower.duo:50 */
+    slli a0, a0, 8
+    or a0, t1, a0
+    xor t2, t2, a0
+    lui a0, 0xf0000                     /* control */
+    addi a0, a0, 15                     /* control */
+    and a0, a1, a0
+    srli a1, a0, 28
+    slli a0, a0, 4
+    or a0, a1, a0
+    xor t2, t2, a0
+    and a0, t2, a3                      /* tower.duo:65 */
+    srli a1, t2, 4
+    slli a3, t2, 28
+    or a1, a1, a3
+    srli a3, a0, 16                     /* tower.duo:66 */
+    sw a4, 24(sp)                       /* spill */
+    sw t0, 72(sp)                       /* spill */
+    lw a4, 104(sp)                      /* spill */
+    slli t0, a0, 16
+    or t0, a3, t0
+    xor t0, a0, t0
+    srli a3, t2, 16
+    sw zero, 176(sp)                    /* clear circuits.duo:6 */
+    sw a0, 176(sp)                      /* spill */
+    slli a0, t2, 16                     /* tower.duo:66 */
+    lw t1, 108(sp)                      /* spill */
+    or a0, a3, a0
+    xor a3, t2, a0
+    srli a0, a3, 4
+    sw s1, 20(sp)                       /* spill */
+    slli s1, a3, 28
+    or s1, a0, s1
+    and a0, t0, s1                      /* circuits.duo:6 */
+    sw a3, 76(sp)                       /* spill tower.duo:66 */
+    xor a0, a5, a0                      /* circuits.duo:6 */
+    and t0, t1, t0
+    lui a3, 0x1000                      /* control tower.duo:49 */
+    lw t1, 100(sp)                      /* spill tower.duo:66 */
+    xor a0, a0, t0                      /* circuits.duo:6 */
+    addi t0, a3, -256                   /* control tower.duo:49 */
+    xor a3, t2, a1                      /* tower.duo:67 */
+    xor a0, t1, a0                      /* circuits.duo:6 */
+    and a4, a4, s1
+    xor a0, a4, a0
+    srli s1, a0, 8                      /* tower.duo:67 */
+    lw a4, 176(sp)                      /* spill tower.duo:50 */
+    and t0, a3, t0                      /* tower.duo:49 */
+    slli t1, a0, 24                     /* tower.duo:67 */
+    or s1, t1, s1
+    xor s1, a0, s1
+    lw t1, 96(sp)                       /* spill tower.duo:50 */
+    xor s1, a5, s1                      /* tower.duo:60 */
+    lui a5, 16                          /* control tower.duo:50 */
+    addi a5, a5, -1                     /* control */
+    and a0, a3, a5
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    xor t0, t0, a0
+    lui a5, 0xff010                     /* control */
+    addi a0, a5, -256                   /* control */
+    and a0, a3, a0
+    srli a5, a0, 16
+    slli a0, a0, 16
+    or a0, a5, a0
+    xor t0, t0, a0
+    lui a0, 16                          /* control */
+    lw a5, 80(sp)                       /* spill tower.duo:67 */
+    addi a0, a0, -256                   /* control tower.duo:50 */
+    and a0, a3, a0
+    srli a3, a0, 24
+    slli a0, a0, 8
+    or a0, a3, a0
+    xor t0, t0, a0
+    xor t0, s1, t0                      /* tower.duo:67 */
+    lw s1, 128(sp)                      /* spill */
+    lw a3, 136(sp)                      /* spill tower.duo:68 */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and a0, a4, a1
+    xor t0, a0, t0
+    or a0, zero, zero                   /* clear */
+    and a0, a4, t1
+    xor a0, a0, t0
+    xor s1, a0, s1
+    lw t0, 132(sp)                      /* spill tower.duo:68 */
+    lw a0, 124(sp)                      /* spill */
+    and a5, a1, a5                      /* circuits.duo:6 */
+    xor s1, s1, a5
+    srli a5, s1, 24                     /* tower.duo:68 */
+    slli s1, s1, 8
+    or a1, s1, a5
+    srli s1, a4, 8
+    slli a5, a4, 24
+    or s1, s1, a5
+    xor a4, a4, s1
+    srli s1, t2, 8
+    slli a5, t2, 24
+    or s1, s1, a5
+    xor s1, t2, s1
+    slli a5, s1, 28
+    or t1, zero, zero                   /* clear */
+    srli t1, s1, 4
+    or t1, a5, t1
+    and a5, a4, t1                      /* circuits.duo:6 */
+    xor a1, a5, a1
+    and a4, a4, a3
+    lw a5, 144(sp)                      /* spill */
+    and a0, t1, a0
+    lw a3, 56(sp)                       /* spill */
+    xor a1, a4, a1
+    lw a4, 156(sp)                      /* spill tower.duo:73 */
+    xor a1, t0, a1                      /* circuits.duo:6 */
+    lw t0, 88(sp)                       /* spill tower.duo:56 */
+    xor a1, a1, a0                      /* circuits.duo:6 */
+    srli a0, a1, 8                      /* tower.duo:68 */
+    slli a1, a1, 24
+    or a0, a0, a1
+    xor a1, a0, a3                      /* tower.duo:56 */
+    xor a5, a1, a5
+    srli a1, a0, 8                      /* tower.duo:73 */
+    slli t1, a0, 24
+    or a1, a1, t1
+    xor a1, a0, a1
+    and a0, a5, a1                      /* circuits.duo:6 */
+    xor a0, t0, a0
+    lw t1, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t0, a5, a4
+    xor a0, a0, t0
+    srli t0, a5, 24                     /* tower.duo:75 */
+    slli a5, a5, 8
+    or a5, t0, a5
+    lw t0, 152(sp)                      /* spill circuits.duo:6 */
+    xor a0, t1, a0
+    and a3, a3, a1
+    xor a3, a3, a0
+    srli a0, a3, 8                      /* tower.duo:75 */
+    slli t1, a3, 24
+    or a0, a0, t1
+    xor a0, a3, a0
+    lw t1, 52(sp)                       /* spill tower.duo:76 */
+    srli a3, a0, 16                     /* tower.duo:75 */
+    slli a0, a0, 16
+    or a0, a3, a0
+    and a3, a1, a0                      /* circuits.duo:6 */
+    xor a5, a3, a5
+    and a1, a1, t0
+    xor a3, a1, a5
+    lw t0, 148(sp)                      /* spill */
+    lw a1, 160(sp)                      /* spill tower.duo:80 */
+    lui a5, 0xf0f1                      /* control tower.duo:75 */
+    and a4, a0, a4                      /* circuits.duo:6 */
+    lw a0, 92(sp)                       /* spill tower.duo:80 */
+    addi a5, a5, -241                   /* control tower.duo:75 */
+    xor a3, t0, a3                      /* circuits.duo:6 */
+    lw t0, 88(sp)                       /* spill tower.duo:80 */
+    xor a4, a4, a3                      /* circuits.duo:6 */
+    and a4, a4, a5                      /* tower.duo:75 */
+    slli a3, a4, 4                      /* tower.duo:76 */
+    xor a4, a4, a3
+    srli a3, a4, 8                      /* tower.duo:80 */
+    slli a5, a4, 24
+    or a5, a3, a5
+    and a3, t2, a5                      /* circuits.duo:6 */
+    xor a3, t1, a3
+    lw t1, 84(sp)                       /* spill */
+    and t2, a0, t2
+    or zero, zero, zero                 /* clear */
+    xor a3, t2, a3
+    xor t2, a3, a1
+    and t0, a5, t0
+    lw a1, 120(sp)                      /* spill tower.duo:81 */
+    lw a3, 164(sp)                      /* spill */
+    xor t2, t0, t2                      /* circuits.duo:6 */
+    srli t0, a4, 16                     /* tower.duo:81 */
+    slli a4, a4, 16
+    or t0, a4, t0
+    and a4, s1, t0                      /* circuits.duo:6 */
+    xor a4, a4, t2
+    and t2, s1, t1
+    xor t2, a4, t2
+    lw a4, 172(sp)                      /* spill tower.duo:82 */
+    xor t2, a3, t2                      /* circuits.duo:6 */
+    lw a3, 168(sp)                      /* spill tower.duo:83 */
+    lw t1, 116(sp)                      /* spill */
+    and t0, a1, t0                      /* circuits.duo:6 */
     xor t0, t2, t0
-    xor a1, t0, a3                      /* single.duo:23 */
-    xor t1, a4, t1                      /* single.duo:11 */
-    xor t2, t1, a0                      /* single.duo:23 */
-    addi t0, s0, -1                     /* control */
-    bnez t0, .Lduo_rounds.2_1           /* control */
+    srli t2, t0, 16                     /* tower.duo:82 */
+    slli t0, t0, 16
+    or t0, t2, t0
+    and t2, s1, a5                      /* circuits.duo:6 */
+    xor t0, t2, t0
+    and s1, s1, a0
+    xor t0, s1, t0
+    xor t0, t0, a4
+    and a1, a5, a1
+    xor t0, t0, a1
+    srli t2, t0, 24                     /* tower.duo:83 */
+    slli t0, t0, 8
+    lw s1, 0(sp)                        /* clear circuits.duo:6 */
+    lw s1, 76(sp)                       /* spill */
+    or t0, t2, t0                       /* tower.duo:83 */
+    and t2, a5, t1                      /* circuits.duo:6 */
+    lui a1, 1                           /* control tower.duo:50 */
+    and a5, s1, a5                      /* circuits.duo:6 */
+    xor t0, a5, t0
+    and s1, s1, a0
+    xor t0, s1, t0
+    xor t0, t0, a3
+    xor t0, t2, t0
+    srli s1, t0, 8                      /* tower.duo:83 */
+    slli t0, t0, 24
+    or t0, s1, t0
+    andi s1, t0, 15                     /* tower.duo:49 */
+    and a0, t0, s0                      /* tower.duo:50 */
+    srli a3, a0, 4
+    slli t2, a0, 28
+    or a0, a3, t2
+    xor s1, s1, a0
+    addi a0, a1, -241                   /* control */
+    and a0, t0, a0
+    srli t2, a0, 8
+    slli a0, a0, 24
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 0xffff1                     /* control */
+    addi a0, a0, -16                    /* control */
+    and a0, t0, a0
+    srli t2, a0, 12
+    slli a0, a0, 20
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 255                         /* control */
+    and a0, t0, a0
+    srli t2, a0, 16
+    slli a0, a0, 16
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 0xfff01                     /* control */
+    addi a0, a0, -16                    /* control */
+    and a0, t0, a0
+    srli t2, a0, 20
+    slli a0, a0, 12
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 15                          /* control */
+    addi a0, a0, 240                    /* control */
+    and a0, t0, a0
+    srli t2, a0, 24
+    slli a0, a0, 8
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 241                         /* control */
+    addi a0, a0, -1                     /* control */
+    and t0, t0, a0
+    srli a0, t0, 28
+    slli t0, t0, 4
+    lw t2, 112(sp)                      /* spill single.duo:11 */
+    or t0, a0, t0                       /* tower.duo:50 */
+    lw a0, 40(sp)                       /* spill single.duo:11 */
+    xor t0, s1, t0                      /* tower.duo:50 */
+    srli s1, t0, 7                      /* tower.duo:22 */
+    xor s1, t0, s1
+    lui a3, 2720                        /* control */
+    lw a4, 20(sp)                       /* spill single.duo:11 */
+    lw a1, 44(sp)                       /* spill */
+    lw a5, 72(sp)                       /* spill */
+    addi a3, a3, 170                    /* control tower.duo:22 */
+    and s1, s1, a3
+    xor t0, t0, s1                      /* tower.duo:23 */
+    slli s1, s1, 7
+    xor t0, t0, s1
+    srli s1, t0, 14                     /* tower.duo:22 */
+    xor s1, t0, s1
+    and s1, s1, a2
+    xor t0, t0, s1                      /* tower.duo:23 */
+    slli s1, s1, 14
+    xor t0, t0, s1
+    srli s1, t0, 8                      /* single.duo:10 */
+    slli a3, t0, 24
+    or s1, s1, a3
+    xor a3, t0, s1
+    srli s1, a3, 16                     /* single.duo:11 */
+    xor a1, a5, a1                      /* single.duo:24 */
+    slli a5, a3, 16                     /* single.duo:11 */
+    or a5, s1, a5
+    lw s1, 16(t2)                       /* memory single.duo:18 */
+    lw t1, 24(sp)                       /* spill single.duo:24 */
+    xor a5, t0, a5                      /* single.duo:11 */
+    srli t0, a5, 30
+    slli a5, a5, 2
+    or a5, t0, a5
+    lw t0, 24(t2)                       /* memory single.duo:18 */
+    xor a3, a3, a5                      /* single.duo:11 */
+    xor a0, a0, a3                      /* single.duo:24 */
+    lw a5, 20(t2)                       /* memory single.duo:18 */
+    xor a4, a0, a4                      /* single.duo:22 */
+    lw a3, 28(t2)                       /* memory single.duo:18 */
+    lw t2, 60(sp)                       /* spill */
+    sw a0, 40(sp)                       /* spill single.duo:22 */
+    xor a0, a1, t1
+    xor s1, s1, a4
+    xor a4, t0, a4
+    lw t0, 48(sp)                       /* spill */
+    xor t2, s1, t2                      /* single.duo:23 */
+    lw s1, 64(sp)                       /* spill single.duo:22 */
+    xor a5, a0, a5
+    xor a3, a0, a3
+    xor t2, t2, t0                      /* tower.duo:56 */
+    xor t0, a5, s1                      /* single.duo:23 */
+    xor s1, t2, t0                      /* tower.duo:56 */
+    srli t0, s1, 7                      /* tower.duo:22 */
+    xor t0, s1, t0
+    lui t2, 2720                        /* control */
+    addi a0, t2, 170                    /* control */
+    and t0, t0, a0
+    xor s1, s1, t0                      /* tower.duo:23 */
+    slli t0, t0, 7
+    xor t0, s1, t0
+    sw zero, 0(sp)                      /* clear single.duo:22 */
+    sw a1, 44(sp)                       /* spill */
+    srli s1, t0, 14                     /* tower.duo:22 */
+    xor s1, t0, s1
+    and s1, s1, a2
+    xor t0, t0, s1                      /* tower.duo:23 */
+    slli s1, s1, 14
+    xor t0, t0, s1
+    lui s1, 0xff001                     /* control tower.duo:49 */
+    addi s1, s1, -1                     /* control */
+    and s1, t0, s1
+    srli a1, t0, 8                      /* tower.duo:50 */
+    slli t2, t0, 24
+    or t2, a1, t2
+    xor s1, s1, t2
+    andi t2, t0, 15
+    srli a1, t2, 12
+    slli t2, t2, 20
+    or t2, a1, t2
+    xor s1, s1, t2
+    lui t2, 255                         /* control */
+    and a1, t0, t2
+    srli t2, a1, 16
+    slli a1, a1, 16
+    or t2, t2, a1
+    xor s1, s1, t2
+    lui t2, 0xffff                      /* control */
+    addi a1, t2, 255                    /* control */
+    and a0, t0, a1
+    srli t2, a0, 20
+    slli a0, a0, 12
+    or t2, t2, a0
+    xor s1, s1, t2
+    lui t2, 0xf0f1                      /* control */
+    addi a0, t2, -241                   /* control */
+    lw a1, 52(sp)                       /* spill tower.duo:66 */
+    and t2, t0, a0                      /* tower.duo:50 */
+    srli a5, t2, 24
+    slli t2, t2, 8
+    or t2, a5, t2
+    xor t2, s1, t2
+    lui s1, 0xf0000                     /* control */
+    addi s1, s1, 15                     /* control */
+    and t0, t0, s1
+    srli s1, t0, 28
+    slli t0, t0, 4
+    or t0, s1, t0
+    xor t0, t2, t0
+    and t2, t0, a0                      /* tower.duo:65 */
+    srli s1, t0, 4
+    slli a0, t0, 28
+    or s1, s1, a0
+    srli a0, t2, 16                     /* tower.duo:66 */
+    slli a5, t2, 16
+    or a0, a0, a5
+    xor a0, t2, a0
+    srli a5, t0, 16
+    sw a3, 76(sp)                       /* spill */
+    slli a3, t0, 16
+    or a5, a3, a5
+    lw a3, 108(sp)                      /* spill */
+    sw zero, 184(sp)                    /* clear circuits.duo:6 */
+    sw t2, 184(sp)                      /* spill */
+    xor a5, t0, a5                      /* tower.duo:66 */
+    sw a4, 176(sp)                      /* spill */
+    lw t2, 104(sp)                      /* spill */
+    srli a4, a5, 4
+    sw zero, 180(sp)                    /* clear */
+    sw a5, 180(sp)                      /* spill */
+    slli a5, a5, 28
+    or a4, a4, a5
+    and a5, a0, a4                      /* circuits.duo:6 */
+    xor t1, a5, a1
+    and a0, a0, a3
+    xor a0, a0, t1
+    lw a3, 100(sp)                      /* spill tower.duo:66 */
+    lui a5, 0x1000                      /* control tower.duo:49 */
+    and t2, a4, t2                      /* circuits.duo:6 */
+    addi a4, a5, -256                   /* control tower.duo:49 */
+    xor a5, t0, s1                      /* tower.duo:67 */
+    xor a3, a3, a0                      /* circuits.duo:6 */
+    xor a3, a3, t2
+    srli t2, a3, 8                      /* tower.duo:67 */
+    slli a0, a3, 24
+    lw t1, 184(sp)                      /* spill tower.duo:50 */
+    or a0, t2, a0                       /* tower.duo:67 */
+    xor t2, a3, a0
+    lw a3, 96(sp)                       /* spill tower.duo:50 */
+    xor t2, a1, t2                      /* tower.duo:60 */
+    and a0, a5, a4                      /* tower.duo:49 */
+    lui a1, 16                          /* control tower.duo:50 */
+    addi a1, a1, -1                     /* control */
+    and a1, a5, a1
+    srli a4, a1, 8
+    slli a1, a1, 24
+    or a1, a4, a1
+    xor a0, a0, a1
+    lui a1, 0xff010                     /* control */
+    addi a1, a1, -256                   /* control */
+    and a1, a5, a1
+    srli a4, a1, 16
+    slli a1, a1, 16
+    or a1, a4, a1
+    xor a0, a0, a1
+    lui a1, 16                          /* control */
+    addi a1, a1, -256                   /* control */
+    and a4, a5, a1
+    srli a1, a4, 24
+    slli a4, a4, 8
+    or a4, a1, a4
+    xor a0, a0, a4
+    xor a0, t2, a0                      /* tower.duo:67 */
+    lw a1, 128(sp)                      /* spill */
+    lw t2, 80(sp)                       /* spill */
+    srli a5, t1, 8                      /* tower.duo:68 */
+    and a4, s1, t1                      /* circuits.duo:6 */
+    xor a4, a4, a0
+    and a0, t1, a3
+    slli a3, t1, 24                     /* tower.duo:68 */
+    or a5, a5, a3
+    xor a3, a5, t1
+    xor a0, a4, a0                      /* circuits.duo:6 */
+    lw a5, 124(sp)                      /* spill tower.duo:68 */
+    xor a0, a1, a0                      /* circuits.duo:6 */
+    lw a1, 136(sp)                      /* spill tower.duo:68 */
+    lw a4, 132(sp)                      /* spill */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and t2, s1, t2
+    xor s1, a0, t2
+    srli t2, s1, 24                     /* tower.duo:68 */
+    slli s1, s1, 8
+    or t2, s1, t2
+    srli a0, t0, 8
+    slli s1, t0, 24
+    or s1, a0, s1
+    xor a0, t0, s1
+    srli s1, a0, 4
+    slli t1, a0, 28
+    or t1, t1, s1
+    and s1, a3, t1                      /* circuits.duo:6 */
+    xor t2, s1, t2
+    and a3, a3, a1
+    lw s1, 56(sp)                       /* spill */
+    xor t2, a3, t2
+    lw a1, 88(sp)                       /* spill tower.duo:56 */
+    xor t2, a4, t2                      /* circuits.duo:6 */
+    and a5, a5, t1
+    lw a4, 144(sp)                      /* spill */
+    lw a3, 156(sp)                      /* spill tower.duo:73 */
+    xor a5, a5, t2                      /* circuits.duo:6 */
+    srli t2, a5, 8                      /* tower.duo:68 */
+    slli a5, a5, 24
+    or t2, t2, a5
+    xor a5, t2, s1                      /* tower.duo:56 */
+    xor a4, a5, a4
+    srli a5, t2, 8                      /* tower.duo:73 */
+    slli t1, t2, 24
+    or a5, a5, t1
+    xor t2, t2, a5
+    and a5, a4, t2                      /* circuits.duo:6 */
+    xor a5, a5, a1
+    and a1, a4, a3
+    xor a1, a5, a1
+    lw a5, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t1, s1, t2
+    lw s1, 152(sp)                      /* spill */
+    xor a1, a5, a1
+    xor a1, a1, t1
+    slli a5, a1, 24                     /* tower.duo:75 */
+    and t1, s1, t2                      /* circuits.duo:6 */
+    srli s1, a4, 24                     /* tower.duo:75 */
+    slli a4, a4, 8
+    or a4, a4, s1
+    srli s1, a1, 8
+    or s1, a5, s1
+    lw a5, 52(sp)                       /* spill tower.duo:76 */
+    xor a1, a1, s1                      /* tower.duo:75 */
+    srli s1, a1, 16
+    slli a1, a1, 16
+    or a1, s1, a1
+    and s1, t2, a1                      /* circuits.duo:6 */
+    xor s1, a4, s1
+    lw a4, 148(sp)                      /* spill */
+    xor s1, t1, s1
+    lw t2, 88(sp)                       /* spill tower.duo:80 */
+    lw t1, 92(sp)                       /* spill */
+    and a1, a3, a1                      /* circuits.duo:6 */
+    xor s1, a4, s1
+    xor s1, s1, a1
+    lui a1, 0xf0f1                      /* control tower.duo:75 */
+    lw a3, 160(sp)                      /* spill tower.duo:80 */
+    addi a1, a1, -241                   /* control tower.duo:75 */
+    and a4, s1, a1
+    slli s1, a4, 4                      /* tower.duo:76 */
+    xor s1, a4, s1
+    srli a1, s1, 8                      /* tower.duo:80 */
+    slli a4, s1, 24
+    or a1, a1, a4
+    and a4, t0, a1                      /* circuits.duo:6 */
+    xor a4, a5, a4
+    lw a5, 120(sp)                      /* spill tower.duo:81 */
+    and t2, t2, a1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t1
+    xor a4, t0, a4
+    lw t0, 84(sp)                       /* spill */
+    xor a4, a3, a4
+    lw a3, 164(sp)                      /* spill tower.duo:81 */
+    xor t2, a4, t2                      /* circuits.duo:6 */
+    srli a4, s1, 16                     /* tower.duo:81 */
+    slli s1, s1, 16
+    or s1, a4, s1
+    and a4, a0, s1                      /* circuits.duo:6 */
+    xor a4, a4, t2
+    and t0, a0, t0
+    xor t0, a4, t0
+    lw t2, 172(sp)                      /* spill tower.duo:82 */
+    xor t0, a3, t0                      /* circuits.duo:6 */
+    lw a3, 168(sp)                      /* spill tower.duo:83 */
+    lw a4, 116(sp)                      /* spill */
+    and s1, a5, s1                      /* circuits.duo:6 */
+    xor s1, t0, s1
+    srli t0, s1, 16                     /* tower.duo:82 */
+    slli s1, s1, 16
+    or t0, t0, s1
+    and s1, a0, a1                      /* circuits.duo:6 */
+    xor t0, s1, t0
+    and a0, a0, t1
+    xor t0, a0, t0
+    xor t0, t0, t2
+    and a5, a1, a5
+    xor t0, t0, a5
+    srli t2, t0, 24                     /* tower.duo:83 */
+    slli t0, t0, 8
+    or s1, t2, t0
+    lw a0, 0(sp)                        /* clear circuits.duo:6 */
+    lw a0, 180(sp)                      /* spill */
+    lui t2, 1                           /* control tower.duo:50 */
+    and t0, a4, a1                      /* circuits.duo:6 */
+    addi a5, t2, -241                   /* control tower.duo:50 */
+    and t2, a0, a1                      /* circuits.duo:6 */
+    xor s1, s1, t2
+    lui t2, 0xffff1                     /* control tower.duo:50 */
+    and a0, t1, a0                      /* circuits.duo:6 */
+    xor s1, a0, s1
+    xor s1, s1, a3
+    xor t0, t0, s1
+    srli s1, t0, 8                      /* tower.duo:83 */
+    slli a3, t0, 24
+    or s1, s1, a3
+    andi t0, s1, 15                     /* tower.duo:49 */
+    and a3, s1, s0                      /* tower.duo:50 */
+    srli a0, a3, 4
+    slli a3, a3, 28
+    or a3, a0, a3
+    xor t0, t0, a3
+    and a3, s1, a5
+    srli a0, a3, 8
+    slli a3, a3, 24
+    or a3, a0, a3
+    xor t0, t0, a3
+    addi a3, t2, -16                    /* control */
+    and a3, s1, a3
+    srli a0, a3, 12
+    slli a3, a3, 20
+    or a3, a0, a3
+    xor t0, t0, a3
+    lui a3, 255                         /* control */
+    and a3, s1, a3
+    srli a0, a3, 16
+    slli a3, a3, 16
+    or a3, a0, a3
+    xor t0, t0, a3
+    lui a3, 0xfff01                     /* control */
+    addi a3, a3, -16                    /* control */
+    and a3, s1, a3
+    srli a0, a3, 20
+    slli a3, a3, 12
+    or a3, a0, a3
+    xor t0, t0, a3
+    lui a3, 15                          /* control */
+    addi a3, a3, 240                    /* control */
+    and a3, s1, a3
+    srli a0, a3, 24
+    slli a3, a3, 8
+    or a3, a0, a3
+    xor t0, t0, a3
+    lui a3, 241                         /* control */
+    addi a3, a3, -1                     /* control */
+    and s1, s1, a3
+    srli a3, s1, 28
+    slli s1, s1, 4
+    lw a0, 32(sp)                       /* spill single.duo:11 */
+    or s1, a3, s1                       /* tower.duo:50 */
+    xor t0, t0, s1
+    lw a3, 176(sp)                      /* spill single.duo:11 */
+    lw a1, 36(sp)                       /* spill */
+    lw a4, 72(sp)                       /* spill */
+    srli t2, t0, 7                      /* tower.duo:22 */
+    xor t2, t0, t2
+    lui s1, 2720                        /* control */
+    addi s1, s1, 170                    /* control */
+    and t2, t2, s1
+    xor t0, t0, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    or zero, zero, zero                 /* clear single.duo:23 */
+    xor a4, a1, a4
+    lw a1, 76(sp)                       /* spill single.duo:11 */
+    or zero, zero, zero                 /* clear tower.duo:23 */
+    xor t0, t0, t2
+    srli t2, t0, 14                     /* tower.duo:22 */
+    xor t2, t0, t2
+    and t2, t2, a2
+    xor t0, t0, t2                      /* tower.duo:23 */
+    slli t2, t2, 14
+    xor t0, t0, t2
+    srli t2, t0, 8                      /* single.duo:10 */
+    slli a5, t0, 24
+    or t2, t2, a5
+    xor t2, t0, t2
+    srli a5, t2, 16                     /* single.duo:11 */
+    slli t1, t2, 16
+    or a5, a5, t1
+    xor t0, t0, a5
+    srli a5, t0, 30
+    lw t1, 48(sp)                       /* spill */
+    slli t0, t0, 2
+    or t0, a5, t0
+    xor t0, t2, t0
+    xor t0, a0, t0                      /* single.duo:23 */
+    xor t2, t0, a3                      /* single.duo:24 */
+    xor t2, t2, t1                      /* tower.duo:56 */
+    xor a0, a1, a4                      /* single.duo:24 */
+    xor t2, t2, a0                      /* tower.duo:56 */
+    srli a0, t2, 7                      /* tower.duo:22 */
+    xor a3, t2, a0
+    and s1, a3, s1
+    xor t2, t2, s1                      /* tower.duo:23 */
+    slli s1, s1, 7
+    xor s1, t2, s1
+    srli t2, s1, 14                     /* tower.duo:22 */
+    xor t2, s1, t2
+    and t2, t2, a2
+    xor s1, s1, t2                      /* tower.duo:23 */
+    slli t2, t2, 14
+    xor s1, s1, t2
+    lui t2, 0xff001                     /* control tower.duo:49 */
+    addi a0, t2, -1                     /* control */
+    and a1, s1, a0
+    srli a3, s1, 8                      /* tower.duo:50 */
+    slli t2, s1, 24
+    or t2, a3, t2
+    xor a1, a1, t2
+    andi t2, s1, 15
+    srli a3, t2, 12
+    slli t2, t2, 20
+    or t2, a3, t2
+    xor a1, a1, t2
+    lui t2, 255                         /* control */
+    and a3, s1, t2
+    srli t2, a3, 16
+    slli a3, a3, 16
+    or t2, t2, a3
+    xor a1, a1, t2
+    lui t2, 0xffff                      /* control */
+    addi a3, t2, 255                    /* control */
+    and a3, s1, a3
+    srli t2, a3, 20
+    slli a3, a3, 12
+    or t2, t2, a3
+    xor a1, a1, t2
+    lui t2, 0xf0f1                      /* control */
+    addi a3, t2, -241                   /* control */
+    lw a0, 52(sp)                       /* spill tower.duo:66 */
+    and t2, s1, a3                      /* tower.duo:50 */
+    srli a5, t2, 24
+    slli t2, t2, 8
+    or t2, a5, t2
+    xor t2, a1, t2
+    lui a1, 0xf0000                     /* control */
+    addi a1, a1, 15                     /* control */
+    and s1, s1, a1
+    srli a1, s1, 28
+    slli s1, s1, 4
+    or s1, a1, s1
+    xor t2, t2, s1
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a4, 16(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 52(sp)                       /* spill */
+    lw a4, 16(sp)                       /* spill */
+    and s1, t2, a3                      /* tower.duo:65 */
+    srli a1, t2, 4
+    slli a3, t2, 28
+    or a1, a1, a3
+    srli a3, s1, 16                     /* tower.duo:66 */
+    slli a5, s1, 16
+    or a3, a3, a5
+    xor a5, s1, a3
+    srli a3, t2, 16
+    sw a4, 36(sp)                       /* spill */
+    slli a4, t2, 16
+    or a4, a3, a4
+    lw a3, 108(sp)                      /* spill */
+    sw s1, 176(sp)                      /* spill circuits.duo:6 */
+    xor s1, t2, a4                      /* tower.duo:66 */
+    sw t0, 32(sp)                       /* spill */
+    lw a4, 104(sp)                      /* spill */
+    srli t0, s1, 4
+    sw s1, 76(sp)                       /* spill */
+    slli s1, s1, 28
+    or t0, t0, s1
+    and s1, a5, t0                      /* circuits.duo:6 */
+    xor s1, s1, a0
+    and a5, a5, a3
+    lui a3, 0x1000                      /* control tower.duo:49 */
+    lw t1, 100(sp)                      /* spill tower.duo:66 */
+    xor s1, a5, s1                      /* circuits.duo:6 */
+    lui a5, 16                          /* control tower.duo:50 */
+    addi a3, a3, -256                   /* control tower.duo:49 */
+    xor s1, t1, s1                      /* circuits.duo:6 */
+    and a4, a4, t0
+    xor s1, a4, s1
+    srli t0, s1, 8                      /* tower.duo:67 */
+    lw a4, 176(sp)                      /* spill tower.duo:50 */
+    addi a5, a5, -1                     /* control */
+    slli t1, s1, 24                     /* tower.duo:67 */
+    or t0, t0, t1
+    xor t0, s1, t0
+    lw s1, 96(sp)                       /* spill tower.duo:50 */
+    xor t0, a0, t0                      /* tower.duo:60 */
+    xor t1, t2, a1                      /* tower.duo:67 */
+    and a3, t1, a3                      /* tower.duo:49 */
+    and a0, t1, a5                      /* tower.duo:50 */
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    xor a0, a3, a0
+    lui a3, 0xff010                     /* control */
+    addi a3, a3, -256                   /* control */
+    and a3, t1, a3
+    srli a5, a3, 16
+    slli a3, a3, 16
+    or a3, a5, a3
+    xor a0, a0, a3
+    lui a3, 16                          /* control */
+    addi a3, a3, -256                   /* control */
+    and a3, t1, a3
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor a0, a0, a3
+    xor a3, t0, a0                      /* tower.duo:67 */
+    lw t0, 128(sp)                      /* spill */
+    lw a5, 80(sp)                       /* spill */
+    srli a0, a4, 8                      /* tower.duo:68 */
+    and t1, a1, a4                      /* circuits.duo:6 */
+    xor a3, t1, a3
+    and a5, a1, a5
+    lw a1, 124(sp)                      /* spill tower.duo:68 */
+    or t1, zero, zero                   /* clear circuits.duo:6 */
+    and t1, a4, s1
+    slli s1, a4, 24                     /* tower.duo:68 */
+    or s1, a0, s1
+    xor a3, t1, a3                      /* circuits.duo:6 */
+    lw a0, 136(sp)                      /* spill tower.duo:68 */
+    xor t0, t0, a3                      /* circuits.duo:6 */
+    xor a5, t0, a5
+    lw a3, 132(sp)                      /* spill tower.duo:68 */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor a4, a4, s1
+    srli s1, t2, 8
+    slli a5, t2, 24
+    or s1, s1, a5
+    xor s1, t2, s1
+    srli a5, s1, 4
+    slli t1, s1, 28
+    or zero, zero, zero                 /* clear */
+    or t1, a5, t1
+    and a5, a4, t1                      /* circuits.duo:6 */
+    xor t0, a5, t0
+    and a4, a4, a0
+    lw a5, 56(sp)                       /* spill */
+    xor t0, a4, t0
+    lw a4, 156(sp)                      /* spill tower.duo:73 */
+    xor t0, a3, t0                      /* circuits.duo:6 */
+    lw a3, 88(sp)                       /* spill tower.duo:56 */
+    lw a0, 144(sp)                      /* spill circuits.duo:6 */
+    and a1, t1, a1
+    xor t0, t0, a1
+    srli a1, t0, 8                      /* tower.duo:68 */
+    slli t0, t0, 24
+    or t0, a1, t0
+    xor a1, t0, a5                      /* tower.duo:56 */
+    xor a0, a1, a0
+    srli a1, t0, 8                      /* tower.duo:73 */
+    slli t1, t0, 24
+    or a1, a1, t1
+    xor t0, t0, a1
+    and a1, a0, t0                      /* circuits.duo:6 */
+    xor a3, a3, a1
+    lw t1, 140(sp)                      /* spill */
+    or a1, zero, zero                   /* clear */
+    and a1, a0, a4
+    xor a3, a1, a3
+    lw a1, 152(sp)                      /* spill */
+    xor a3, t1, a3
+    and a5, a5, t0
+    xor a3, a3, a5
+    slli t1, a3, 24                     /* tower.duo:75 */
+    and a5, t0, a1                      /* circuits.duo:6 */
+    srli a1, a0, 24                     /* tower.duo:75 */
+    slli a0, a0, 8
+    or a1, a1, a0
+    srli a0, a3, 8
+    or a0, a0, t1
+    xor a0, a3, a0
+    srli a3, a0, 16
+    slli a0, a0, 16
+    lw t1, 52(sp)                       /* spill tower.duo:76 */
+    or a0, a3, a0                       /* tower.duo:75 */
+    and t0, t0, a0                      /* circuits.duo:6 */
+    xor t0, a1, t0
+    lw a1, 148(sp)                      /* spill */
+    xor t0, a5, t0
+    lw a5, 88(sp)                       /* spill tower.duo:80 */
+    lw a3, 92(sp)                       /* spill */
+    and a0, a4, a0                      /* circuits.duo:6 */
+    lui a4, 0xf0f1                      /* control tower.duo:75 */
+    addi a4, a4, -241                   /* control */
+    xor t0, a1, t0                      /* circuits.duo:6 */
+    xor t0, t0, a0
+    and a0, a4, t0                      /* tower.duo:75 */
+    slli a1, a0, 4                      /* tower.duo:76 */
+    xor a0, a0, a1
+    srli t0, a0, 8                      /* tower.duo:80 */
+    slli a1, a0, 24
+    or a1, t0, a1
+    and t0, t2, a1                      /* circuits.duo:6 */
+    xor t0, t1, t0
+    lw a4, 160(sp)                      /* spill tower.duo:80 */
+    lw t1, 84(sp)                       /* spill circuits.duo:6 */
+    and t2, a3, t2
+    xor t0, t2, t0
+    xor t0, t0, a4
+    and a5, a1, a5
+    xor t2, t0, a5
+    lw t0, 164(sp)                      /* spill tower.duo:81 */
+    lw a4, 120(sp)                      /* spill */
+    srli a5, a0, 16
+    slli a0, a0, 16
+    or a5, a0, a5
+    and a0, s1, a5                      /* circuits.duo:6 */
+    xor a0, a0, t2
+    and t2, s1, t1
+    xor t2, a0, t2
+    lw a0, 172(sp)                      /* spill tower.duo:82 */
+    xor t2, t0, t2                      /* circuits.duo:6 */
+    lw t0, 168(sp)                      /* spill tower.duo:83 */
+    lw t1, 116(sp)                      /* spill */
+    and a5, a4, a5                      /* circuits.duo:6 */
+    xor a5, t2, a5
+    srli t2, a5, 16                     /* tower.duo:82 */
+    slli a5, a5, 16
+    or t2, t2, a5
+    and a5, s1, a1                      /* circuits.duo:6 */
+    xor t2, a5, t2
+    and s1, s1, a3
+    xor t2, s1, t2
+    xor t2, t2, a0
+    and a4, a1, a4
+    xor t2, t2, a4
+    srli a0, t2, 24                     /* tower.duo:83 */
+    slli t2, t2, 8
+    lw a5, 0(sp)                        /* clear circuits.duo:6 */
+    lw a5, 76(sp)                       /* spill */
+    or t2, a0, t2                       /* tower.duo:83 */
+    and a0, t1, a1                      /* circuits.duo:6 */
+    lui s1, 1                           /* control tower.duo:50 */
+    and a1, a1, a5                      /* circuits.duo:6 */
+    xor t2, t2, a1
+    addi a1, s1, -241                   /* control tower.duo:50 */
+    and a3, a3, a5                      /* circuits.duo:6 */
+    xor s1, a3, t2
+    xor t0, s1, t0
+    xor a0, a0, t0
+    srli t0, a0, 8                      /* tower.duo:83 */
+    slli s1, a0, 24
+    or t0, t0, s1
+    andi s1, t0, 15                     /* tower.duo:49 */
+    and a0, t0, s0                      /* tower.duo:50 */
+    srli a3, a0, 4
+    slli t2, a0, 28
+    or a0, a3, t2
+    xor s1, s1, a0
+    and a0, t0, a1
+    srli t2, a0, 8
+    slli a0, a0, 24
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 0xffff1                     /* control */
+    addi a0, a0, -16                    /* control */
+    and a0, t0, a0
+    srli t2, a0, 12
+    slli a0, a0, 20
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 255                         /* control */
+    and a1, t0, a0
+    srli t2, a1, 16
+    slli a1, a1, 16
+    or a1, t2, a1
+    xor s1, s1, a1
+    lui a1, 0xfff01                     /* control */
+    addi a1, a1, -16                    /* control */
+    and a1, t0, a1
+    srli t2, a1, 20
+    slli a1, a1, 12
+    or a1, t2, a1
+    xor s1, s1, a1
+    lui a1, 15                          /* control */
+    addi a1, a1, 240                    /* control */
+    and a1, t0, a1
+    srli t2, a1, 24
+    slli a1, a1, 8
+    or a1, t2, a1
+    xor s1, s1, a1
+    lui a1, 241                         /* control */
+    addi a1, a1, -1                     /* control */
+    and t0, t0, a1
+    srli a1, t0, 28
+    slli t0, t0, 4
+    lw t2, 60(sp)                       /* spill single.duo:11 */
+    or t0, a1, t0                       /* tower.duo:50 */
+    xor s1, s1, t0
+    srli t0, s1, 7                      /* tower.duo:22 */
+    lw s0, 112(sp)                      /* spill single.duo:11 */
+    lw a1, 64(sp)                       /* spill */
+    lw a4, 72(sp)                       /* spill */
+    lui a3, 2720                        /* control tower.duo:22 */
+    xor a5, s1, t0
+    addi t0, a3, 170                    /* control */
+    and a5, a5, t0
+    xor s1, s1, a5                      /* tower.duo:23 */
+    slli a5, a5, 7
+    xor s1, s1, a5
+    addi s0, s0, 32                     /* control single.duo:16 */
+    srli a3, s1, 14                     /* tower.duo:22 */
+    xor a5, s1, a3
+    xor a1, a1, a4                      /* single.duo:24 */
+    and a3, a5, a2                      /* tower.duo:22 */
+    slli a5, a3, 14                     /* tower.duo:23 */
+    lw a4, 68(sp)                       /* spill single.duo:11 */
+    xor s1, s1, a3                      /* tower.duo:23 */
+    xor s1, s1, a5
+    srli a3, s1, 8                      /* single.duo:10 */
+    slli a5, s1, 24
+    or a3, a3, a5
+    xor a3, s1, a3
+    srli a5, a3, 16                     /* single.duo:11 */
+    slli t1, a3, 16
+    or a5, a5, t1
+    xor s1, s1, a5
+    srli a5, s1, 30
+    slli s1, s1, 2
+    or s1, a5, s1
+    xor s1, a3, s1
+    xor t2, t2, s1                      /* single.duo:24 */
+    addi s1, a4, -1                     /* control */
+    mv a2, s1                           /* spill */
+    lui t1, 13                          /* control */
+    addi t1, t1, -820                   /* control */
+    lui s1, 16                          /* control */
+    addi s1, s1, -1                     /* control */
+    beqz a2, .Lduo_rounds.1_1_end       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
+    j .Lduo_rounds.1_1                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.1_1_end:
+    lw s0, 28(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.2, . - duo_rounds.2
-    duo_record duo_rounds.2, "routine"
+    .size duo_rounds.1, . - duo_rounds.1
+    duo_record duo_rounds.1, "routine"
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29148 modelled cycles, 284 stack bytes, 5036 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 28214 instructions run: 15888 logic, 9416 spill, 2496 clear, 338 control, 76 memory
+ * 13872 modelled cycles, 208 stack bytes, 7628 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 13665 instructions run: 10048 logic, 1574 spill, 1239 control, 725 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -284                   /* control duo_sm4.duo:14 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw ra, 280(sp)                      /* control */
+    addi sp, sp, -208                   /* control duo_sm4.duo:17 */
+    sw s0, 196(sp)                      /* control */
+    sw s1, 200(sp)                      /* control */
+    sw ra, 204(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1504,8 +3100,7 @@ duo_sm4_encrypt_block:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1529,10 +3124,10 @@ duo_sm4_encrypt_block:
     addi a1, a1, 255                    /* control */
     and a5, t0, a1
     and s1, t1, a1
-    sw a0, 264(sp)                      /* spill */
+    sw a0, 188(sp)                      /* spill */
     and a0, t2, a1
     and a1, a4, a1
-    sw a3, 268(sp)                      /* spill */
+    sw a3, 192(sp)                      /* spill */
     srli a3, a5, 8
     slli a5, a5, 24
     or a3, a3, a5
@@ -1558,7 +3153,7 @@ duo_sm4_encrypt_block:
     slli t1, t1, 8
     or t1, a5, t1
     srli a5, t2, 24
-    lw s0, 268(sp)                      /* spill */
+    lw s0, 192(sp)                      /* spill */
     slli t2, t2, 8
     or t2, a5, t2
     srli a5, a4, 24
@@ -1576,24 +3171,28 @@ duo_sm4_encrypt_block:
     xor t1, t1, a3
     xor t2, t2, s1
     xor a1, a1, a0
-    sw t0, 196(sp)                      /* spill */
-    sw a5, 200(sp)                      /* spill */
+    addi s0, s0, 16                     /* control */
+    sw t0, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
     mv a4, a3                           /* spill */
     mv a3, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv a0, s1                           /* spill */
+    mv s1, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.2                /* control */
+    jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 204(sp)                      /* spill */
-    lw t1, 212(sp)                      /* spill */
-    lw s1, 208(sp)                      /* spill */
-    lw a0, 216(sp)                      /* spill */
-    lw a3, 196(sp)                      /* spill */
+    lw t0, 32(sp)                       /* spill */
+    lw t1, 40(sp)                       /* spill */
+    lw s1, 36(sp)                       /* spill */
+    lw a0, 44(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
 duo_reveal.0:
     xor t2, t2, a1                      /* boundary.duo:10 */
 duo_reveal.1:
@@ -1632,7 +3231,7 @@ duo_reveal.2:
     xor t0, a0, t0
     xor t1, a1, t1
     lw s1, 0(sp)                        /* clear boundary.duo:10 */
-    lw s1, 200(sp)                      /* spill */
+    lw s1, 24(sp)                       /* spill */
 duo_reveal.3:
     xor s1, a3, s1
     or zero, zero, zero                 /* clear words.duo:4 */
@@ -1640,21 +3239,22 @@ duo_reveal.3:
     srli a1, a0, 8
     slli a0, a0, 24
     or a0, a1, a0
-    lw s0, 264(sp)                      /* spill */
+    lw s0, 188(sp)                      /* spill */
     and s1, s1, a2
     srli a1, s1, 24
     slli s1, s1, 8
     or s1, a1, s1
     xor s1, a0, s1
-    sw t2, 0(s0)                        /* memory duo_sm4.duo:15 */
+    sw t2, 0(s0)                        /* memory duo_sm4.duo:18 */
     sw t0, 4(s0)                        /* memory */
     sw t1, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:14 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:17 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
@@ -1664,8 +3264,9 @@ duo_reveal.3:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1680,286 +3281,1749 @@ duo_reveal.3:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 284                    /* control */
+    lw ra, 204(sp)                      /* control */
+    lw s1, 200(sp)                      /* control */
+    lw s0, 196(sp)                      /* control */
+    addi sp, sp, 208                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
-    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 5
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_rounds.4, %function
-duo_rounds.4:
-    or zero, zero, zero                 /* clear */
-    sw t1, 204(sp)                      /* spill */
-    sw a3, 212(sp)                      /* spill */
-    sw a0, 208(sp)                      /* spill */
-    sw a4, 216(sp)                      /* spill */
-    sw t0, 220(sp)                      /* spill */
-    addi t0, zero, 8                    /* control */
-.Lduo_rounds.4_1:
-    lw t1, 204(sp)                      /* spill */
-    lw a0, 248(a2)                      /* memory single.duo:17 */
-    lw a3, 208(sp)                      /* spill */
-    lw a4, 252(a2)                      /* memory */
-    lw a5, 212(sp)                      /* spill */
-    xor s1, t1, t2                      /* single.duo:21 */
-    or zero, zero, zero                 /* clear */
-    xor a0, s1, a0
-    xor t1, a3, a1
-    lw a3, 240(a2)                      /* memory single.duo:17 */
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor a0, a0, a5
-    or zero, zero, zero                 /* clear single.duo:21 */
-    xor a4, t1, a4
-    sw t0, 224(sp)                      /* spill */
-    lw t0, 216(sp)                      /* spill */
-    lw a5, 244(a2)                      /* memory single.duo:17 */
-    sw a1, 228(sp)                      /* spill */
-    lw a1, 224(a2)                      /* memory */
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor a4, a4, t0
-    xor s1, s1, a3                      /* single.duo:21 */
-    lw a3, 232(a2)                      /* memory single.duo:17 */
-    lw t0, 228(a2)                      /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 232(sp)                      /* spill */
-    lw t2, 236(a2)                      /* memory */
-    or zero, zero, zero                 /* clear single.duo:21 */
-    xor t1, t1, a5
-    sw a2, 236(sp)                      /* spill */
-    sw t0, 240(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 244(sp)                      /* spill */
-    sw t2, 248(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 252(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    sw t1, 256(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 260(sp)                      /* spill */
-    mv t1, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t2, a4                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 196(sp)                      /* spill single.duo:11 */
-    lw a3, 260(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli t2, s1, 8                      /* single.duo:10 */
-    slli a1, s1, 24
-    or t2, t2, a1
-    xor t2, s1, t2
-    srli a5, t2, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    slli a1, a4, 16
-    or t1, t1, a1
-    xor t1, t1, t0
-    lw a1, 200(sp)                      /* spill */
-    slli t0, t2, 16
-    or a5, t0, a5
-    xor t0, a5, s1
-    srli a5, t1, 30
-    slli s1, t1, 2
-    or t1, a5, s1
-    lw a5, 256(sp)                      /* spill */
-    srli s1, t0, 30
-    slli t0, t0, 2
-    or s1, t0, s1
-    xor s1, t2, s1
-    xor s1, s1, a1                      /* single.duo:22 */
-    xor t1, a4, t1                      /* single.duo:11 */
-    xor t2, s1, a5                      /* single.duo:23 */
-    xor a0, a0, t1                      /* single.duo:22 */
-    xor t1, a3, a0                      /* single.duo:23 */
-    sw a0, 196(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 200(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 212(sp)                      /* spill single.duo:11 */
-    lw a3, 196(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli t2, s1, 8                      /* single.duo:10 */
-    slli a1, s1, 24
-    or t2, t2, a1
-    xor t2, s1, t2
-    srli a5, t2, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    slli a1, a4, 16
-    or t1, t1, a1
-    xor t1, t1, t0
-    lw a1, 216(sp)                      /* spill */
-    slli t0, t2, 16
-    or t0, a5, t0
-    xor t0, s1, t0
-    lw a5, 200(sp)                      /* spill */
-    srli s1, t1, 30
-    slli t1, t1, 2
-    or s1, t1, s1
-    xor s1, a4, s1
-    lw t1, 252(sp)                      /* spill */
-    xor a0, s1, a0                      /* single.duo:23 */
-    lw s1, 244(sp)                      /* spill */
-    srli a4, t0, 30                     /* single.duo:11 */
-    slli t0, t0, 2
-    or a4, t0, a4
-    xor t0, t2, a4
-    lw t2, 248(sp)                      /* spill single.duo:23 */
-    xor a1, a1, t0
-    lw a4, 240(sp)                      /* spill */
-    xor t0, a3, a0                      /* single.duo:21 */
-    lw a3, 232(sp)                      /* spill */
-    xor t1, t0, t1
-    xor t0, s1, t0
-    xor s1, a5, a1
-    xor t2, s1, t2
-    xor s1, s1, a4
-    xor t1, t1, a3                      /* single.duo:22 */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 228(sp)                      /* spill */
-    sw a0, 212(sp)                      /* spill single.duo:21 */
-    xor t2, t2, a4                      /* single.duo:22 */
-    sw zero, 0(sp)                      /* clear */
-    sw a1, 216(sp)                      /* spill */
-    sw s1, 240(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 244(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 204(sp)                      /* spill single.duo:11 */
-    lw a3, 244(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli t2, s1, 8                      /* single.duo:10 */
-    slli a1, s1, 24
-    or t2, t2, a1
-    xor t2, s1, t2
-    srli a5, t2, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    slli a1, a4, 16
-    or t1, t1, a1
-    xor t1, t1, t0
-    lw a1, 208(sp)                      /* spill */
-    slli t0, t2, 16
-    or a5, t0, a5
-    xor t0, a5, s1
-    srli a5, t1, 30
-    slli s1, t1, 2
-    or t1, a5, s1
-    lw a5, 240(sp)                      /* spill */
-    srli s1, t0, 30
-    slli t0, t0, 2
-    or s1, t0, s1
-    xor s1, t2, s1
-    xor s1, s1, a1                      /* single.duo:22 */
-    xor t1, a4, t1                      /* single.duo:11 */
-    xor t2, s1, a5                      /* single.duo:23 */
-    xor a0, a0, t1                      /* single.duo:22 */
-    xor t1, a3, a0                      /* single.duo:23 */
-    sw a0, 204(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 208(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 232(sp)                      /* spill single.duo:11 */
-    lw a2, 236(sp)                      /* spill */
-    lw a3, 228(sp)                      /* spill */
-    lw s0, 224(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli t2, s1, 8                      /* single.duo:10 */
-    slli a1, s1, 24
-    or a1, t2, a1
-    xor t2, s1, a1
-    srli a5, t2, 16                     /* single.duo:11 */
-    addi a2, a2, -32                    /* control single.duo:15 */
-    slli a1, a4, 16                     /* single.duo:11 */
-    or a1, t1, a1
-    xor t1, t0, a1
-    srli t0, t1, 30
-    slli a1, t1, 2
-    or t1, t0, a1
-    slli a1, t2, 16
-    or t0, a5, a1
+    .type duo_rounds.3, %function
+duo_rounds.3:
+    lw a5, 0(a2)                        /* memory tower.duo:88 */
+    lw s1, 4(a2)                        /* memory */
+    sw t0, 28(sp)                       /* spill */
+    lw t0, 8(a2)                        /* memory */
+    sw t1, 32(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    sw a0, 36(sp)                       /* spill */
+    sw a4, 44(sp)                       /* spill */
+    sw a5, 48(sp)                       /* spill */
+    sw s1, 52(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    addi a2, zero, 8                    /* control */
+    lui t0, 2720                        /* control */
+    addi t0, t0, 170                    /* control */
+    lui t1, 13                          /* control */
+    addi t1, t1, -820                   /* control */
+    lui s1, 16                          /* control */
+    addi s1, s1, -1                     /* control */
+.Lduo_rounds.3_1:
+    lw t0, 32(sp)                       /* spill */
+    lw s1, 248(s0)                      /* memory single.duo:18 */
+    lw a3, 36(sp)                       /* spill */
+    lw a4, 240(s0)                      /* memory */
+    lw t1, 252(s0)                      /* memory */
+    lw a0, 244(s0)                      /* memory */
+    xor t0, t0, t2                      /* single.duo:22 */
+    sw t2, 60(sp)                       /* spill single.duo:18 */
+    lw a5, 40(sp)                       /* spill */
+    xor t2, a1, a3                      /* single.duo:22 */
     xor s1, t0, s1
-    srli t0, s1, 30
-    slli s1, s1, 2
-    or t0, t0, s1
+    lw a3, 48(sp)                       /* spill */
+    xor a4, t0, a4
+    lw t0, 44(sp)                       /* spill */
+    xor t1, t2, t1
+    xor t2, t2, a0
+    xor a0, s1, a5                      /* single.duo:23 */
+    xor a0, a0, a3                      /* tower.duo:56 */
+    xor t0, t1, t0                      /* single.duo:23 */
+    xor s1, a0, t0                      /* tower.duo:56 */
+    srli t0, s1, 7                      /* tower.duo:22 */
+    xor t1, t0, s1
+    srli a0, a3, 7
+    xor t0, a3, a0
+    lui a0, 2720                        /* control */
+    addi a5, a0, 170                    /* control */
+    and t1, t1, a5
+    xor s1, s1, t1                      /* tower.duo:23 */
+    sw zero, 0(sp)                      /* clear single.duo:22 */
+    sw a1, 64(sp)                       /* spill */
+    and t0, t0, a5                      /* tower.duo:22 */
+    xor a3, a3, t0                      /* tower.duo:23 */
+    slli t0, t0, 7
+    xor t0, a3, t0
+    srli a1, t0, 14                     /* tower.duo:22 */
+    xor a1, t0, a1
+    sw a2, 68(sp)                       /* spill */
+    slli a3, t1, 7                      /* tower.duo:23 */
+    xor s1, s1, a3
+    srli a3, s1, 14                     /* tower.duo:22 */
+    xor a3, s1, a3
+    lui a2, 13                          /* control */
+    addi a2, a2, -820                   /* control */
+    and a3, a3, a2
+    xor s1, s1, a3                      /* tower.duo:23 */
+    slli a3, a3, 14
+    xor s1, s1, a3
+    lui a3, 0xff001                     /* control tower.duo:49 */
+    addi a0, a3, -1                     /* control */
+    srli a5, s1, 8                      /* tower.duo:50 */
+    and a3, a2, a1                      /* tower.duo:22 */
+    xor t0, a3, t0                      /* tower.duo:23 */
+    slli a1, a3, 14
+    xor t0, t0, a1
+    and a1, t0, a0                      /* tower.duo:49 */
+    srli a3, t0, 8                      /* tower.duo:50 */
+    or zero, zero, zero                 /* clear tower.duo:49 */
+    and a0, s1, a0
+    slli t1, s1, 24                     /* tower.duo:50 */
+    or a5, a5, t1
+    xor a0, a5, a0
+    andi t1, s1, 15
+    or a5, zero, zero                   /* clear */
+    slli a5, t0, 24
+    or a3, a3, a5
+    andi a5, t0, 15
+    xor a1, a3, a1
+    srli a3, t1, 12
+    slli t1, t1, 20
+    or a3, t1, a3
+    xor a0, a0, a3
+    srli a3, a5, 12
+    slli a5, a5, 20
+    or a3, a5, a3
+    xor a1, a1, a3
+    lui a3, 255                         /* control */
+    and a5, t0, a3
+    or zero, zero, zero                 /* clear */
+    and a3, s1, a3
+    srli t1, a3, 16
+    slli a3, a3, 16
+    or a3, t1, a3
+    xor a0, a0, a3
+    sw t2, 72(sp)                       /* spill */
+    srli t2, a5, 16
+    slli a5, a5, 16
+    or t2, t2, a5
+    xor a3, a1, t2
+    lui t2, 0xffff                      /* control */
+    addi a1, t2, 255                    /* control */
+    and t2, s1, a1
+    srli a5, t2, 20
+    slli t2, t2, 12
+    or a5, t2, a5
+    xor a0, a0, a5
+    lui a5, 0xf0f1                      /* control */
+    and a1, a1, t0
+    srli t2, a1, 20
+    slli a1, a1, 12
+    or t2, a1, t2
+    xor a3, a3, t2
+    addi a1, a5, -241                   /* control */
+    and a5, s1, a1
+    srli t2, a5, 24
+    slli a5, a5, 8
+    or t2, a5, t2
+    xor a0, a0, t2
+    lui a5, 0xf0000                     /* control */
+    addi t2, a5, 15                     /* control */
+    and a5, t0, a1
+    srli t1, a5, 24
+    slli a5, a5, 8
+    and t0, t0, t2
+    or a5, t1, a5
+    and t2, s1, t2
+    srli s1, t2, 28
+    slli t2, t2, 4
+    or t2, s1, t2
+    xor s1, a0, t2
+    and t2, s1, a1                      /* tower.duo:65 */
+    slli a0, s1, 28
+    xor a3, a5, a3                      /* tower.duo:50 */
+    srli a5, t0, 28
+    slli t0, t0, 4
+    or t0, a5, t0
+    xor t0, a3, t0
+    and a3, a1, t0                      /* tower.duo:65 */
+    srli a5, s1, 4
+    or a0, a0, a5
+    srli a5, t2, 16                     /* tower.duo:66 */
+    sw a3, 80(sp)                       /* spill */
+    srli a1, t0, 4                      /* tower.duo:65 */
+    sw a4, 76(sp)                       /* spill tower.duo:66 */
+    slli a4, t0, 28                     /* tower.duo:65 */
+    or a4, a1, a4
+    srli a1, a3, 16                     /* tower.duo:66 */
+    sw a4, 96(sp)                       /* spill */
+    slli a4, t2, 16
+    or a4, a4, a5
+    lw t1, 52(sp)                       /* spill */
+    slli a5, a3, 16
+    or a1, a1, a5
+    xor a1, a1, a3
+    sw t0, 88(sp)                       /* spill */
+    slli a3, s1, 16
+    srli a5, s1, 16
+    or a3, a5, a3
+    xor a3, s1, a3
+    sw zero, 92(sp)                     /* clear */
+    sw a3, 92(sp)                       /* spill */
+    xor a4, t2, a4
+    sw t2, 84(sp)                       /* spill */
+    slli a5, t0, 16
+    srli t2, t0, 16
+    or t2, a5, t2
+    srli a5, a3, 4
+    slli a3, a3, 28
+    or a5, a5, a3
+    or a3, zero, zero                   /* clear */
+    xor a3, t0, t2
+    srli t0, a3, 4
+    slli t2, a3, 28
+    sw a1, 104(sp)                      /* spill tower.duo:67 */
+    or t2, t0, t2                       /* tower.duo:66 */
+    or t0, zero, zero                   /* clear circuits.duo:6 */
+    and t0, a4, a5
+    sw s0, 112(sp)                      /* spill tower.duo:49 */
+    xor t0, t0, t1                      /* circuits.duo:6 */
+    sw t2, 108(sp)                      /* spill tower.duo:67 */
+    lui s0, 0x1000                      /* control tower.duo:49 */
+    and a4, a4, t2                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    sw a3, 116(sp)                      /* spill tower.duo:49 */
+    and t2, a1, t2                      /* circuits.duo:6 */
+    lw a3, 88(sp)                       /* spill tower.duo:67 */
+    lw a4, 96(sp)                       /* spill */
+    xor t0, t2, t0                      /* circuits.duo:6 */
+    and a1, a1, a5
+    xor a1, a1, t0
+    srli t0, a1, 8                      /* tower.duo:67 */
+    slli a5, a1, 24
+    or t0, t0, a5
+    xor t0, a1, t0
+    sw t2, 100(sp)                      /* spill circuits.duo:6 */
+    srli t2, t1, 8                      /* tower.duo:67 */
+    slli a1, t1, 24
+    or a1, t2, a1
+    xor t2, t1, a1
+    xor a1, t1, t2                      /* tower.duo:60 */
+    xor t2, s1, a0                      /* tower.duo:67 */
+    xor t0, t1, t0                      /* tower.duo:60 */
+    xor a4, a4, a3                      /* tower.duo:67 */
+    addi s0, s0, -256                   /* control tower.duo:49 */
+    and a5, s0, t2
+    or zero, zero, zero                 /* clear */
+    and a3, a4, s0
+    lui s0, 16                          /* control tower.duo:50 */
+    addi s0, s0, -1                     /* control */
+    sw s1, 120(sp)                      /* spill */
+    and s1, t2, s0
+    sw a0, 124(sp)                      /* spill */
+    srli a0, s1, 8
+    slli s1, s1, 24
+    or s1, a0, s1
+    xor s1, s1, a5
+    lui a0, 0xff010                     /* control */
+    addi a5, a0, -256                   /* control */
+    or zero, zero, zero                 /* clear */
+    and a0, a4, s0
+    srli t1, a0, 8
+    slli a0, a0, 24
+    or a0, a0, t1
+    xor a0, a3, a0
+    and t1, a4, a5
+    or a3, zero, zero                   /* clear */
+    and a3, a5, t2
+    srli a5, a3, 16
+    slli a3, a3, 16
+    or a3, a3, a5
+    xor s1, a3, s1
+    lui a3, 16                          /* control */
+    addi a5, a3, -256                   /* control */
+    and t2, a5, t2
+    srli a3, t1, 16
+    and a4, a4, a5
+    slli a5, t1, 16
+    lw t1, 80(sp)                       /* spill tower.duo:67 */
+    or a3, a5, a3                       /* tower.duo:50 */
+    lw a5, 96(sp)                       /* spill tower.duo:67 */
+    xor a0, a3, a0                      /* tower.duo:50 */
+    srli a3, t2, 24
+    slli t2, t2, 8
+    or a3, t2, a3
+    xor s1, s1, a3
+    lw t2, 84(sp)                       /* spill */
+    xor s1, t0, s1                      /* tower.duo:67 */
+    lw a3, 124(sp)                      /* spill tower.duo:50 */
+    srli t0, a4, 24
+    slli a4, a4, 8
+    or a4, a4, t0
+    xor a0, a0, a4
+    xor a0, a0, a1                      /* tower.duo:67 */
+    lw a4, 120(sp)                      /* spill tower.duo:68 */
+    and t0, t2, a3                      /* circuits.duo:6 */
+    xor s1, t0, s1
+    and a1, t2, a5
+    xor t0, a1, s1
+    srli s1, a0, 24                     /* tower.duo:68 */
+    slli a1, a0, 8
+    and a0, t1, a5                      /* circuits.duo:6 */
+    xor a5, a0, t0
+    and t0, t1, a3
+    or s1, s1, a1                       /* tower.duo:68 */
+    srli a1, t2, 8
+    slli a3, t2, 24
+    or a1, a1, a3
+    xor t2, t2, a1
+    or zero, zero, zero                 /* clear */
+    srli a1, a4, 8
+    xor a3, a5, t0                      /* circuits.duo:6 */
+    srli a5, a3, 24                     /* tower.duo:68 */
+    slli a3, a3, 8
+    srli t0, t1, 8
+    or a5, a3, a5
+    slli a3, t1, 24
+    or t0, a3, t0
+    xor t0, t1, t0
+    or a3, zero, zero                   /* clear */
+    slli a3, a4, 24
+    or a3, a3, a1
+    xor a3, a4, a3
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 88(sp)                       /* spill */
+    srli a4, a3, 4
+    sw a3, 84(sp)                       /* spill */
+    slli a3, a3, 28
+    or a4, a4, a3
+    sw zero, 0(sp)                      /* clear */
+    sw a0, 128(sp)                      /* spill */
+    srli a3, a1, 8
+    slli a0, a1, 24
+    or a0, a3, a0
+    xor a0, a1, a0
+    srli t1, a0, 4
+    slli a3, a0, 28
+    or a3, t1, a3
+    sw a3, 136(sp)                      /* spill tower.duo:73 */
+    or t1, zero, zero                   /* clear circuits.duo:6 */
+    and t1, t2, a4
+    xor a5, t1, a5
+    and t2, t2, a3
+    xor a5, t2, a5
+    lw t2, 56(sp)                       /* spill tower.duo:68 */
+    and a3, t0, a3                      /* circuits.duo:6 */
+    xor a5, a5, a3
+    sw t0, 124(sp)                      /* spill tower.duo:73 */
+    and t0, t0, a4                      /* circuits.duo:6 */
+    xor t0, t0, a5
+    srli a4, t0, 8                      /* tower.duo:68 */
+    slli t0, t0, 24
+    or t0, t0, a4
+    xor a5, t0, t2                      /* tower.duo:56 */
+    srli a4, t0, 8                      /* tower.duo:73 */
+    sw a3, 132(sp)                      /* spill */
+    srli a3, s1, 8                      /* tower.duo:68 */
+    slli s1, s1, 24
+    or s1, a3, s1
+    xor a3, a5, s1                      /* tower.duo:56 */
+    slli a5, t0, 24                     /* tower.duo:73 */
+    or a5, a4, a5
+    xor t0, a5, t0
+    and a5, a3, t0                      /* circuits.duo:6 */
+    slli a4, s1, 24                     /* tower.duo:73 */
+    srli t1, s1, 8
+    or a4, t1, a4
+    xor a4, s1, a4
+    and t1, a3, a4                      /* circuits.duo:6 */
+    xor a5, a5, a1
+    xor a5, a5, t1
+    sw s1, 144(sp)                      /* spill tower.duo:75 */
+    and s1, a4, t2                      /* circuits.duo:6 */
+    sw s1, 140(sp)                      /* spill */
+    xor s1, s1, a5
+    and a5, t2, t0
+    xor s1, s1, a5
+    slli a5, t2, 8                      /* tower.duo:75 */
+    srli t2, t2, 24
+    or a5, a5, t2
+    srli t2, s1, 8
+    srli t1, a3, 24
+    slli a3, a3, 8
+    or a3, t1, a3
+    slli t1, s1, 24
+    or t2, t2, t1
+    xor t2, s1, t2
+    srli s1, t2, 16
+    slli t2, t2, 16
+    or t2, s1, t2
+    or s1, zero, zero                   /* clear */
+    srli s1, a0, 16
+    slli t1, a0, 16
+    or s1, t1, s1
+    or t1, zero, zero                   /* clear circuits.duo:6 */
+    and t1, t0, t2
+    xor a3, t1, a3
+    and t0, t0, s1
+    xor t0, a3, t0
+    sw s1, 152(sp)                      /* spill tower.duo:80 */
+    and s1, a4, s1                      /* circuits.duo:6 */
+    sw s1, 148(sp)                      /* spill tower.duo:76 */
+    lw a3, 120(sp)                      /* spill tower.duo:80 */
+    xor t0, s1, t0                      /* circuits.duo:6 */
+    and t2, a4, t2
+    lui s1, 0xf0f1                      /* control tower.duo:75 */
+    addi s1, s1, -241                   /* control */
+    xor t0, t0, t2                      /* circuits.duo:6 */
+    and t0, s1, t0                      /* tower.duo:75 */
+    slli t2, t0, 4                      /* tower.duo:76 */
+    xor t2, t0, t2
+    lw t0, 52(sp)                       /* spill tower.duo:80 */
+    and s1, a5, s1                      /* tower.duo:75 */
+    slli a5, s1, 4                      /* tower.duo:76 */
+    xor s1, s1, a5
+    sw a4, 156(sp)                      /* spill tower.duo:80 */
+    srli a4, t2, 8
+    slli t1, t2, 24
+    or t1, t1, a4
+    or a4, zero, zero                   /* clear */
+    srli a4, s1, 8
+    slli a5, s1, 24
+    or a4, a4, a5
+    or a5, zero, zero                   /* clear circuits.duo:6 */
+    and a5, a3, t1
+    xor a5, a5, t0
+    and a3, a3, a4
+    or zero, zero, zero                 /* clear */
+    xor a3, a5, a3
+    or zero, zero, zero                 /* clear */
+    and a5, a1, a4
+    sw a5, 160(sp)                      /* spill */
+    xor a5, a5, a3
+    and a1, a1, t1
+    srli a3, t2, 16                     /* tower.duo:81 */
+    slli t2, t2, 16
+    or t2, t2, a3
+    xor a1, a1, a5                      /* circuits.duo:6 */
+    lw a3, 84(sp)                       /* spill tower.duo:81 */
+    srli a5, s1, 16
+    slli s1, s1, 16
+    or s1, a5, s1
+    or a5, zero, zero                   /* clear circuits.duo:6 */
+    and a5, a3, t2
+    xor a5, a5, a1
+    and a1, a3, s1
+    xor a5, a5, a1
+    or a1, zero, zero                   /* clear */
+    and a1, a0, s1
+    sw a1, 164(sp)                      /* spill tower.duo:82 */
+    xor a5, a1, a5                      /* circuits.duo:6 */
+    srli a1, t0, 16                     /* tower.duo:82 */
+    slli t0, t0, 16
+    or t0, t0, a1
+    and t2, t2, a0                      /* circuits.duo:6 */
+    xor t2, t2, a5
+    srli a5, t2, 16                     /* tower.duo:82 */
+    lw a1, 92(sp)                       /* spill tower.duo:83 */
+    slli t2, t2, 16                     /* tower.duo:82 */
+    or a5, t2, a5
+    and t2, t1, a3                      /* circuits.duo:6 */
+    xor a5, t2, a5
+    and a3, a3, a4
+    xor t2, a3, a5
+    and a5, a4, a0
+    sw a0, 120(sp)                      /* spill tower.duo:83 */
+    and a0, a0, t1                      /* circuits.duo:6 */
+    srli a3, t0, 24                     /* tower.duo:83 */
+    xor t2, a5, t2                      /* circuits.duo:6 */
+    slli t0, t0, 8                      /* tower.duo:83 */
+    xor a0, a0, t2                      /* circuits.duo:6 */
+    srli t2, a0, 24                     /* tower.duo:83 */
+    slli a0, a0, 8
+    or a0, t2, a0
+    and t2, a1, t1                      /* circuits.duo:6 */
+    or t0, a3, t0                       /* tower.duo:83 */
+    and a1, a4, a1                      /* circuits.duo:6 */
+    lw a3, 0(sp)                        /* clear */
+    lw a3, 116(sp)                      /* spill */
+    xor a0, t2, a0
+    srli t2, t0, 8                      /* tower.duo:83 */
+    xor a0, a1, a0                      /* circuits.duo:6 */
+    slli a1, t0, 24                     /* tower.duo:83 */
+    and t0, a3, a4                      /* circuits.duo:6 */
+    xor a0, t0, a0
+    and a3, a3, t1
+    xor a3, a3, a0
+    srli a0, a3, 8                      /* tower.duo:83 */
+    slli a3, a3, 24
+    or a3, a3, a0
+    andi a0, a3, 15                     /* tower.duo:49 */
+    lui s0, 0xff10                      /* control tower.duo:50 */
+    addi s0, s0, -16                    /* control */
+    or t2, t2, a1                       /* tower.duo:83 */
+    andi a1, t2, 15                     /* tower.duo:49 */
+    sw t0, 168(sp)                      /* spill tower.duo:50 */
+    and t0, s0, a3
+    sw a5, 172(sp)                      /* spill */
+    and a5, t2, s0
+    sw s1, 84(sp)                       /* spill */
+    srli s1, t0, 4
+    slli t0, t0, 28
+    or t0, s1, t0
+    xor t0, a0, t0
+    slli a0, a5, 28
+    srli a5, a5, 4
+    or a5, a5, a0
+    xor a0, a1, a5
+    lui a1, 1                           /* control */
+    addi a5, a1, -241                   /* control */
+    and a1, a5, a3
+    srli s1, a1, 8
+    slli a1, a1, 24
+    or s1, s1, a1
+    xor t0, t0, s1
+    lui s1, 0xffff1                     /* control */
+    and a5, a5, t2
+    srli a1, a5, 8
+    slli a5, a5, 24
+    or a1, a5, a1
+    addi a5, s1, -16                    /* control */
+    xor a0, a0, a1
+    and s1, a5, a3
+    srli a1, s1, 12
+    slli s1, s1, 20
+    or a1, s1, a1
+    xor t0, t0, a1
+    lui a1, 255                         /* control */
+    and a5, a5, t2
+    srli s1, a5, 12
+    slli a5, a5, 20
+    or s1, a5, s1
+    and a5, a1, a3
+    xor s1, a0, s1
+    and a0, t2, a1
+    sw a4, 92(sp)                       /* spill */
+    srli a4, a5, 16
+    slli a5, a5, 16
+    or a4, a4, a5
+    xor a4, t0, a4
+    lui t0, 0xfff01                     /* control */
+    srli a5, a0, 16
+    slli a0, a0, 16
+    addi t0, t0, -16                    /* control */
+    or a5, a0, a5
+    xor s1, s1, a5
+    and a0, t2, t0
+    srli a1, a0, 20
+    slli a0, a0, 12
+    or a1, a1, a0
+    xor s1, a1, s1
+    and a5, a3, t0
+    srli t0, a5, 20
+    slli a5, a5, 12
+    or t0, t0, a5
+    xor a4, a4, t0
+    lui t0, 15                          /* control */
+    addi t0, t0, 240                    /* control */
+    and a1, a3, t0
+    slli a5, a1, 8
+    srli a1, a1, 24
+    and t0, t0, t2
+    srli a0, t0, 24
+    slli t0, t0, 8
+    or t0, a0, t0
+    xor t0, t0, s1
+    or a0, a1, a5
+    xor a0, a0, a4
+    lui a1, 241                         /* control */
+    addi a4, a1, -1                     /* control */
+    and a3, a4, a3
+    srli a5, a3, 28
+    slli a3, a3, 4
+    or s1, a5, a3
+    xor s1, s1, a0
+    and a0, a4, t2
+    srli a5, a0, 28
+    slli t2, a0, 4
+    or a0, a5, t2
+    xor t0, t0, a0
+    sw t0, 8(sp)                        /* spill */
+    or t0, zero, zero                   /* clear */
+    sw zero, 0(sp)                      /* clear */
+    sw s1, 12(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw s1, 0(sp)                        /* clear */
+    lw s1, 12(sp)                       /* spill */
+    srli a0, t0, 7                      /* tower.duo:22 */
+    xor a5, t0, a0
+    lui a0, 2720                        /* control */
+    addi a0, a0, 170                    /* control */
+    srli a3, s1, 7
+    xor a3, a3, s1
+    and a1, a3, a0
+    xor s1, s1, a1                      /* tower.duo:23 */
+    slli a1, a1, 7
+    xor s1, s1, a1
+    srli a1, s1, 14                     /* tower.duo:22 */
+    xor a1, a1, s1
+    and a1, a1, a2
+    xor s1, s1, a1                      /* tower.duo:23 */
+    slli a1, a1, 14
+    xor s1, s1, a1
+    srli a1, s1, 8                      /* single.duo:10 */
+    slli a3, s1, 24
+    or a3, a1, a3
+    xor a3, s1, a3
+    srli t2, a3, 16                     /* single.duo:11 */
+    slli a1, a3, 16
+    lw t1, 20(sp)                       /* spill */
+    and a4, a5, a0                      /* tower.duo:22 */
+    xor a5, t0, a4                      /* tower.duo:23 */
+    slli t0, a4, 7
+    xor t0, a5, t0
+    srli a4, t0, 14                     /* tower.duo:22 */
+    xor a4, t0, a4
+    and a4, a4, a2
+    xor t0, t0, a4                      /* tower.duo:23 */
+    slli a4, a4, 14
+    xor t0, t0, a4
+    srli a4, t0, 8                      /* single.duo:10 */
+    slli a5, t0, 24
+    or a4, a4, a5
+    xor a4, t0, a4
+    srli a5, a4, 16                     /* single.duo:11 */
+    or zero, zero, zero                 /* clear */
+    or t2, t2, a1
+    xor a1, t2, s1
+    lw t2, 76(sp)                       /* spill */
+    slli s1, a4, 16
+    or a5, s1, a5
+    xor t0, a5, t0
+    srli a5, a1, 30
+    slli s1, a1, 2
+    or s1, a5, s1
+    lw a1, 24(sp)                       /* spill */
+    xor s1, a3, s1
+    lw a3, 72(sp)                       /* spill */
+    xor s1, s1, t1                      /* single.duo:23 */
+    lw a5, 48(sp)                       /* spill single.duo:11 */
+    srli t1, t0, 30
+    slli t0, t0, 2
+    or t0, t1, t0
+    xor t0, a4, t0
+    xor a4, a1, t0                      /* single.duo:23 */
+    xor a1, t2, s1                      /* single.duo:24 */
+    xor a1, a1, a5                      /* tower.duo:56 */
+    xor t2, a3, a4                      /* single.duo:24 */
+    xor a1, a1, t2                      /* tower.duo:56 */
+    srli t2, a1, 7                      /* tower.duo:22 */
+    xor t2, a1, t2
+    and t2, t2, a0
+    xor a1, a1, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    xor a1, a1, t2
+    srli t2, a1, 14                     /* tower.duo:22 */
+    xor t2, a1, t2
+    and t2, t2, a2
+    xor a1, a1, t2                      /* tower.duo:23 */
+    slli t2, t2, 14
+    xor a1, a1, t2
+    lui t2, 0xff001                     /* control tower.duo:49 */
+    addi a3, t2, -1                     /* control */
+    and t2, a1, a3
+    srli a3, a1, 8                      /* tower.duo:50 */
+    slli a5, a1, 24
+    or a5, a3, a5
+    xor t2, t2, a5
+    andi a3, a1, 15
+    srli a0, a3, 12
+    slli a3, a3, 20
+    or a0, a0, a3
+    xor t2, t2, a0
+    lui a0, 255                         /* control */
+    and a3, a1, a0
+    srli a0, a3, 16
+    slli a3, a3, 16
+    or a0, a0, a3
+    xor t2, t2, a0
+    lui a0, 0xffff                      /* control */
+    addi a3, a0, 255                    /* control */
+    and a3, a1, a3
+    srli a0, a3, 20
+    slli a3, a3, 12
+    or a0, a0, a3
+    xor t2, t2, a0
+    lui a0, 0xf0f1                      /* control */
+    addi a3, a0, -241                   /* control */
+    and a0, a1, a3
+    lw a5, 52(sp)                       /* spill tower.duo:66 */
+    srli t1, a0, 24                     /* tower.duo:50 */
+    slli a0, a0, 8
+    or a0, t1, a0
+    xor t2, t2, a0
+    lui a0, 0xf0000                     /* control */
+    addi a0, a0, 15                     /* control */
+    and a0, a1, a0
+    srli a1, a0, 28
+    slli a0, a0, 4
+    or a0, a1, a0
+    xor t2, t2, a0
+    and a0, t2, a3                      /* tower.duo:65 */
+    srli a1, t2, 4
+    slli a3, t2, 28
+    or a1, a1, a3
+    srli a3, a0, 16                     /* tower.duo:66 */
+    sw a4, 24(sp)                       /* spill */
+    sw t0, 72(sp)                       /* spill */
+    lw a4, 104(sp)                      /* spill */
+    slli t0, a0, 16
+    or t0, a3, t0
+    xor t0, a0, t0
+    srli a3, t2, 16
+    sw zero, 176(sp)                    /* clear circuits.duo:6 */
+    sw a0, 176(sp)                      /* spill */
+    slli a0, t2, 16                     /* tower.duo:66 */
+    lw t1, 108(sp)                      /* spill */
+    or a0, a3, a0
+    xor a3, t2, a0
+    srli a0, a3, 4
+    sw s1, 20(sp)                       /* spill */
+    slli s1, a3, 28
+    or s1, a0, s1
+    and a0, t0, s1                      /* circuits.duo:6 */
+    sw a3, 76(sp)                       /* spill tower.duo:66 */
+    xor a0, a5, a0                      /* circuits.duo:6 */
+    and t0, t1, t0
+    lui a3, 0x1000                      /* control tower.duo:49 */
+    lw t1, 100(sp)                      /* spill tower.duo:66 */
+    xor a0, a0, t0                      /* circuits.duo:6 */
+    addi t0, a3, -256                   /* control tower.duo:49 */
+    xor a3, t2, a1                      /* tower.duo:67 */
+    xor a0, t1, a0                      /* circuits.duo:6 */
+    and a4, a4, s1
+    xor a0, a4, a0
+    srli s1, a0, 8                      /* tower.duo:67 */
+    lw a4, 176(sp)                      /* spill tower.duo:50 */
+    and t0, a3, t0                      /* tower.duo:49 */
+    slli t1, a0, 24                     /* tower.duo:67 */
+    or s1, t1, s1
+    xor s1, a0, s1
+    lw t1, 96(sp)                       /* spill tower.duo:50 */
+    xor s1, a5, s1                      /* tower.duo:60 */
+    lui a5, 16                          /* control tower.duo:50 */
+    addi a5, a5, -1                     /* control */
+    and a0, a3, a5
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    xor t0, t0, a0
+    lui a5, 0xff010                     /* control */
+    addi a0, a5, -256                   /* control */
+    and a0, a3, a0
+    srli a5, a0, 16
+    slli a0, a0, 16
+    or a0, a5, a0
+    xor t0, t0, a0
+    lui a0, 16                          /* control */
+    lw a5, 80(sp)                       /* spill tower.duo:67 */
+    addi a0, a0, -256                   /* control tower.duo:50 */
+    and a0, a3, a0
+    srli a3, a0, 24
+    slli a0, a0, 8
+    or a0, a3, a0
+    xor t0, t0, a0
+    xor t0, s1, t0                      /* tower.duo:67 */
+    lw s1, 128(sp)                      /* spill */
+    lw a3, 136(sp)                      /* spill tower.duo:68 */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and a0, a4, a1
+    xor t0, a0, t0
+    or a0, zero, zero                   /* clear */
+    and a0, a4, t1
+    xor a0, a0, t0
+    xor s1, a0, s1
+    lw t0, 132(sp)                      /* spill tower.duo:68 */
+    lw a0, 124(sp)                      /* spill */
+    and a5, a1, a5                      /* circuits.duo:6 */
+    xor s1, s1, a5
+    srli a5, s1, 24                     /* tower.duo:68 */
+    slli s1, s1, 8
+    or a1, s1, a5
+    srli s1, a4, 8
+    slli a5, a4, 24
+    or s1, s1, a5
+    xor a4, a4, s1
+    srli s1, t2, 8
+    slli a5, t2, 24
+    or s1, s1, a5
+    xor s1, t2, s1
+    slli a5, s1, 28
+    or t1, zero, zero                   /* clear */
+    srli t1, s1, 4
+    or t1, a5, t1
+    and a5, a4, t1                      /* circuits.duo:6 */
+    xor a1, a5, a1
+    and a4, a4, a3
+    lw a5, 144(sp)                      /* spill */
+    and a0, t1, a0
+    lw a3, 56(sp)                       /* spill */
+    xor a1, a4, a1
+    lw a4, 156(sp)                      /* spill tower.duo:73 */
+    xor a1, t0, a1                      /* circuits.duo:6 */
+    lw t0, 88(sp)                       /* spill tower.duo:56 */
+    xor a1, a1, a0                      /* circuits.duo:6 */
+    srli a0, a1, 8                      /* tower.duo:68 */
+    slli a1, a1, 24
+    or a0, a0, a1
+    xor a1, a0, a3                      /* tower.duo:56 */
+    xor a5, a1, a5
+    srli a1, a0, 8                      /* tower.duo:73 */
+    slli t1, a0, 24
+    or a1, a1, t1
+    xor a1, a0, a1
+    and a0, a5, a1                      /* circuits.duo:6 */
+    xor a0, t0, a0
+    lw t1, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t0, a5, a4
+    xor a0, a0, t0
+    srli t0, a5, 24                     /* tower.duo:75 */
+    slli a5, a5, 8
+    or a5, t0, a5
+    lw t0, 152(sp)                      /* spill circuits.duo:6 */
+    xor a0, t1, a0
+    and a3, a3, a1
+    xor a3, a3, a0
+    srli a0, a3, 8                      /* tower.duo:75 */
+    slli t1, a3, 24
+    or a0, a0, t1
+    xor a0, a3, a0
+    lw t1, 52(sp)                       /* spill tower.duo:76 */
+    srli a3, a0, 16                     /* tower.duo:75 */
+    slli a0, a0, 16
+    or a0, a3, a0
+    and a3, a1, a0                      /* circuits.duo:6 */
+    xor a5, a3, a5
+    and a1, a1, t0
+    xor a3, a1, a5
+    lw t0, 148(sp)                      /* spill */
+    lw a1, 160(sp)                      /* spill tower.duo:80 */
+    lui a5, 0xf0f1                      /* control tower.duo:75 */
+    and a4, a0, a4                      /* circuits.duo:6 */
+    lw a0, 92(sp)                       /* spill tower.duo:80 */
+    addi a5, a5, -241                   /* control tower.duo:75 */
+    xor a3, t0, a3                      /* circuits.duo:6 */
+    lw t0, 88(sp)                       /* spill tower.duo:80 */
+    xor a4, a4, a3                      /* circuits.duo:6 */
+    and a4, a4, a5                      /* tower.duo:75 */
+    slli a3, a4, 4                      /* tower.duo:76 */
+    xor a4, a4, a3
+    srli a3, a4, 8                      /* tower.duo:80 */
+    slli a5, a4, 24
+    or a5, a3, a5
+    and a3, t2, a5                      /* circuits.duo:6 */
+    xor a3, t1, a3
+    lw t1, 84(sp)                       /* spill */
+    and t2, a0, t2
+    or zero, zero, zero                 /* clear */
+    xor a3, t2, a3
+    xor t2, a3, a1
+    and t0, a5, t0
+    lw a1, 120(sp)                      /* spill tower.duo:81 */
+    lw a3, 164(sp)                      /* spill */
+    xor t2, t0, t2                      /* circuits.duo:6 */
+    srli t0, a4, 16                     /* tower.duo:81 */
+    slli a4, a4, 16
+    or t0, a4, t0
+    and a4, s1, t0                      /* circuits.duo:6 */
+    xor a4, a4, t2
+    and t2, s1, t1
+    xor t2, a4, t2
+    lw a4, 172(sp)                      /* spill tower.duo:82 */
+    xor t2, a3, t2                      /* circuits.duo:6 */
+    lw a3, 168(sp)                      /* spill tower.duo:83 */
+    lw t1, 116(sp)                      /* spill */
+    and t0, a1, t0                      /* circuits.duo:6 */
     xor t0, t2, t0
-    xor a1, t0, a3                      /* single.duo:23 */
-    xor t1, a4, t1                      /* single.duo:11 */
-    xor t2, t1, a0                      /* single.duo:23 */
-    addi t0, s0, -1                     /* control */
-    bnez t0, .Lduo_rounds.4_1           /* control */
+    srli t2, t0, 16                     /* tower.duo:82 */
+    slli t0, t0, 16
+    or t0, t2, t0
+    and t2, s1, a5                      /* circuits.duo:6 */
+    xor t0, t2, t0
+    and s1, s1, a0
+    xor t0, s1, t0
+    xor t0, t0, a4
+    and a1, a5, a1
+    xor t0, t0, a1
+    srli t2, t0, 24                     /* tower.duo:83 */
+    slli t0, t0, 8
+    lw s1, 0(sp)                        /* clear circuits.duo:6 */
+    lw s1, 76(sp)                       /* spill */
+    or t0, t2, t0                       /* tower.duo:83 */
+    and t2, a5, t1                      /* circuits.duo:6 */
+    lui a1, 1                           /* control tower.duo:50 */
+    and a5, s1, a5                      /* circuits.duo:6 */
+    xor t0, a5, t0
+    and s1, s1, a0
+    xor t0, s1, t0
+    xor t0, t0, a3
+    xor t0, t2, t0
+    srli s1, t0, 8                      /* tower.duo:83 */
+    slli t0, t0, 24
+    or t0, s1, t0
+    andi s1, t0, 15                     /* tower.duo:49 */
+    and a0, t0, s0                      /* tower.duo:50 */
+    srli a3, a0, 4
+    slli t2, a0, 28
+    or a0, a3, t2
+    xor s1, s1, a0
+    addi a0, a1, -241                   /* control */
+    and a0, t0, a0
+    srli t2, a0, 8
+    slli a0, a0, 24
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 0xffff1                     /* control */
+    addi a0, a0, -16                    /* control */
+    and a0, t0, a0
+    srli t2, a0, 12
+    slli a0, a0, 20
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 255                         /* control */
+    and a0, t0, a0
+    srli t2, a0, 16
+    slli a0, a0, 16
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 0xfff01                     /* control */
+    addi a0, a0, -16                    /* control */
+    and a0, t0, a0
+    srli t2, a0, 20
+    slli a0, a0, 12
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 15                          /* control */
+    addi a0, a0, 240                    /* control */
+    and a0, t0, a0
+    srli t2, a0, 24
+    slli a0, a0, 8
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 241                         /* control */
+    addi a0, a0, -1                     /* control */
+    and t0, t0, a0
+    srli a0, t0, 28
+    slli t0, t0, 4
+    lw t2, 112(sp)                      /* spill single.duo:11 */
+    or t0, a0, t0                       /* tower.duo:50 */
+    lw a0, 40(sp)                       /* spill single.duo:11 */
+    xor t0, s1, t0                      /* tower.duo:50 */
+    srli s1, t0, 7                      /* tower.duo:22 */
+    xor s1, t0, s1
+    lui a3, 2720                        /* control */
+    lw a4, 20(sp)                       /* spill single.duo:11 */
+    lw a1, 44(sp)                       /* spill */
+    lw a5, 72(sp)                       /* spill */
+    addi a3, a3, 170                    /* control tower.duo:22 */
+    and s1, s1, a3
+    xor t0, t0, s1                      /* tower.duo:23 */
+    slli s1, s1, 7
+    xor t0, t0, s1
+    srli s1, t0, 14                     /* tower.duo:22 */
+    xor s1, t0, s1
+    and s1, s1, a2
+    xor t0, t0, s1                      /* tower.duo:23 */
+    slli s1, s1, 14
+    xor t0, t0, s1
+    srli s1, t0, 8                      /* single.duo:10 */
+    slli a3, t0, 24
+    or s1, s1, a3
+    xor a3, t0, s1
+    srli s1, a3, 16                     /* single.duo:11 */
+    xor a1, a5, a1                      /* single.duo:24 */
+    slli a5, a3, 16                     /* single.duo:11 */
+    or a5, s1, a5
+    lw s1, 232(t2)                      /* memory single.duo:18 */
+    lw t1, 24(sp)                       /* spill single.duo:24 */
+    xor a5, t0, a5                      /* single.duo:11 */
+    srli t0, a5, 30
+    slli a5, a5, 2
+    or a5, t0, a5
+    lw t0, 224(t2)                      /* memory single.duo:18 */
+    xor a3, a3, a5                      /* single.duo:11 */
+    xor a0, a0, a3                      /* single.duo:24 */
+    lw a5, 236(t2)                      /* memory single.duo:18 */
+    xor a4, a0, a4                      /* single.duo:22 */
+    lw a3, 228(t2)                      /* memory single.duo:18 */
+    lw t2, 60(sp)                       /* spill */
+    sw a0, 40(sp)                       /* spill single.duo:22 */
+    xor a0, a1, t1
+    xor s1, s1, a4
+    xor a4, t0, a4
+    lw t0, 48(sp)                       /* spill */
+    xor t2, s1, t2                      /* single.duo:23 */
+    lw s1, 64(sp)                       /* spill single.duo:22 */
+    xor a5, a0, a5
+    xor a3, a0, a3
+    xor t2, t2, t0                      /* tower.duo:56 */
+    xor t0, a5, s1                      /* single.duo:23 */
+    xor s1, t2, t0                      /* tower.duo:56 */
+    srli t0, s1, 7                      /* tower.duo:22 */
+    xor t0, s1, t0
+    lui t2, 2720                        /* control */
+    addi a0, t2, 170                    /* control */
+    and t0, t0, a0
+    xor s1, s1, t0                      /* tower.duo:23 */
+    slli t0, t0, 7
+    xor t0, s1, t0
+    sw zero, 0(sp)                      /* clear single.duo:22 */
+    sw a1, 44(sp)                       /* spill */
+    srli s1, t0, 14                     /* tower.duo:22 */
+    xor s1, t0, s1
+    and s1, s1, a2
+    xor t0, t0, s1                      /* tower.duo:23 */
+    slli s1, s1, 14
+    xor t0, t0, s1
+    lui s1, 0xff001                     /* control tower.duo:49 */
+    addi s1, s1, -1                     /* control */
+    and s1, t0, s1
+    srli a1, t0, 8                      /* tower.duo:50 */
+    slli t2, t0, 24
+    or t2, a1, t2
+    xor s1, s1, t2
+    andi t2, t0, 15
+    srli a1, t2, 12
+    slli t2, t2, 20
+    or t2, a1, t2
+    xor s1, s1, t2
+    lui t2, 255                         /* control */
+    and a1, t0, t2
+    srli t2, a1, 16
+    slli a1, a1, 16
+    or t2, t2, a1
+    xor s1, s1, t2
+    lui t2, 0xffff                      /* control */
+    addi a1, t2, 255                    /* control */
+    and a0, t0, a1
+    srli t2, a0, 20
+    slli a0, a0, 12
+    or t2, t2, a0
+    xor s1, s1, t2
+    lui t2, 0xf0f1                      /* control */
+    addi a0, t2, -241                   /* control */
+    lw a1, 52(sp)                       /* spill tower.duo:66 */
+    and t2, t0, a0                      /* tower.duo:50 */
+    srli a5, t2, 24
+    slli t2, t2, 8
+    or t2, a5, t2
+    xor t2, s1, t2
+    lui s1, 0xf0000                     /* control */
+    addi s1, s1, 15                     /* control */
+    and t0, t0, s1
+    srli s1, t0, 28
+    slli t0, t0, 4
+    or t0, s1, t0
+    xor t0, t2, t0
+    and t2, t0, a0                      /* tower.duo:65 */
+    srli s1, t0, 4
+    slli a0, t0, 28
+    or s1, s1, a0
+    srli a0, t2, 16                     /* tower.duo:66 */
+    slli a5, t2, 16
+    or a0, a0, a5
+    xor a0, t2, a0
+    srli a5, t0, 16
+    sw a3, 76(sp)                       /* spill */
+    slli a3, t0, 16
+    or a5, a3, a5
+    lw a3, 108(sp)                      /* spill */
+    sw zero, 184(sp)                    /* clear circuits.duo:6 */
+    sw t2, 184(sp)                      /* spill */
+    xor a5, t0, a5                      /* tower.duo:66 */
+    sw a4, 176(sp)                      /* spill */
+    lw t2, 104(sp)                      /* spill */
+    srli a4, a5, 4
+    sw zero, 180(sp)                    /* clear */
+    sw a5, 180(sp)                      /* spill */
+    slli a5, a5, 28
+    or a4, a4, a5
+    and a5, a0, a4                      /* circuits.duo:6 */
+    xor t1, a5, a1
+    and a0, a0, a3
+    xor a0, a0, t1
+    lw a3, 100(sp)                      /* spill tower.duo:66 */
+    lui a5, 0x1000                      /* control tower.duo:49 */
+    and t2, a4, t2                      /* circuits.duo:6 */
+    addi a4, a5, -256                   /* control tower.duo:49 */
+    xor a5, t0, s1                      /* tower.duo:67 */
+    xor a3, a3, a0                      /* circuits.duo:6 */
+    xor a3, a3, t2
+    srli t2, a3, 8                      /* tower.duo:67 */
+    slli a0, a3, 24
+    lw t1, 184(sp)                      /* spill tower.duo:50 */
+    or a0, t2, a0                       /* tower.duo:67 */
+    xor t2, a3, a0
+    lw a3, 96(sp)                       /* spill tower.duo:50 */
+    xor t2, a1, t2                      /* tower.duo:60 */
+    and a0, a5, a4                      /* tower.duo:49 */
+    lui a1, 16                          /* control tower.duo:50 */
+    addi a1, a1, -1                     /* control */
+    and a1, a5, a1
+    srli a4, a1, 8
+    slli a1, a1, 24
+    or a1, a4, a1
+    xor a0, a0, a1
+    lui a1, 0xff010                     /* control */
+    addi a1, a1, -256                   /* control */
+    and a1, a5, a1
+    srli a4, a1, 16
+    slli a1, a1, 16
+    or a1, a4, a1
+    xor a0, a0, a1
+    lui a1, 16                          /* control */
+    addi a1, a1, -256                   /* control */
+    and a4, a5, a1
+    srli a1, a4, 24
+    slli a4, a4, 8
+    or a4, a1, a4
+    xor a0, a0, a4
+    xor a0, t2, a0                      /* tower.duo:67 */
+    lw a1, 128(sp)                      /* spill */
+    lw t2, 80(sp)                       /* spill */
+    srli a5, t1, 8                      /* tower.duo:68 */
+    and a4, s1, t1                      /* circuits.duo:6 */
+    xor a4, a4, a0
+    and a0, t1, a3
+    slli a3, t1, 24                     /* tower.duo:68 */
+    or a5, a5, a3
+    xor a3, a5, t1
+    xor a0, a4, a0                      /* circuits.duo:6 */
+    lw a5, 124(sp)                      /* spill tower.duo:68 */
+    xor a0, a1, a0                      /* circuits.duo:6 */
+    lw a1, 136(sp)                      /* spill tower.duo:68 */
+    lw a4, 132(sp)                      /* spill */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and t2, s1, t2
+    xor s1, a0, t2
+    srli t2, s1, 24                     /* tower.duo:68 */
+    slli s1, s1, 8
+    or t2, s1, t2
+    srli a0, t0, 8
+    slli s1, t0, 24
+    or s1, a0, s1
+    xor a0, t0, s1
+    srli s1, a0, 4
+    slli t1, a0, 28
+    or t1, t1, s1
+    and s1, a3, t1                      /* circuits.duo:6 */
+    xor t2, s1, t2
+    and a3, a3, a1
+    lw s1, 56(sp)                       /* spill */
+    xor t2, a3, t2
+    lw a1, 88(sp)                       /* spill tower.duo:56 */
+    xor t2, a4, t2                      /* circuits.duo:6 */
+    and a5, a5, t1
+    lw a4, 144(sp)                      /* spill */
+    lw a3, 156(sp)                      /* spill tower.duo:73 */
+    xor a5, a5, t2                      /* circuits.duo:6 */
+    srli t2, a5, 8                      /* tower.duo:68 */
+    slli a5, a5, 24
+    or t2, t2, a5
+    xor a5, t2, s1                      /* tower.duo:56 */
+    xor a4, a5, a4
+    srli a5, t2, 8                      /* tower.duo:73 */
+    slli t1, t2, 24
+    or a5, a5, t1
+    xor t2, t2, a5
+    and a5, a4, t2                      /* circuits.duo:6 */
+    xor a5, a5, a1
+    and a1, a4, a3
+    xor a1, a5, a1
+    lw a5, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t1, s1, t2
+    lw s1, 152(sp)                      /* spill */
+    xor a1, a5, a1
+    xor a1, a1, t1
+    slli a5, a1, 24                     /* tower.duo:75 */
+    and t1, s1, t2                      /* circuits.duo:6 */
+    srli s1, a4, 24                     /* tower.duo:75 */
+    slli a4, a4, 8
+    or a4, a4, s1
+    srli s1, a1, 8
+    or s1, a5, s1
+    lw a5, 52(sp)                       /* spill tower.duo:76 */
+    xor a1, a1, s1                      /* tower.duo:75 */
+    srli s1, a1, 16
+    slli a1, a1, 16
+    or a1, s1, a1
+    and s1, t2, a1                      /* circuits.duo:6 */
+    xor s1, a4, s1
+    lw a4, 148(sp)                      /* spill */
+    xor s1, t1, s1
+    lw t2, 88(sp)                       /* spill tower.duo:80 */
+    lw t1, 92(sp)                       /* spill */
+    and a1, a3, a1                      /* circuits.duo:6 */
+    xor s1, a4, s1
+    xor s1, s1, a1
+    lui a1, 0xf0f1                      /* control tower.duo:75 */
+    lw a3, 160(sp)                      /* spill tower.duo:80 */
+    addi a1, a1, -241                   /* control tower.duo:75 */
+    and a4, s1, a1
+    slli s1, a4, 4                      /* tower.duo:76 */
+    xor s1, a4, s1
+    srli a1, s1, 8                      /* tower.duo:80 */
+    slli a4, s1, 24
+    or a1, a1, a4
+    and a4, t0, a1                      /* circuits.duo:6 */
+    xor a4, a5, a4
+    lw a5, 120(sp)                      /* spill tower.duo:81 */
+    and t2, t2, a1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t1
+    xor a4, t0, a4
+    lw t0, 84(sp)                       /* spill */
+    xor a4, a3, a4
+    lw a3, 164(sp)                      /* spill tower.duo:81 */
+    xor t2, a4, t2                      /* circuits.duo:6 */
+    srli a4, s1, 16                     /* tower.duo:81 */
+    slli s1, s1, 16
+    or s1, a4, s1
+    and a4, a0, s1                      /* circuits.duo:6 */
+    xor a4, a4, t2
+    and t0, a0, t0
+    xor t0, a4, t0
+    lw t2, 172(sp)                      /* spill tower.duo:82 */
+    xor t0, a3, t0                      /* circuits.duo:6 */
+    lw a3, 168(sp)                      /* spill tower.duo:83 */
+    lw a4, 116(sp)                      /* spill */
+    and s1, a5, s1                      /* circuits.duo:6 */
+    xor s1, t0, s1
+    srli t0, s1, 16                     /* tower.duo:82 */
+    slli s1, s1, 16
+    or t0, t0, s1
+    and s1, a0, a1                      /* circuits.duo:6 */
+    xor t0, s1, t0
+    and a0, a0, t1
+    xor t0, a0, t0
+    xor t0, t0, t2
+    and a5, a1, a5
+    xor t0, t0, a5
+    srli t2, t0, 24                     /* tower.duo:83 */
+    slli t0, t0, 8
+    or s1, t2, t0
+    lw a0, 0(sp)                        /* clear circuits.duo:6 */
+    lw a0, 180(sp)                      /* spill */
+    lui t2, 1                           /* control tower.duo:50 */
+    and t0, a4, a1                      /* circuits.duo:6 */
+    addi a5, t2, -241                   /* control tower.duo:50 */
+    and t2, a0, a1                      /* circuits.duo:6 */
+    xor s1, s1, t2
+    lui t2, 0xffff1                     /* control tower.duo:50 */
+    and a0, t1, a0                      /* circuits.duo:6 */
+    xor s1, a0, s1
+    xor s1, s1, a3
+    xor t0, t0, s1
+    srli s1, t0, 8                      /* tower.duo:83 */
+    slli a3, t0, 24
+    or s1, s1, a3
+    andi t0, s1, 15                     /* tower.duo:49 */
+    and a3, s1, s0                      /* tower.duo:50 */
+    srli a0, a3, 4
+    slli a3, a3, 28
+    or a3, a0, a3
+    xor t0, t0, a3
+    and a3, s1, a5
+    srli a0, a3, 8
+    slli a3, a3, 24
+    or a3, a0, a3
+    xor t0, t0, a3
+    addi a3, t2, -16                    /* control */
+    and a3, s1, a3
+    srli a0, a3, 12
+    slli a3, a3, 20
+    or a3, a0, a3
+    xor t0, t0, a3
+    lui a3, 255                         /* control */
+    and a3, s1, a3
+    srli a0, a3, 16
+    slli a3, a3, 16
+    or a3, a0, a3
+    xor t0, t0, a3
+    lui a3, 0xfff01                     /* control */
+    addi a3, a3, -16                    /* control */
+    and a3, s1, a3
+    srli a0, a3, 20
+    slli a3, a3, 12
+    or a3, a0, a3
+    xor t0, t0, a3
+    lui a3, 15                          /* control */
+    addi a3, a3, 240                    /* control */
+    and a3, s1, a3
+    srli a0, a3, 24
+    slli a3, a3, 8
+    or a3, a0, a3
+    xor t0, t0, a3
+    lui a3, 241                         /* control */
+    addi a3, a3, -1                     /* control */
+    and s1, s1, a3
+    srli a3, s1, 28
+    slli s1, s1, 4
+    lw a0, 32(sp)                       /* spill single.duo:11 */
+    or s1, a3, s1                       /* tower.duo:50 */
+    xor t0, t0, s1
+    lw a3, 176(sp)                      /* spill single.duo:11 */
+    lw a1, 36(sp)                       /* spill */
+    lw a4, 72(sp)                       /* spill */
+    srli t2, t0, 7                      /* tower.duo:22 */
+    xor t2, t0, t2
+    lui s1, 2720                        /* control */
+    addi s1, s1, 170                    /* control */
+    and t2, t2, s1
+    xor t0, t0, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    or zero, zero, zero                 /* clear single.duo:23 */
+    xor a4, a1, a4
+    lw a1, 76(sp)                       /* spill single.duo:11 */
+    or zero, zero, zero                 /* clear tower.duo:23 */
+    xor t0, t0, t2
+    srli t2, t0, 14                     /* tower.duo:22 */
+    xor t2, t0, t2
+    and t2, t2, a2
+    xor t0, t0, t2                      /* tower.duo:23 */
+    slli t2, t2, 14
+    xor t0, t0, t2
+    srli t2, t0, 8                      /* single.duo:10 */
+    slli a5, t0, 24
+    or t2, t2, a5
+    xor t2, t0, t2
+    srli a5, t2, 16                     /* single.duo:11 */
+    slli t1, t2, 16
+    or a5, a5, t1
+    xor t0, t0, a5
+    srli a5, t0, 30
+    lw t1, 48(sp)                       /* spill */
+    slli t0, t0, 2
+    or t0, a5, t0
+    xor t0, t2, t0
+    xor t0, a0, t0                      /* single.duo:23 */
+    xor t2, t0, a3                      /* single.duo:24 */
+    xor t2, t2, t1                      /* tower.duo:56 */
+    xor a0, a1, a4                      /* single.duo:24 */
+    xor t2, t2, a0                      /* tower.duo:56 */
+    srli a0, t2, 7                      /* tower.duo:22 */
+    xor a3, t2, a0
+    and s1, a3, s1
+    xor t2, t2, s1                      /* tower.duo:23 */
+    slli s1, s1, 7
+    xor s1, t2, s1
+    srli t2, s1, 14                     /* tower.duo:22 */
+    xor t2, s1, t2
+    and t2, t2, a2
+    xor s1, s1, t2                      /* tower.duo:23 */
+    slli t2, t2, 14
+    xor s1, s1, t2
+    lui t2, 0xff001                     /* control tower.duo:49 */
+    addi a0, t2, -1                     /* control */
+    and a1, s1, a0
+    srli a3, s1, 8                      /* tower.duo:50 */
+    slli t2, s1, 24
+    or t2, a3, t2
+    xor a1, a1, t2
+    andi t2, s1, 15
+    srli a3, t2, 12
+    slli t2, t2, 20
+    or t2, a3, t2
+    xor a1, a1, t2
+    lui t2, 255                         /* control */
+    and a3, s1, t2
+    srli t2, a3, 16
+    slli a3, a3, 16
+    or t2, t2, a3
+    xor a1, a1, t2
+    lui t2, 0xffff                      /* control */
+    addi a3, t2, 255                    /* control */
+    and a3, s1, a3
+    srli t2, a3, 20
+    slli a3, a3, 12
+    or t2, t2, a3
+    xor a1, a1, t2
+    lui t2, 0xf0f1                      /* control */
+    addi a3, t2, -241                   /* control */
+    lw a0, 52(sp)                       /* spill tower.duo:66 */
+    and t2, s1, a3                      /* tower.duo:50 */
+    srli a5, t2, 24
+    slli t2, t2, 8
+    or t2, a5, t2
+    xor t2, a1, t2
+    lui a1, 0xf0000                     /* control */
+    addi a1, a1, 15                     /* control */
+    and s1, s1, a1
+    srli a1, s1, 28
+    slli s1, s1, 4
+    or s1, a1, s1
+    xor t2, t2, s1
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw a4, 16(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw a0, 52(sp)                       /* spill */
+    lw a4, 16(sp)                       /* spill */
+    and s1, t2, a3                      /* tower.duo:65 */
+    srli a1, t2, 4
+    slli a3, t2, 28
+    or a1, a1, a3
+    srli a3, s1, 16                     /* tower.duo:66 */
+    slli a5, s1, 16
+    or a3, a3, a5
+    xor a5, s1, a3
+    srli a3, t2, 16
+    sw a4, 36(sp)                       /* spill */
+    slli a4, t2, 16
+    or a4, a3, a4
+    lw a3, 108(sp)                      /* spill */
+    sw s1, 176(sp)                      /* spill circuits.duo:6 */
+    xor s1, t2, a4                      /* tower.duo:66 */
+    sw t0, 32(sp)                       /* spill */
+    lw a4, 104(sp)                      /* spill */
+    srli t0, s1, 4
+    sw s1, 76(sp)                       /* spill */
+    slli s1, s1, 28
+    or t0, t0, s1
+    and s1, a5, t0                      /* circuits.duo:6 */
+    xor s1, s1, a0
+    and a5, a5, a3
+    lui a3, 0x1000                      /* control tower.duo:49 */
+    lw t1, 100(sp)                      /* spill tower.duo:66 */
+    xor s1, a5, s1                      /* circuits.duo:6 */
+    lui a5, 16                          /* control tower.duo:50 */
+    addi a3, a3, -256                   /* control tower.duo:49 */
+    xor s1, t1, s1                      /* circuits.duo:6 */
+    and a4, a4, t0
+    xor s1, a4, s1
+    srli t0, s1, 8                      /* tower.duo:67 */
+    lw a4, 176(sp)                      /* spill tower.duo:50 */
+    addi a5, a5, -1                     /* control */
+    slli t1, s1, 24                     /* tower.duo:67 */
+    or t0, t0, t1
+    xor t0, s1, t0
+    lw s1, 96(sp)                       /* spill tower.duo:50 */
+    xor t0, a0, t0                      /* tower.duo:60 */
+    xor t1, t2, a1                      /* tower.duo:67 */
+    and a3, t1, a3                      /* tower.duo:49 */
+    and a0, t1, a5                      /* tower.duo:50 */
+    srli a5, a0, 8
+    slli a0, a0, 24
+    or a0, a5, a0
+    xor a0, a3, a0
+    lui a3, 0xff010                     /* control */
+    addi a3, a3, -256                   /* control */
+    and a3, t1, a3
+    srli a5, a3, 16
+    slli a3, a3, 16
+    or a3, a5, a3
+    xor a0, a0, a3
+    lui a3, 16                          /* control */
+    addi a3, a3, -256                   /* control */
+    and a3, t1, a3
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor a0, a0, a3
+    xor a3, t0, a0                      /* tower.duo:67 */
+    lw t0, 128(sp)                      /* spill */
+    lw a5, 80(sp)                       /* spill */
+    srli a0, a4, 8                      /* tower.duo:68 */
+    and t1, a1, a4                      /* circuits.duo:6 */
+    xor a3, t1, a3
+    and a5, a1, a5
+    lw a1, 124(sp)                      /* spill tower.duo:68 */
+    or t1, zero, zero                   /* clear circuits.duo:6 */
+    and t1, a4, s1
+    slli s1, a4, 24                     /* tower.duo:68 */
+    or s1, a0, s1
+    xor a3, t1, a3                      /* circuits.duo:6 */
+    lw a0, 136(sp)                      /* spill tower.duo:68 */
+    xor t0, t0, a3                      /* circuits.duo:6 */
+    xor a5, t0, a5
+    lw a3, 132(sp)                      /* spill tower.duo:68 */
+    srli t0, a5, 24
+    slli a5, a5, 8
+    or t0, t0, a5
+    xor a4, a4, s1
+    srli s1, t2, 8
+    slli a5, t2, 24
+    or s1, s1, a5
+    xor s1, t2, s1
+    srli a5, s1, 4
+    slli t1, s1, 28
+    or zero, zero, zero                 /* clear */
+    or t1, a5, t1
+    and a5, a4, t1                      /* circuits.duo:6 */
+    xor t0, a5, t0
+    and a4, a4, a0
+    lw a5, 56(sp)                       /* spill */
+    xor t0, a4, t0
+    lw a4, 156(sp)                      /* spill tower.duo:73 */
+    xor t0, a3, t0                      /* circuits.duo:6 */
+    lw a3, 88(sp)                       /* spill tower.duo:56 */
+    lw a0, 144(sp)                      /* spill circuits.duo:6 */
+    and a1, t1, a1
+    xor t0, t0, a1
+    srli a1, t0, 8                      /* tower.duo:68 */
+    slli t0, t0, 24
+    or t0, a1, t0
+    xor a1, t0, a5                      /* tower.duo:56 */
+    xor a0, a1, a0
+    srli a1, t0, 8                      /* tower.duo:73 */
+    slli t1, t0, 24
+    or a1, a1, t1
+    xor t0, t0, a1
+    and a1, a0, t0                      /* circuits.duo:6 */
+    xor a3, a3, a1
+    lw t1, 140(sp)                      /* spill */
+    or a1, zero, zero                   /* clear */
+    and a1, a0, a4
+    xor a3, a1, a3
+    lw a1, 152(sp)                      /* spill */
+    xor a3, t1, a3
+    and a5, a5, t0
+    xor a3, a3, a5
+    slli t1, a3, 24                     /* tower.duo:75 */
+    and a5, t0, a1                      /* circuits.duo:6 */
+    srli a1, a0, 24                     /* tower.duo:75 */
+    slli a0, a0, 8
+    or a1, a1, a0
+    srli a0, a3, 8
+    or a0, a0, t1
+    xor a0, a3, a0
+    srli a3, a0, 16
+    slli a0, a0, 16
+    lw t1, 52(sp)                       /* spill tower.duo:76 */
+    or a0, a3, a0                       /* tower.duo:75 */
+    and t0, t0, a0                      /* circuits.duo:6 */
+    xor t0, a1, t0
+    lw a1, 148(sp)                      /* spill */
+    xor t0, a5, t0
+    lw a5, 88(sp)                       /* spill tower.duo:80 */
+    lw a3, 92(sp)                       /* spill */
+    and a0, a4, a0                      /* circuits.duo:6 */
+    lui a4, 0xf0f1                      /* control tower.duo:75 */
+    addi a4, a4, -241                   /* control */
+    xor t0, a1, t0                      /* circuits.duo:6 */
+    xor t0, t0, a0
+    and a0, a4, t0                      /* tower.duo:75 */
+    slli a1, a0, 4                      /* tower.duo:76 */
+    xor a0, a0, a1
+    srli t0, a0, 8                      /* tower.duo:80 */
+    slli a1, a0, 24
+    or a1, t0, a1
+    and t0, t2, a1                      /* circuits.duo:6 */
+    xor t0, t1, t0
+    lw a4, 160(sp)                      /* spill tower.duo:80 */
+    lw t1, 84(sp)                       /* spill circuits.duo:6 */
+    and t2, a3, t2
+    xor t0, t2, t0
+    xor t0, t0, a4
+    and a5, a1, a5
+    xor t2, t0, a5
+    lw t0, 164(sp)                      /* spill tower.duo:81 */
+    lw a4, 120(sp)                      /* spill */
+    srli a5, a0, 16
+    slli a0, a0, 16
+    or a5, a0, a5
+    and a0, s1, a5                      /* circuits.duo:6 */
+    xor a0, a0, t2
+    and t2, s1, t1
+    xor t2, a0, t2
+    lw a0, 172(sp)                      /* spill tower.duo:82 */
+    xor t2, t0, t2                      /* circuits.duo:6 */
+    lw t0, 168(sp)                      /* spill tower.duo:83 */
+    lw t1, 116(sp)                      /* spill */
+    and a5, a4, a5                      /* circuits.duo:6 */
+    xor a5, t2, a5
+    srli t2, a5, 16                     /* tower.duo:82 */
+    slli a5, a5, 16
+    or t2, t2, a5
+    and a5, s1, a1                      /* circuits.duo:6 */
+    xor t2, a5, t2
+    and s1, s1, a3
+    xor t2, s1, t2
+    xor t2, t2, a0
+    and a4, a1, a4
+    xor t2, t2, a4
+    srli a0, t2, 24                     /* tower.duo:83 */
+    slli t2, t2, 8
+    lw a5, 0(sp)                        /* clear circuits.duo:6 */
+    lw a5, 76(sp)                       /* spill */
+    or t2, a0, t2                       /* tower.duo:83 */
+    and a0, t1, a1                      /* circuits.duo:6 */
+    lui s1, 1                           /* control tower.duo:50 */
+    and a1, a1, a5                      /* circuits.duo:6 */
+    xor t2, t2, a1
+    addi a1, s1, -241                   /* control tower.duo:50 */
+    and a3, a3, a5                      /* circuits.duo:6 */
+    xor s1, a3, t2
+    xor t0, s1, t0
+    xor a0, a0, t0
+    srli t0, a0, 8                      /* tower.duo:83 */
+    slli s1, a0, 24
+    or t0, t0, s1
+    andi s1, t0, 15                     /* tower.duo:49 */
+    and a0, t0, s0                      /* tower.duo:50 */
+    srli a3, a0, 4
+    slli t2, a0, 28
+    or a0, a3, t2
+    xor s1, s1, a0
+    and a0, t0, a1
+    srli t2, a0, 8
+    slli a0, a0, 24
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 0xffff1                     /* control */
+    addi a0, a0, -16                    /* control */
+    and a0, t0, a0
+    srli t2, a0, 12
+    slli a0, a0, 20
+    or a0, t2, a0
+    xor s1, s1, a0
+    lui a0, 255                         /* control */
+    and a1, t0, a0
+    srli t2, a1, 16
+    slli a1, a1, 16
+    or a1, t2, a1
+    xor s1, s1, a1
+    lui a1, 0xfff01                     /* control */
+    addi a1, a1, -16                    /* control */
+    and a1, t0, a1
+    srli t2, a1, 20
+    slli a1, a1, 12
+    or a1, t2, a1
+    xor s1, s1, a1
+    lui a1, 15                          /* control */
+    addi a1, a1, 240                    /* control */
+    and a1, t0, a1
+    srli t2, a1, 24
+    slli a1, a1, 8
+    or a1, t2, a1
+    xor s1, s1, a1
+    lui a1, 241                         /* control */
+    addi a1, a1, -1                     /* control */
+    and t0, t0, a1
+    srli a1, t0, 28
+    slli t0, t0, 4
+    lw t2, 60(sp)                       /* spill single.duo:11 */
+    or t0, a1, t0                       /* tower.duo:50 */
+    xor s1, s1, t0
+    srli t0, s1, 7                      /* tower.duo:22 */
+    lw s0, 112(sp)                      /* spill single.duo:11 */
+    lw a1, 64(sp)                       /* spill */
+    lw a4, 72(sp)                       /* spill */
+    lui a3, 2720                        /* control tower.duo:22 */
+    xor a5, s1, t0
+    addi t0, a3, 170                    /* control */
+    and a5, a5, t0
+    xor s1, s1, a5                      /* tower.duo:23 */
+    slli a5, a5, 7
+    xor s1, s1, a5
+    addi s0, s0, -32                    /* control single.duo:16 */
+    srli a3, s1, 14                     /* tower.duo:22 */
+    xor a5, s1, a3
+    xor a1, a1, a4                      /* single.duo:24 */
+    and a3, a5, a2                      /* tower.duo:22 */
+    slli a5, a3, 14                     /* tower.duo:23 */
+    lw a4, 68(sp)                       /* spill single.duo:11 */
+    xor s1, s1, a3                      /* tower.duo:23 */
+    xor s1, s1, a5
+    srli a3, s1, 8                      /* single.duo:10 */
+    slli a5, s1, 24
+    or a3, a3, a5
+    xor a3, s1, a3
+    srli a5, a3, 16                     /* single.duo:11 */
+    slli t1, a3, 16
+    or a5, a5, t1
+    xor s1, s1, a5
+    srli a5, s1, 30
+    slli s1, s1, 2
+    or s1, a5, s1
+    xor s1, a3, s1
+    xor t2, t2, s1                      /* single.duo:24 */
+    addi s1, a4, -1                     /* control */
+    mv a2, s1                           /* spill */
+    lui t1, 13                          /* control */
+    addi t1, t1, -820                   /* control */
+    lui s1, 16                          /* control */
+    addi s1, s1, -1                     /* control */
+    beqz a2, .Lduo_rounds.3_1_end       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s0, 220(sp)                      /* spill */
+    j .Lduo_rounds.3_1                  /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_rounds.3_1_end:
+    lw s0, 28(sp)                       /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.4, . - duo_rounds.4
-    duo_record duo_rounds.4, "routine"
+    .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29148 modelled cycles, 284 stack bytes, 5036 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 28214 instructions run: 15888 logic, 9416 spill, 2496 clear, 338 control, 76 memory
+ * 13872 modelled cycles, 208 stack bytes, 7628 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 13665 instructions run: 10048 logic, 1574 spill, 1239 control, 725 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -284                   /* control duo_sm4.duo:18 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw ra, 280(sp)                      /* control */
+    addi sp, sp, -208                   /* control duo_sm4.duo:21 */
+    sw s0, 196(sp)                      /* control */
+    sw s1, 200(sp)                      /* control */
+    sw ra, 204(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 4                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1973,8 +5037,7 @@ duo_sm4_decrypt_block:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1998,10 +5061,10 @@ duo_sm4_decrypt_block:
     addi a1, a1, 255                    /* control */
     and a5, t0, a1
     and s1, t1, a1
-    sw a0, 264(sp)                      /* spill */
+    sw a0, 188(sp)                      /* spill */
     and a0, t2, a1
     and a1, a4, a1
-    sw a3, 268(sp)                      /* spill */
+    sw a3, 192(sp)                      /* spill */
     srli a3, a5, 8
     slli a5, a5, 24
     or a3, a3, a5
@@ -2027,7 +5090,7 @@ duo_sm4_decrypt_block:
     slli t1, t1, 8
     or t1, a5, t1
     srli a5, t2, 24
-    lw s0, 268(sp)                      /* spill */
+    lw s0, 192(sp)                      /* spill */
     slli t2, t2, 8
     or t2, a5, t2
     srli a5, a4, 24
@@ -2045,24 +5108,28 @@ duo_sm4_decrypt_block:
     xor t1, t1, a3
     xor t2, t2, s1
     xor a1, a1, a0
-    sw t0, 196(sp)                      /* spill */
-    sw a5, 200(sp)                      /* spill */
+    addi s0, s0, 16                     /* control */
+    sw t0, 20(sp)                       /* spill */
+    sw a5, 24(sp)                       /* spill */
     mv a4, a3                           /* spill */
     mv a3, t1                           /* spill */
     mv t1, t2                           /* spill */
     mv t2, a1                           /* spill */
     mv a1, a0                           /* spill */
     mv a0, s1                           /* spill */
+    mv s1, s0                           /* spill */
+    mv s0, a2                           /* spill */
+    mv a2, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.4                /* control */
+    jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 204(sp)                      /* spill */
-    lw t1, 212(sp)                      /* spill */
-    lw s1, 208(sp)                      /* spill */
-    lw a0, 216(sp)                      /* spill */
-    lw a3, 196(sp)                      /* spill */
+    lw t0, 32(sp)                       /* spill */
+    lw t1, 40(sp)                       /* spill */
+    lw s1, 36(sp)                       /* spill */
+    lw a0, 44(sp)                       /* spill */
+    lw a3, 20(sp)                       /* spill */
 duo_reveal.4:
     xor t2, t2, a1                      /* boundary.duo:10 */
 duo_reveal.5:
@@ -2101,7 +5168,7 @@ duo_reveal.6:
     xor t0, a0, t0
     xor t1, a1, t1
     lw s1, 0(sp)                        /* clear boundary.duo:10 */
-    lw s1, 200(sp)                      /* spill */
+    lw s1, 24(sp)                       /* spill */
 duo_reveal.7:
     xor s1, a3, s1
     or zero, zero, zero                 /* clear words.duo:4 */
@@ -2109,21 +5176,22 @@ duo_reveal.7:
     srli a1, a0, 8
     slli a0, a0, 24
     or a0, a1, a0
-    lw s0, 264(sp)                      /* spill */
+    lw s0, 188(sp)                      /* spill */
     and s1, s1, a2
     srli a1, s1, 24
     slli s1, s1, 8
     or s1, a1, s1
     xor s1, a0, s1
-    sw t2, 0(s0)                        /* memory duo_sm4.duo:19 */
+    sw t2, 0(s0)                        /* memory duo_sm4.duo:22 */
     sw t0, 4(s0)                        /* memory */
     sw t1, 8(s0)                        /* memory */
     sw s1, 12(s0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:18 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:21 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
@@ -2133,8 +5201,9 @@ duo_reveal.7:
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    sw zero, 12(sp)                     /* clear */
+    addi t1, sp, 16                     /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2149,43 +5218,44 @@ duo_reveal.7:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 284                    /* control */
+    lw ra, 204(sp)                      /* control */
+    lw s1, 200(sp)                      /* control */
+    lw s0, 196(sp)                      /* control */
+    addi sp, sp, 208                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
-    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29260 modelled cycles, 284 stack bytes, 5392 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 28303 instructions run: 15952 logic, 9415 spill, 2518 clear, 338 control, 80 memory
+ * 13981 modelled cycles, 212 stack bytes, 7916 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 13746 instructions run: 10112 logic, 1569 spill, 1241 control, 741 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -284                   /* control duo_sm4.duo:22 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw ra, 280(sp)                      /* control */
+    addi sp, sp, -212                   /* control duo_sm4.duo:25 */
+    sw s0, 200(sp)                      /* control */
+    sw s1, 204(sp)                      /* control */
+    sw ra, 208(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2199,8 +5269,7 @@ duo_sm4_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -2220,111 +5289,103 @@ duo_sm4_encrypt_shares:
     lw t0, 0(a0)                        /* memory words.duo:4 */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a0)                        /* memory */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and t2, t0, a2
-    srli a3, t2, 8
-    slli t2, t2, 24
-    or t2, a3, t2
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and t0, t0, a3
-    srli a4, t0, 24
+    lui t2, 4080                        /* control */
+    addi t2, t2, 255                    /* control */
+    and a3, t0, t2
+    srli a4, a3, 8
+    slli a3, a3, 24
+    or a3, a4, a3
+    lui a4, 0xff010                     /* control */
+    addi a4, a4, -256                   /* control */
+    and t0, t0, a4
+    srli a5, t0, 24
     slli t0, t0, 8
-    or t0, a4, t0
-    xor t0, t2, t0
-    and a4, t1, a2
-    srli a5, a4, 8
-    slli a4, a4, 24
-    or a4, a5, a4
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a3
-    lw t2, 8(a0)                        /* memory */
+    or t0, a5, t0
+    xor t0, a3, t0
+    and a5, t1, t2
+    srli s1, a5, 8
+    slli a5, a5, 24
+    or s1, s1, a5
+    and t1, t1, a4
+    lw a3, 8(a0)                        /* memory */
     srli a5, t1, 24
     slli t1, t1, 8
-    or zero, zero, zero                 /* clear */
     or t1, a5, t1
-    xor t1, a4, t1
-    and a4, t2, a2
-    srli a5, a4, 8
-    slli a4, a4, 24
-    or a4, a5, a4
-    and t2, t2, a3
-    srli a5, t2, 24
-    slli t2, t2, 8
-    or t2, a5, t2
-    xor t2, a4, t2
-    lw a4, 16(a0)                       /* memory */
+    xor t1, s1, t1
+    and s1, a3, t2
+    srli a5, s1, 8
+    slli s1, s1, 24
+    or s1, a5, s1
+    and a3, a3, a4
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor a3, s1, a3
+    lw s1, 16(a0)                       /* memory */
     lw a5, 12(a0)                       /* memory */
-    and s1, a4, a2
-    and a4, a4, a3
-    sw t0, 196(sp)                      /* spill */
-    and t0, a5, a2
+    sw t0, 20(sp)                       /* spill */
+    and t0, a5, t2
     sw zero, 0(sp)                      /* clear */
-    sw t1, 200(sp)                      /* spill */
+    sw t1, 24(sp)                       /* spill */
     srli t1, t0, 8
     slli t0, t0, 24
-    or zero, zero, zero                 /* clear */
     or t0, t1, t0
-    or zero, zero, zero                 /* clear */
-    and t1, a5, a3
-    or zero, zero, zero                 /* clear */
+    and t1, a5, a4
     srli a5, t1, 24
     slli t1, t1, 8
-    or zero, zero, zero                 /* clear */
     or t1, a5, t1
     xor t0, t0, t1
-    srli t1, s1, 8
-    slli s1, s1, 24
-    or t1, t1, s1
-    lw s1, 20(a0)                       /* memory */
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or zero, zero, zero                 /* clear */
-    or a4, a5, a4
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a4
-    or zero, zero, zero                 /* clear */
-    and a4, s1, a2
-    srli a5, a4, 8
-    slli a4, a4, 24
-    or a4, a5, a4
-    and s1, s1, a3
-    lw a5, 24(a0)                       /* memory */
-    sw t0, 264(sp)                      /* spill */
-    srli t0, s1, 24
+    and t1, s1, t2
+    srli a5, t1, 8
+    slli t1, t1, 24
+    or t1, a5, t1
+    and s1, s1, a4
+    srli a5, s1, 24
+    sw t0, 188(sp)                      /* spill */
+    lw t0, 20(a0)                       /* memory */
     slli s1, s1, 8
-    or t0, t0, s1
-    xor t0, a4, t0
-    and s1, a5, a2
-    srli a4, s1, 8
-    slli s1, s1, 24
-    or s1, a4, s1
-    and a4, a5, a3
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor s1, s1, a4
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 28(a0)                       /* memory */
-    and a5, a4, a2
-    sw a0, 268(sp)                      /* spill */
-    srli a0, a5, 8
-    slli a5, a5, 24
-    or a0, a0, a5
-    and a3, a4, a3
-    srli a4, a3, 24
-    slli a3, a3, 8
-    or a3, a4, a3
-    xor a0, a0, a3
-    mv a3, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    lw a4, 264(sp)                      /* spill */
-    mv a2, a1                           /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.2                /* control */
+    or s1, a5, s1
+    xor t1, t1, s1
+    or zero, zero, zero                 /* clear */
+    and s1, t0, t2
+    srli a5, s1, 8
+    slli s1, s1, 24
+    or s1, a5, s1
+    and t0, t0, a4
+    lw a5, 24(a0)                       /* memory */
+    sw a1, 192(sp)                      /* spill */
+    srli a1, t0, 24
+    slli t0, t0, 8
+    or t0, a1, t0
+    xor t0, s1, t0
+    and s1, a5, t2
+    srli a1, s1, 8
+    slli s1, s1, 24
+    or s1, a1, s1
+    and a1, a5, a4
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor s1, s1, a1
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 28(a0)                       /* memory */
+    and t2, a1, t2
+    srli a5, t2, 8
+    slli t2, t2, 24
+    or t2, a5, t2
+    and a1, a1, a4
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor a1, t2, a1
+    sw a0, 196(sp)                      /* spill */
+    lw a4, 188(sp)                      /* spill */
+    mv a0, t0                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, s1                           /* spill */
+    lw s0, 192(sp)                      /* spill */
+    jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2334,7 +5395,7 @@ duo_sm4_encrypt_shares:
     srli t1, t0, 8
     slli t0, t0, 24
     or t0, t1, t0
-    lw a2, 268(sp)                      /* spill */
+    lw a2, 196(sp)                      /* spill */
     lui t1, 0xff010                     /* control */
     addi t1, t1, -256                   /* control */
     and t2, t2, t1
@@ -2342,7 +5403,7 @@ duo_sm4_encrypt_shares:
     slli t2, t2, 8
     or t2, s1, t2
     xor t0, t0, t2
-    sw t0, 0(a2)                        /* memory duo_sm4.duo:23 */
+    sw t0, 0(a2)                        /* memory duo_sm4.duo:26 */
     and t0, a1, s0                      /* words.duo:4 */
     or zero, zero, zero                 /* clear */
     srli t2, t0, 8
@@ -2350,7 +5411,7 @@ duo_sm4_encrypt_shares:
     or zero, zero, zero                 /* clear */
     or t0, t2, t0
     and t2, a1, t1
-    lw s1, 204(sp)                      /* spill */
+    lw s1, 32(sp)                       /* spill */
     srli a0, t2, 24
     slli t2, t2, 8
     or t2, a0, t2
@@ -2364,10 +5425,10 @@ duo_sm4_encrypt_shares:
     slli s1, s1, 8
     or s1, a0, s1
     xor t2, t2, s1
-    sw t2, 8(a2)                        /* memory duo_sm4.duo:23 */
+    sw t2, 8(a2)                        /* memory duo_sm4.duo:26 */
     sw t0, 4(a2)                        /* memory */
     lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 208(sp)                      /* spill */
+    lw t0, 36(sp)                       /* spill */
     and t2, t0, s0
     or zero, zero, zero                 /* clear */
     srli s1, t2, 8
@@ -2375,12 +5436,12 @@ duo_sm4_encrypt_shares:
     or zero, zero, zero                 /* clear */
     or t2, s1, t2
     and t0, t0, t1
-    lw s1, 212(sp)                      /* spill */
+    lw s1, 40(sp)                       /* spill */
     srli a1, t0, 24
     slli t0, t0, 8
     or t0, a1, t0
     xor t0, t2, t0
-    sw t0, 12(a2)                       /* memory duo_sm4.duo:23 */
+    sw t0, 12(a2)                       /* memory duo_sm4.duo:26 */
     and t0, s1, s0                      /* words.duo:4 */
     srli t2, t0, 8
     slli t0, t0, 24
@@ -2390,9 +5451,9 @@ duo_sm4_encrypt_shares:
     slli t2, t2, 8
     or t2, s1, t2
     xor t0, t0, t2
-    sw t0, 16(a2)                       /* memory duo_sm4.duo:23 */
+    sw t0, 16(a2)                       /* memory duo_sm4.duo:26 */
     lw t2, 0(sp)                        /* clear words.duo:4 */
-    lw t2, 216(sp)                      /* spill */
+    lw t2, 44(sp)                       /* spill */
     and t0, t2, s0
     or zero, zero, zero                 /* clear */
     srli s1, t0, 8
@@ -2400,7 +5461,7 @@ duo_sm4_encrypt_shares:
     or zero, zero, zero                 /* clear */
     or t0, s1, t0
     and t2, t2, t1
-    lw s1, 196(sp)                      /* spill */
+    lw s1, 20(sp)                       /* spill */
     srli a0, t2, 24
     slli t2, t2, 8
     or t2, a0, t2
@@ -2414,10 +5475,10 @@ duo_sm4_encrypt_shares:
     slli s1, s1, 8
     or s1, a0, s1
     xor t2, t2, s1
-    sw t2, 24(a2)                       /* memory duo_sm4.duo:23 */
+    sw t2, 24(a2)                       /* memory duo_sm4.duo:26 */
     sw t0, 20(a2)                       /* memory */
     lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 200(sp)                      /* spill */
+    lw t0, 24(sp)                       /* spill */
     and t2, t0, s0
     or zero, zero, zero                 /* clear */
     srli s1, t2, 8
@@ -2429,12 +5490,13 @@ duo_sm4_encrypt_shares:
     slli t0, t0, 8
     or t0, t1, t0
     xor t0, t2, t0
-    sw t0, 28(a2)                       /* memory duo_sm4.duo:23 */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:22 */
+    sw t0, 28(a2)                       /* memory duo_sm4.duo:26 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:25 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
@@ -2443,9 +5505,8 @@ duo_sm4_encrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2459,44 +5520,42 @@ duo_sm4_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 284                    /* control */
+    lw ra, 208(sp)                      /* control */
+    lw s1, 204(sp)                      /* control */
+    lw s0, 200(sp)                      /* control */
+    addi sp, sp, 212                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29260 modelled cycles, 284 stack bytes, 5392 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 28303 instructions run: 15952 logic, 9415 spill, 2518 clear, 338 control, 80 memory
+ * 13981 modelled cycles, 212 stack bytes, 7916 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 13746 instructions run: 10112 logic, 1569 spill, 1241 control, 741 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
     .balign 4
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -284                   /* control duo_sm4.duo:26 */
-    sw s0, 272(sp)                      /* control */
-    sw s1, 276(sp)                      /* control */
-    sw ra, 280(sp)                      /* control */
+    addi sp, sp, -212                   /* control duo_sm4.duo:29 */
+    sw s0, 200(sp)                      /* control */
+    sw s1, 204(sp)                      /* control */
+    sw ra, 208(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2510,8 +5569,7 @@ duo_sm4_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -2531,111 +5589,103 @@ duo_sm4_decrypt_shares:
     lw t0, 0(a0)                        /* memory words.duo:4 */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a0)                        /* memory */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and t2, t0, a2
-    srli a3, t2, 8
-    slli t2, t2, 24
-    or t2, a3, t2
-    lui a3, 0xff010                     /* control */
-    addi a3, a3, -256                   /* control */
-    and t0, t0, a3
-    srli a4, t0, 24
+    lui t2, 4080                        /* control */
+    addi t2, t2, 255                    /* control */
+    and a3, t0, t2
+    srli a4, a3, 8
+    slli a3, a3, 24
+    or a3, a4, a3
+    lui a4, 0xff010                     /* control */
+    addi a4, a4, -256                   /* control */
+    and t0, t0, a4
+    srli a5, t0, 24
     slli t0, t0, 8
-    or t0, a4, t0
-    xor t0, t2, t0
-    and a4, t1, a2
-    srli a5, a4, 8
-    slli a4, a4, 24
-    or a4, a5, a4
-    or zero, zero, zero                 /* clear */
-    and t1, t1, a3
-    lw t2, 8(a0)                        /* memory */
+    or t0, a5, t0
+    xor t0, a3, t0
+    and a5, t1, t2
+    srli s1, a5, 8
+    slli a5, a5, 24
+    or s1, s1, a5
+    and t1, t1, a4
+    lw a3, 8(a0)                        /* memory */
     srli a5, t1, 24
     slli t1, t1, 8
-    or zero, zero, zero                 /* clear */
     or t1, a5, t1
-    xor t1, a4, t1
-    and a4, t2, a2
-    srli a5, a4, 8
-    slli a4, a4, 24
-    or a4, a5, a4
-    and t2, t2, a3
-    srli a5, t2, 24
-    slli t2, t2, 8
-    or t2, a5, t2
-    xor t2, a4, t2
-    lw a4, 16(a0)                       /* memory */
+    xor t1, s1, t1
+    and s1, a3, t2
+    srli a5, s1, 8
+    slli s1, s1, 24
+    or s1, a5, s1
+    and a3, a3, a4
+    srli a5, a3, 24
+    slli a3, a3, 8
+    or a3, a5, a3
+    xor a3, s1, a3
+    lw s1, 16(a0)                       /* memory */
     lw a5, 12(a0)                       /* memory */
-    and s1, a4, a2
-    and a4, a4, a3
-    sw t0, 196(sp)                      /* spill */
-    and t0, a5, a2
+    sw t0, 20(sp)                       /* spill */
+    and t0, a5, t2
     sw zero, 0(sp)                      /* clear */
-    sw t1, 200(sp)                      /* spill */
+    sw t1, 24(sp)                       /* spill */
     srli t1, t0, 8
     slli t0, t0, 24
-    or zero, zero, zero                 /* clear */
     or t0, t1, t0
-    or zero, zero, zero                 /* clear */
-    and t1, a5, a3
-    or zero, zero, zero                 /* clear */
+    and t1, a5, a4
     srli a5, t1, 24
     slli t1, t1, 8
-    or zero, zero, zero                 /* clear */
     or t1, a5, t1
     xor t0, t0, t1
-    srli t1, s1, 8
-    slli s1, s1, 24
-    or t1, t1, s1
-    lw s1, 20(a0)                       /* memory */
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or zero, zero, zero                 /* clear */
-    or a4, a5, a4
-    or zero, zero, zero                 /* clear */
-    xor t1, t1, a4
-    or zero, zero, zero                 /* clear */
-    and a4, s1, a2
-    srli a5, a4, 8
-    slli a4, a4, 24
-    or a4, a5, a4
-    and s1, s1, a3
-    lw a5, 24(a0)                       /* memory */
-    sw t0, 264(sp)                      /* spill */
-    srli t0, s1, 24
+    and t1, s1, t2
+    srli a5, t1, 8
+    slli t1, t1, 24
+    or t1, a5, t1
+    and s1, s1, a4
+    srli a5, s1, 24
+    sw t0, 188(sp)                      /* spill */
+    lw t0, 20(a0)                       /* memory */
     slli s1, s1, 8
-    or t0, t0, s1
-    xor t0, a4, t0
-    and s1, a5, a2
-    srli a4, s1, 8
-    slli s1, s1, 24
-    or s1, a4, s1
-    and a4, a5, a3
-    srli a5, a4, 24
-    slli a4, a4, 8
-    or a4, a5, a4
-    xor s1, s1, a4
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 28(a0)                       /* memory */
-    and a5, a4, a2
-    sw a0, 268(sp)                      /* spill */
-    srli a0, a5, 8
-    slli a5, a5, 24
-    or a0, a0, a5
-    and a3, a4, a3
-    srli a4, a3, 24
-    slli a3, a3, 8
-    or a3, a4, a3
-    xor a0, a0, a3
-    mv a3, t2                           /* spill */
-    mv t2, s1                           /* spill */
-    lw a4, 264(sp)                      /* spill */
-    mv a2, a1                           /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.4                /* control */
+    or s1, a5, s1
+    xor t1, t1, s1
+    or zero, zero, zero                 /* clear */
+    and s1, t0, t2
+    srli a5, s1, 8
+    slli s1, s1, 24
+    or s1, a5, s1
+    and t0, t0, a4
+    lw a5, 24(a0)                       /* memory */
+    sw a1, 192(sp)                      /* spill */
+    srli a1, t0, 24
+    slli t0, t0, 8
+    or t0, a1, t0
+    xor t0, s1, t0
+    and s1, a5, t2
+    srli a1, s1, 8
+    slli s1, s1, 24
+    or s1, a1, s1
+    and a1, a5, a4
+    srli a5, a1, 24
+    slli a1, a1, 8
+    or a1, a5, a1
+    xor s1, s1, a1
+    lw a1, 0(sp)                        /* clear */
+    lw a1, 28(a0)                       /* memory */
+    and t2, a1, t2
+    srli a5, t2, 8
+    slli t2, t2, 24
+    or t2, a5, t2
+    and a1, a1, a4
+    srli a4, a1, 24
+    slli a1, a1, 8
+    or a1, a4, a1
+    xor a1, t2, a1
+    sw a0, 196(sp)                      /* spill */
+    lw a4, 188(sp)                      /* spill */
+    mv a0, t0                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, s1                           /* spill */
+    lw s0, 192(sp)                      /* spill */
+    jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -2645,7 +5695,7 @@ duo_sm4_decrypt_shares:
     srli t1, t0, 8
     slli t0, t0, 24
     or t0, t1, t0
-    lw a2, 268(sp)                      /* spill */
+    lw a2, 196(sp)                      /* spill */
     lui t1, 0xff010                     /* control */
     addi t1, t1, -256                   /* control */
     and t2, t2, t1
@@ -2653,7 +5703,7 @@ duo_sm4_decrypt_shares:
     slli t2, t2, 8
     or t2, s1, t2
     xor t0, t0, t2
-    sw t0, 0(a2)                        /* memory duo_sm4.duo:27 */
+    sw t0, 0(a2)                        /* memory duo_sm4.duo:30 */
     and t0, a1, s0                      /* words.duo:4 */
     or zero, zero, zero                 /* clear */
     srli t2, t0, 8
@@ -2661,7 +5711,7 @@ duo_sm4_decrypt_shares:
     or zero, zero, zero                 /* clear */
     or t0, t2, t0
     and t2, a1, t1
-    lw s1, 204(sp)                      /* spill */
+    lw s1, 32(sp)                       /* spill */
     srli a0, t2, 24
     slli t2, t2, 8
     or t2, a0, t2
@@ -2675,10 +5725,10 @@ duo_sm4_decrypt_shares:
     slli s1, s1, 8
     or s1, a0, s1
     xor t2, t2, s1
-    sw t2, 8(a2)                        /* memory duo_sm4.duo:27 */
+    sw t2, 8(a2)                        /* memory duo_sm4.duo:30 */
     sw t0, 4(a2)                        /* memory */
     lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 208(sp)                      /* spill */
+    lw t0, 36(sp)                       /* spill */
     and t2, t0, s0
     or zero, zero, zero                 /* clear */
     srli s1, t2, 8
@@ -2686,12 +5736,12 @@ duo_sm4_decrypt_shares:
     or zero, zero, zero                 /* clear */
     or t2, s1, t2
     and t0, t0, t1
-    lw s1, 212(sp)                      /* spill */
+    lw s1, 40(sp)                       /* spill */
     srli a1, t0, 24
     slli t0, t0, 8
     or t0, a1, t0
     xor t0, t2, t0
-    sw t0, 12(a2)                       /* memory duo_sm4.duo:27 */
+    sw t0, 12(a2)                       /* memory duo_sm4.duo:30 */
     and t0, s1, s0                      /* words.duo:4 */
     srli t2, t0, 8
     slli t0, t0, 24
@@ -2701,9 +5751,9 @@ duo_sm4_decrypt_shares:
     slli t2, t2, 8
     or t2, s1, t2
     xor t0, t0, t2
-    sw t0, 16(a2)                       /* memory duo_sm4.duo:27 */
+    sw t0, 16(a2)                       /* memory duo_sm4.duo:30 */
     lw t2, 0(sp)                        /* clear words.duo:4 */
-    lw t2, 216(sp)                      /* spill */
+    lw t2, 44(sp)                       /* spill */
     and t0, t2, s0
     or zero, zero, zero                 /* clear */
     srli s1, t0, 8
@@ -2711,7 +5761,7 @@ duo_sm4_decrypt_shares:
     or zero, zero, zero                 /* clear */
     or t0, s1, t0
     and t2, t2, t1
-    lw s1, 196(sp)                      /* spill */
+    lw s1, 20(sp)                       /* spill */
     srli a0, t2, 24
     slli t2, t2, 8
     or t2, a0, t2
@@ -2725,10 +5775,10 @@ duo_sm4_decrypt_shares:
     slli s1, s1, 8
     or s1, a0, s1
     xor t2, t2, s1
-    sw t2, 24(a2)                       /* memory duo_sm4.duo:27 */
+    sw t2, 24(a2)                       /* memory duo_sm4.duo:30 */
     sw t0, 20(a2)                       /* memory */
     lw t0, 0(sp)                        /* clear words.duo:4 */
-    lw t0, 200(sp)                      /* spill */
+    lw t0, 24(sp)                       /* spill */
     and t2, t0, s0
     or zero, zero, zero                 /* clear */
     srli s1, t2, 8
@@ -2740,12 +5790,13 @@ duo_sm4_decrypt_shares:
     slli t0, t0, 8
     or t0, t1, t0
     xor t0, t2, t0
-    sw t0, 28(a2)                       /* memory duo_sm4.duo:27 */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:26 */
+    sw t0, 28(a2)                       /* memory duo_sm4.duo:30 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:29 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
     or t2, zero, zero                   /* clear */
+    or s0, zero, zero                   /* clear */
     or s1, zero, zero                   /* clear */
     or a0, zero, zero                   /* clear */
     or a1, zero, zero                   /* clear */
@@ -2754,9 +5805,8 @@ duo_sm4_decrypt_shares:
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 5                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 4                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2770,28 +5820,27 @@ duo_sm4_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 280(sp)                      /* control */
-    lw s1, 276(sp)                      /* control */
-    lw s0, 272(sp)                      /* control */
-    addi sp, sp, 284                    /* control */
+    lw ra, 208(sp)                      /* control */
+    lw s1, 204(sp)                      /* control */
+    lw s0, 200(sp)                      /* control */
+    addi sp, sp, 212                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.8, %function
-duo_transpose.8:
+    .type duo_transpose.7, %function
+duo_transpose.7:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s1, t1, 1
     xor s1, t2, s1
@@ -2882,13 +5931,13 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.8, . - duo_transpose.8
-    duo_record duo_transpose.8, "routine"
+    .size duo_transpose.7, . - duo_transpose.7
+    duo_record duo_transpose.7, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
+    .type duo_round.8, %function
+duo_round.8:
     or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
     or t1, zero, zero                   /* clear */
@@ -3106,10 +6155,10 @@ duo_round.9:
     lw s1, 48(a0)                       /* memory */
     lw a4, 40(sp)                       /* spill */
     xor t0, t0, s1
-    xor t1, t0, t1                      /* sbox.duo:22 */
+    xor t1, t0, t1                      /* sbox.duo:25 */
     xor s1, a3, t1
     xor a3, s1, a4
-    xor t0, t1, t0                      /* sbox.duo:23 */
+    xor t0, t1, t0                      /* sbox.duo:26 */
     sw t0, 28(sp)                       /* spill sliced.duo:11 */
     lw a4, 52(a2)                       /* memory */
     slli t0, t2, 1                      /* sliced.duo:15 */
@@ -3124,10 +6173,10 @@ duo_round.9:
     lw t0, 52(a0)                       /* memory */
     lw t1, 32(sp)                       /* spill */
     xor t0, s1, t0
-    xor t2, t0, t2                      /* sbox.duo:22 */
+    xor t2, t0, t2                      /* sbox.duo:25 */
     xor s1, a4, t2
     xor t1, s1, t1
-    xor t0, t2, t0                      /* sbox.duo:23 */
+    xor t0, t2, t0                      /* sbox.duo:26 */
     sw t0, 32(sp)                       /* spill sliced.duo:11 */
     lw a4, 56(a2)                       /* memory */
     sw s1, 48(sp)                       /* spill */
@@ -3141,9 +6190,9 @@ duo_round.9:
     lw a4, 64(sp)                       /* spill */
     xor a5, t0, a5
     lw t0, 60(a0)                       /* memory */
-    xor a5, a1, a5                      /* sbox.duo:25 */
+    xor a5, a1, a5                      /* sbox.duo:28 */
     lw a0, 60(s0)                       /* memory sliced.duo:11 */
-    xor s1, a5, s1                      /* sbox.duo:25 */
+    xor s1, a5, s1                      /* sbox.duo:28 */
     sw s1, 36(sp)                       /* spill sliced.duo:11 */
     lw a5, 60(a2)                       /* memory */
     sw a1, 72(sp)                       /* spill sliced.duo:16 */
@@ -3156,12 +6205,12 @@ duo_round.9:
     xor a5, a1, a5                      /* sliced.duo:11 */
     lw a1, 44(sp)                       /* spill */
     xor a0, a5, a0
-    lw a5, 76(sp)                       /* spill sbox.duo:25 */
+    lw a5, 76(sp)                       /* spill sbox.duo:28 */
     xor t0, a0, t0                      /* sliced.duo:11 */
-    xor t0, s1, t0                      /* sbox.duo:25 */
-    lw s1, 40(sp)                       /* spill circuits.duo:8 */
-    xor t0, t0, t1                      /* sbox.duo:25 */
-    lw a0, 72(sp)                       /* spill circuits.duo:8 */
+    xor t0, s1, t0                      /* sbox.duo:28 */
+    lw s1, 40(sp)                       /* spill circuits.duo:6 */
+    xor t0, t0, t1                      /* sbox.duo:28 */
+    lw a0, 72(sp)                       /* spill circuits.duo:6 */
     and t1, a3, a4
     xor a1, a1, t1
     sw t0, 64(sp)                       /* spill */
@@ -3176,36 +6225,36 @@ duo_round.9:
     xor a5, a1, a5
     lw a1, 68(sp)                       /* spill */
     sw a5, 80(sp)                       /* spill */
-    xor s1, a4, s1                      /* sbox.duo:23 */
-    lw a4, 44(sp)                       /* spill circuits.duo:8 */
-    lw a4, 44(sp)                       /* spill sbox.duo:23 */
+    xor s1, a4, s1                      /* sbox.duo:26 */
+    lw a4, 44(sp)                       /* spill circuits.duo:6 */
+    lw a4, 44(sp)                       /* spill sbox.duo:26 */
     lw a5, 36(sp)                       /* spill */
-    xor a0, s1, a0                      /* sbox.duo:26 */
+    xor a0, s1, a0                      /* sbox.duo:29 */
     sw a0, 72(sp)                       /* spill */
     sw s1, 84(sp)                       /* spill */
     lw a0, 76(sp)                       /* spill */
     lw a0, 56(sp)                       /* spill */
-    xor t1, t2, t1                      /* sbox.duo:23 */
+    xor t1, t2, t1                      /* sbox.duo:26 */
     sw t2, 88(sp)                       /* spill */
     lw s1, 76(sp)                       /* spill */
-    xor t0, t1, t0                      /* sbox.duo:26 */
-    lw t2, 28(sp)                       /* spill sbox.duo:23 */
-    sw t0, 60(sp)                       /* spill sbox.duo:24 */
+    xor t0, t1, t0                      /* sbox.duo:29 */
+    lw t2, 28(sp)                       /* spill sbox.duo:26 */
+    sw t0, 60(sp)                       /* spill sbox.duo:27 */
     sw a3, 92(sp)                       /* spill */
     xor a3, a1, a3
     lw t0, 40(sp)                       /* spill */
     sw t1, 96(sp)                       /* spill */
-    xor a4, a3, a4                      /* sbox.duo:25 */
-    lw t1, 32(sp)                       /* spill sbox.duo:24 */
-    xor a4, a4, a5                      /* sbox.duo:26 */
+    xor a4, a3, a4                      /* sbox.duo:28 */
+    lw t1, 32(sp)                       /* spill sbox.duo:27 */
+    xor a4, a4, a5                      /* sbox.duo:29 */
     sw a4, 44(sp)                       /* spill */
     lw a5, 48(sp)                       /* spill */
-    xor a4, a0, s1                      /* sbox.duo:24 */
+    xor a4, a0, s1                      /* sbox.duo:27 */
     xor t2, t2, a1
-    and s1, a1, t0                      /* circuits.duo:8 */
-    xor t1, t1, a0                      /* sbox.duo:24 */
+    and s1, a1, t0                      /* circuits.duo:6 */
+    xor t1, t1, a0                      /* sbox.duo:27 */
     sw a3, 100(sp)                      /* spill */
-    xor s1, s1, t2                      /* circuits.duo:8 */
+    xor s1, s1, t2                      /* circuits.duo:6 */
     and a1, a1, a5
     lw a3, 24(sp)                       /* spill */
     xor a1, s1, a1
@@ -3219,29 +6268,29 @@ duo_round.9:
     lw a5, 96(sp)                       /* spill */
     xor t0, a1, t0
     lw a1, 96(sp)                       /* spill */
-    xor a3, a4, a3                      /* sbox.duo:25 */
-    xor a3, a3, s1                      /* sbox.duo:26 */
+    xor a3, a4, a3                      /* sbox.duo:28 */
+    xor a3, a3, s1                      /* sbox.duo:29 */
     xor t1, a0, t1
-    sw a4, 116(sp)                      /* spill sbox.duo:25 */
-    lw a5, 72(sp)                       /* spill circuits.duo:8 */
+    sw a4, 116(sp)                      /* spill sbox.duo:28 */
+    lw a5, 72(sp)                       /* spill circuits.duo:6 */
     sw t2, 108(sp)                      /* spill */
     lw a4, 108(sp)                      /* spill */
-    sw a3, 120(sp)                      /* spill sbox.duo:26 */
-    lw t2, 60(sp)                       /* spill sbox.duo:25 */
-    sw t0, 112(sp)                      /* spill circuits.duo:8 */
+    sw a3, 120(sp)                      /* spill sbox.duo:29 */
+    lw t2, 60(sp)                       /* spill sbox.duo:28 */
+    sw t0, 112(sp)                      /* spill circuits.duo:6 */
     lw a3, 104(sp)                      /* spill */
-    lw a3, 104(sp)                      /* spill sbox.duo:25 */
-    xor a4, a4, a5                      /* sbox.duo:27 */
-    xor t0, s1, a1                      /* sbox.duo:26 */
-    lw a5, 100(sp)                      /* spill circuits.duo:8 */
-    xor t2, a3, t2                      /* sbox.duo:27 */
+    lw a3, 104(sp)                      /* spill sbox.duo:28 */
+    xor a4, a4, a5                      /* sbox.duo:30 */
+    xor t0, s1, a1                      /* sbox.duo:29 */
+    lw a5, 100(sp)                      /* spill circuits.duo:6 */
+    xor t2, a3, t2                      /* sbox.duo:30 */
     sw t0, 124(sp)                      /* spill */
-    and t0, a4, a0                      /* circuits.duo:8 */
+    and t0, a4, a0                      /* circuits.duo:6 */
     xor t0, t0, t1
     and a3, a4, s1
     xor t0, t0, a3
-    sw a4, 140(sp)                      /* spill sbox.duo:28 */
-    sw t1, 128(sp)                      /* spill circuits.duo:8 */
+    sw a4, 140(sp)                      /* spill sbox.duo:31 */
+    sw t1, 128(sp)                      /* spill circuits.duo:6 */
     lw a3, 84(sp)                       /* spill */
     and t1, t2, s1
     xor s1, t1, t0
@@ -3250,8 +6299,8 @@ duo_round.9:
     xor s1, s1, t0
     and t0, a5, a3
     xor t0, s1, t0
-    xor a0, a4, a5                      /* sbox.duo:28 */
-    and a4, a5, a1                      /* circuits.duo:8 */
+    xor a0, a4, a5                      /* sbox.duo:31 */
+    and a4, a5, a1                      /* circuits.duo:6 */
     lw a5, 44(sp)                       /* spill */
     xor t0, t0, a4
     and a1, t1, a1
@@ -3260,13 +6309,13 @@ duo_round.9:
     and a3, a3, t1
     xor a3, t0, a3
     lw t0, 120(sp)                      /* spill */
-    lw a1, 32(sp)                       /* spill sbox.duo:28 */
+    lw a1, 32(sp)                       /* spill sbox.duo:31 */
     xor t1, t2, t1
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
+    sw zero, 0(sp)                      /* clear circuits.duo:6 */
     sw s1, 132(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear sbox.duo:28 */
+    sw zero, 0(sp)                      /* clear sbox.duo:31 */
     sw a3, 136(sp)                      /* spill */
-    lw s1, 132(sp)                      /* spill circuits.duo:8 */
+    lw s1, 132(sp)                      /* spill circuits.duo:6 */
     and a3, a4, a5
     sw t2, 132(sp)                      /* spill */
     and t2, a4, t0
@@ -3279,42 +6328,42 @@ duo_round.9:
     xor t0, s1, t0
     lw s1, 28(sp)                       /* spill */
     lw a4, 124(sp)                      /* spill */
-    or zero, zero, zero                 /* clear sbox.duo:29 */
+    or zero, zero, zero                 /* clear sbox.duo:32 */
     xor a1, a1, t1
-    xor t0, t0, a5                      /* circuits.duo:8 */
+    xor t0, t0, a5                      /* circuits.duo:6 */
     sw t0, 144(sp)                      /* spill */
     lw a5, 44(sp)                       /* spill */
-    sw a1, 156(sp)                      /* spill sbox.duo:29 */
-    and a1, t2, a0                      /* circuits.duo:8 */
+    sw a1, 156(sp)                      /* spill sbox.duo:32 */
+    and a1, t2, a0                      /* circuits.duo:6 */
     xor t0, a3, a1
     lw a3, 144(sp)                      /* spill */
-    xor a1, t2, a5                      /* sbox.duo:29 */
-    and t2, t1, t2                      /* circuits.duo:8 */
+    xor a1, t2, a5                      /* sbox.duo:32 */
+    and t2, t1, t2                      /* circuits.duo:6 */
     xor t0, t2, t0
-    lw t2, 120(sp)                      /* spill sbox.duo:29 */
-    and a5, a4, t1                      /* circuits.duo:8 */
+    lw t2, 120(sp)                      /* spill sbox.duo:32 */
+    and a5, a4, t1                      /* circuits.duo:6 */
     xor t0, a5, t0
     lw a3, 144(sp)                      /* spill */
-    sw a0, 148(sp)                      /* spill sbox.duo:29 */
-    and a4, a4, a0                      /* circuits.duo:8 */
-    lw a5, 80(sp)                       /* spill sbox.duo:29 */
+    sw a0, 148(sp)                      /* spill sbox.duo:32 */
+    and a4, a4, a0                      /* circuits.duo:6 */
+    lw a5, 80(sp)                       /* spill sbox.duo:32 */
     xor a0, s1, a0
-    xor a4, t0, a4                      /* circuits.duo:8 */
-    lw t0, 136(sp)                      /* spill sbox.duo:29 */
-    xor a3, a3, a1                      /* sbox.duo:30 */
-    sw a3, 144(sp)                      /* spill sbox.duo:31 */
+    xor a4, t0, a4                      /* circuits.duo:6 */
+    lw t0, 136(sp)                      /* spill sbox.duo:32 */
+    xor a3, a3, a1                      /* sbox.duo:33 */
+    sw a3, 144(sp)                      /* spill sbox.duo:34 */
     xor a4, a3, a4
     lw a3, 156(sp)                      /* spill */
-    sw t1, 152(sp)                      /* spill sbox.duo:29 */
-    xor t0, a4, t0                      /* sbox.duo:31 */
-    lw t1, 124(sp)                      /* spill sbox.duo:29 */
-    sw t0, 136(sp)                      /* spill sbox.duo:31 */
-    xor t0, a4, s1                      /* sbox.duo:32 */
-    xor s1, a5, t0                      /* sbox.duo:33 */
-    xor t2, t1, t2                      /* sbox.duo:29 */
-    lw t1, 144(sp)                      /* spill circuits.duo:8 */
-    lw a4, 128(sp)                      /* spill sbox.duo:31 */
-    sw s1, 80(sp)                       /* spill circuits.duo:8 */
+    sw t1, 152(sp)                      /* spill sbox.duo:32 */
+    xor t0, a4, t0                      /* sbox.duo:34 */
+    lw t1, 124(sp)                      /* spill sbox.duo:32 */
+    sw t0, 136(sp)                      /* spill sbox.duo:34 */
+    xor t0, a4, s1                      /* sbox.duo:35 */
+    xor s1, a5, t0                      /* sbox.duo:36 */
+    xor t2, t1, t2                      /* sbox.duo:32 */
+    lw t1, 144(sp)                      /* spill circuits.duo:6 */
+    lw a4, 128(sp)                      /* spill sbox.duo:34 */
+    sw s1, 80(sp)                       /* spill circuits.duo:6 */
     and s1, a1, a0
     lw a5, 112(sp)                      /* spill */
     xor s1, s1, a4
@@ -3326,16 +6375,16 @@ duo_round.9:
     lw a3, 52(sp)                       /* spill */
     and a4, t2, a0
     xor s1, s1, a4
-    sw a0, 112(sp)                      /* spill sbox.duo:31 */
-    xor s1, t1, s1                      /* sbox.duo:30 */
+    sw a0, 112(sp)                      /* spill sbox.duo:34 */
+    xor s1, t1, s1                      /* sbox.duo:33 */
     lw t1, 124(sp)                      /* spill */
     lw a4, 88(sp)                       /* spill */
-    xor a5, s1, a5                      /* sbox.duo:32 */
+    xor a5, s1, a5                      /* sbox.duo:35 */
     xor t0, a5, t0
     lw a5, 24(sp)                       /* spill */
-    xor a0, s1, a0                      /* sbox.duo:31 */
+    xor a0, s1, a0                      /* sbox.duo:34 */
     lw s1, 156(sp)                      /* spill */
-    xor a3, a1, a3                      /* sbox.duo:30 */
+    xor a3, a1, a3                      /* sbox.duo:33 */
     sw a1, 160(sp)                      /* spill */
     sw a0, 144(sp)                      /* spill */
     lw a1, 104(sp)                      /* spill */
@@ -3345,20 +6394,20 @@ duo_round.9:
     lw a4, 32(sp)                       /* spill */
     sw t0, 168(sp)                      /* spill */
     xor t0, t1, t2
-    xor a5, a5, t2                      /* sbox.duo:31 */
+    xor a5, a5, t2                      /* sbox.duo:34 */
     xor s1, t0, s1
     lw t2, 24(sp)                       /* spill */
-    xor a1, t0, a1                      /* sbox.duo:32 */
-    lw t0, 72(sp)                       /* spill sbox.duo:31 */
+    xor a1, t0, a1                      /* sbox.duo:35 */
+    lw t0, 72(sp)                       /* spill sbox.duo:34 */
     xor t1, a5, t1
-    xor a4, a5, a4                      /* sbox.duo:32 */
+    xor a4, a5, a4                      /* sbox.duo:35 */
     lw a5, 80(sp)                       /* spill */
     xor a5, a1, a4
-    xor t2, t2, a4                      /* sbox.duo:33 */
-    lw a1, 60(sp)                       /* spill sbox.duo:32 */
-    sw s1, 172(sp)                      /* spill sbox.duo:31 */
+    xor t2, t2, a4                      /* sbox.duo:36 */
+    lw a1, 60(sp)                       /* spill sbox.duo:35 */
+    sw s1, 172(sp)                      /* spill sbox.duo:34 */
     lw a4, 80(sp)                       /* spill */
-    sw t2, 24(sp)                       /* spill circuits.duo:8 */
+    sw t2, 24(sp)                       /* spill circuits.duo:6 */
     lw s1, 36(sp)                       /* spill */
     and t2, t0, a3
     xor t2, t2, a4
@@ -3372,14 +6421,14 @@ duo_round.9:
     and a1, a3, a1
     lw t2, 108(sp)                      /* spill */
     xor a1, t1, a1
-    xor t1, s1, a3                      /* sbox.duo:33 */
-    lw s1, 144(sp)                      /* spill circuits.duo:8 */
-    sw a1, 176(sp)                      /* spill sbox.duo:33 */
-    xor a1, t1, t0                      /* sbox.duo:34 */
-    xor t0, a4, a0                      /* sbox.duo:33 */
+    xor t1, s1, a3                      /* sbox.duo:36 */
+    lw s1, 144(sp)                      /* spill circuits.duo:6 */
+    sw a1, 176(sp)                      /* spill sbox.duo:36 */
+    xor a1, t1, t0                      /* sbox.duo:37 */
+    xor t0, a4, a0                      /* sbox.duo:36 */
     lw a4, 104(sp)                      /* spill */
-    xor a5, a5, t0                      /* sbox.duo:34 */
-    sw a0, 168(sp)                      /* spill circuits.duo:8 */
+    xor a5, a5, t0                      /* sbox.duo:37 */
+    sw a0, 168(sp)                      /* spill circuits.duo:6 */
     and a0, t1, t2
     xor s1, a0, s1
     and t2, t2, t0
@@ -3399,20 +6448,20 @@ duo_round.9:
     sw a5, 184(sp)                      /* spill */
     and a5, a0, a4
     xor a5, t1, a5
-    xor t1, a0, s1                      /* sbox.duo:35 */
-    lw a0, 172(sp)                      /* spill circuits.duo:8 */
+    xor t1, a0, s1                      /* sbox.duo:38 */
+    lw a0, 172(sp)                      /* spill circuits.duo:6 */
     sw t1, 176(sp)                      /* spill */
     and t1, a4, a3
     xor t1, t1, a5
     and a5, a3, t2
     xor a5, t1, a5
     lw t1, 184(sp)                      /* spill */
-    xor a3, a0, a3                      /* sbox.duo:35 */
+    xor a3, a0, a3                      /* sbox.duo:38 */
     sw s1, 188(sp)                      /* spill */
     xor a0, a0, t0
     sw a3, 24(sp)                       /* spill */
     xor s1, s1, a5
-    and a3, s1, a1                      /* circuits.duo:8 */
+    and a3, s1, a1                      /* circuits.duo:6 */
     xor a3, a3, a5
     and s1, s1, t1
     or zero, zero, zero                 /* clear */
@@ -3420,15 +6469,15 @@ duo_round.9:
     or s1, zero, zero                   /* clear */
     and s1, a0, t1
     xor a3, a3, s1
-    xor s1, a1, t2                      /* sbox.duo:36 */
-    and a0, a0, a1                      /* circuits.duo:8 */
-    xor a1, a5, a1                      /* sbox.duo:36 */
-    xor a5, s1, a5                      /* sbox.duo:37 */
-    xor a0, a3, a0                      /* circuits.duo:8 */
-    xor a3, t1, a4                      /* sbox.duo:36 */
+    xor s1, a1, t2                      /* sbox.duo:39 */
+    and a0, a0, a1                      /* circuits.duo:6 */
+    xor a1, a5, a1                      /* sbox.duo:39 */
+    xor a5, s1, a5                      /* sbox.duo:40 */
+    xor a0, a3, a0                      /* circuits.duo:6 */
+    xor a3, t1, a4                      /* sbox.duo:39 */
     xor t1, t0, t1
-    xor t1, t1, a4                      /* sbox.duo:37 */
-    sw t1, 136(sp)                      /* spill circuits.duo:8 */
+    xor t1, t1, a4                      /* sbox.duo:40 */
+    sw t1, 136(sp)                      /* spill circuits.duo:6 */
     and t1, a3, t0
     or zero, zero, zero                 /* clear */
     and a4, a0, s1
@@ -3441,11 +6490,11 @@ duo_round.9:
     and s1, a0, a3
     xor t1, s1, t1
     lw s1, 24(sp)                       /* spill */
-    xor a3, t0, a3                      /* sbox.duo:37 */
-    sw t1, 184(sp)                      /* spill circuits.duo:8 */
-    xor t1, a1, t1                      /* sbox.duo:37 */
-    xor a1, a5, a0                      /* sbox.duo:38 */
-    and a0, a4, a5                      /* circuits.duo:8 */
+    xor a3, t0, a3                      /* sbox.duo:40 */
+    sw t1, 184(sp)                      /* spill circuits.duo:6 */
+    xor t1, a1, t1                      /* sbox.duo:40 */
+    xor a1, a5, a0                      /* sbox.duo:41 */
+    and a0, a4, a5                      /* circuits.duo:6 */
     xor t2, a0, t2
     and a5, a5, s1
     sw a1, 188(sp)                      /* spill */
@@ -3456,8 +6505,8 @@ duo_round.9:
     xor t2, a1, t2
     lw a1, 136(sp)                      /* spill */
     xor t2, a5, t2
-    xor a3, t0, a3                      /* sbox.duo:38 */
-    sw zero, 0(sp)                      /* clear circuits.duo:8 */
+    xor a3, t0, a3                      /* sbox.duo:41 */
+    sw zero, 0(sp)                      /* clear circuits.duo:6 */
     sw a3, 136(sp)                      /* spill */
     and a3, t1, t2
     xor a3, a4, a3
@@ -3478,15 +6527,15 @@ duo_round.9:
     lw a4, 188(sp)                      /* spill */
     and t1, a3, a0
     xor a1, t1, a1
-    lw t1, 68(sp)                       /* spill sbox.duo:39 */
-    and a3, t2, a3                      /* circuits.duo:8 */
+    lw t1, 68(sp)                       /* spill sbox.duo:42 */
+    and a3, t2, a3                      /* circuits.duo:6 */
     xor a1, a1, a3
-    sw a1, 192(sp)                      /* spill sbox.duo:39 */
+    sw a1, 192(sp)                      /* spill sbox.duo:42 */
     xor a1, t0, t2
     sw a1, 56(sp)                       /* spill */
     lw a3, 136(sp)                      /* spill */
     xor s1, s1, a0
-    and a1, a5, a4                      /* circuits.duo:8 */
+    and a1, a5, a4                      /* circuits.duo:6 */
     xor a1, s1, a1
     sw zero, 0(sp)                      /* clear */
     sw s1, 176(sp)                      /* spill */
@@ -3507,15 +6556,15 @@ duo_round.9:
     and s1, t2, t1
     xor a1, s1, a1
     lw s1, 92(sp)                       /* spill */
-    xor t2, t2, a4                      /* sbox.duo:40 */
-    and t1, t1, a0                      /* circuits.duo:8 */
+    xor t2, t2, a4                      /* sbox.duo:43 */
+    and t1, t1, a0                      /* circuits.duo:6 */
     xor a1, t1, a1
     sw t2, 48(sp)                       /* spill */
     lw t1, 24(sp)                       /* spill */
     xor a1, a5, a1
     lw t2, 76(sp)                       /* spill */
-    xor a0, a0, a3                      /* sbox.duo:40 */
-    and a5, s1, t0                      /* circuits.duo:8 */
+    xor a0, a0, a3                      /* sbox.duo:43 */
+    and a5, s1, t0                      /* circuits.duo:6 */
     xor a5, a0, a5
     sw t0, 92(sp)                       /* spill */
     sw a0, 68(sp)                       /* spill */
@@ -3557,8 +6606,8 @@ duo_round.9:
     and t0, s1, a4
     xor t0, t0, t1
     and s1, s1, a3
-    xor t2, a3, t2                      /* sbox.duo:41 */
-    xor t0, s1, t0                      /* circuits.duo:8 */
+    xor t2, a3, t2                      /* sbox.duo:44 */
+    xor t0, s1, t0                      /* circuits.duo:6 */
     lw s1, 144(sp)                      /* spill */
     and a3, a5, a3
     xor t0, a3, t0
@@ -3566,8 +6615,8 @@ duo_round.9:
     lw a3, 52(sp)                       /* spill */
     xor a5, t0, a5
     lw t0, 168(sp)                      /* spill */
-    xor a0, a0, a4                      /* sbox.duo:41 */
-    and a4, s1, a0                      /* circuits.duo:8 */
+    xor a0, a0, a4                      /* sbox.duo:44 */
+    and a4, s1, a0                      /* circuits.duo:6 */
     xor a4, a1, a4
     sw a1, 104(sp)                      /* spill */
     sw t1, 76(sp)                       /* spill */
@@ -3606,10 +6655,10 @@ duo_round.9:
     and t2, t0, t2
     lw t0, 80(sp)                       /* spill */
     xor t2, a3, t2
-    xor a3, a5, t2                      /* sbox.duo:42 */
+    xor a3, a5, t2                      /* sbox.duo:45 */
     lw a5, 64(sp)                       /* spill */
-    xor t1, a3, t1                      /* sbox.duo:43 */
-    lw a3, 68(sp)                       /* spill circuits.duo:8 */
+    xor t1, a3, t1                      /* sbox.duo:46 */
+    lw a3, 68(sp)                       /* spill circuits.duo:6 */
     sw t1, 72(sp)                       /* spill */
     and t1, a0, a1
     xor t1, s1, t1
@@ -3617,25 +6666,25 @@ duo_round.9:
     sw t2, 36(sp)                       /* spill */
     and a0, a0, t0
     lw t2, 128(sp)                      /* spill */
-    xor a3, a3, s1                      /* sbox.duo:42 */
-    xor a4, a3, a4                      /* sbox.duo:43 */
-    lw a3, 56(sp)                       /* spill circuits.duo:8 */
+    xor a3, a3, s1                      /* sbox.duo:45 */
+    xor a4, a3, a4                      /* sbox.duo:46 */
+    lw a3, 56(sp)                       /* spill circuits.duo:6 */
     xor a0, t1, a0
-    sw a4, 64(sp)                       /* spill sbox.duo:43 */
+    sw a4, 64(sp)                       /* spill sbox.duo:46 */
     lw t1, 124(sp)                      /* spill */
-    and a4, t0, a5                      /* circuits.duo:8 */
+    and a4, t0, a5                      /* circuits.duo:6 */
     xor a4, a4, a0
     and a0, a5, a1
-    lw a5, 52(sp)                       /* spill sbox.duo:43 */
-    xor a0, a4, a0                      /* circuits.duo:8 */
-    xor s1, t0, s1                      /* sbox.duo:43 */
-    lw t0, 140(sp)                      /* spill circuits.duo:8 */
-    xor a4, a3, a1                      /* sbox.duo:43 */
-    and a3, t2, a4                      /* circuits.duo:8 */
+    lw a5, 52(sp)                       /* spill sbox.duo:46 */
+    xor a0, a4, a0                      /* circuits.duo:6 */
+    xor s1, t0, s1                      /* sbox.duo:46 */
+    lw t0, 140(sp)                      /* spill circuits.duo:6 */
+    xor a4, a3, a1                      /* sbox.duo:46 */
+    and a3, t2, a4                      /* circuits.duo:6 */
     xor a5, a3, a5
-    or zero, zero, zero                 /* clear sbox.duo:43 */
+    or zero, zero, zero                 /* clear sbox.duo:46 */
     sw a0, 88(sp)                       /* spill */
-    lw a3, 36(sp)                       /* spill circuits.duo:8 */
+    lw a3, 36(sp)                       /* spill circuits.duo:6 */
     or zero, zero, zero                 /* clear */
     sw a4, 52(sp)                       /* spill */
     and a4, a4, t1
@@ -3672,10 +6721,10 @@ duo_round.9:
     lw a4, 192(sp)                      /* spill */
     and a5, t1, a5
     xor t2, t2, a5
-    xor a5, t1, a1                      /* sbox.duo:45 */
-    lw t1, 156(sp)                      /* spill circuits.duo:8 */
-    xor s1, a0, s1                      /* sbox.duo:45 */
-    sw t2, 36(sp)                       /* spill circuits.duo:8 */
+    xor a5, t1, a1                      /* sbox.duo:48 */
+    lw t1, 156(sp)                      /* spill circuits.duo:6 */
+    xor s1, a0, s1                      /* sbox.duo:48 */
+    sw t2, 36(sp)                       /* spill circuits.duo:6 */
     sw t0, 52(sp)                       /* spill */
     and t0, a5, a3
     xor t2, t0, a4
@@ -3700,17 +6749,17 @@ duo_round.9:
     xor a0, a0, t0
     and t0, a5, a1
     xor t0, a0, t0
-    lw a0, 176(sp)                      /* spill sbox.duo:46 */
+    lw a0, 176(sp)                      /* spill sbox.duo:49 */
     xor a1, a3, t0
     xor a4, a1, a4
     lw a1, 24(sp)                       /* spill */
-    sw a4, 36(sp)                       /* spill sbox.duo:47 */
+    sw a4, 36(sp)                       /* spill sbox.duo:50 */
     xor a3, a3, t2
     lw a4, 68(sp)                       /* spill */
     xor t1, a3, t1
-    xor t0, t2, t0                      /* sbox.duo:48 */
+    xor t0, t2, t0                      /* sbox.duo:51 */
     lw t2, 116(sp)                      /* spill */
-    sw t1, 52(sp)                       /* spill sbox.duo:46 */
+    sw t1, 52(sp)                       /* spill sbox.duo:49 */
     lw a3, 48(sp)                       /* spill */
     xor t1, a5, s1
     sw t0, 76(sp)                       /* spill */
@@ -3718,12 +6767,12 @@ duo_round.9:
     lw t1, 44(sp)                       /* spill */
     sw t0, 92(sp)                       /* spill */
     lw a0, 72(sp)                       /* spill */
-    xor t0, a5, a1                      /* sbox.duo:47 */
+    xor t0, a5, a1                      /* sbox.duo:50 */
     lw a5, 120(sp)                      /* spill */
     xor t0, t0, a4
-    xor a1, a1, s1                      /* sbox.duo:48 */
-    xor a1, t2, a1                      /* sbox.duo:49 */
-    lw t2, 28(sp)                       /* spill circuits.duo:8 */
+    xor a1, a1, s1                      /* sbox.duo:51 */
+    xor a1, t2, a1                      /* sbox.duo:52 */
+    lw t2, 28(sp)                       /* spill circuits.duo:6 */
     sw t0, 24(sp)                       /* spill */
     and t0, a3, t1
     xor t0, t0, a0
@@ -3762,25 +6811,25 @@ duo_round.9:
     or zero, zero, zero                 /* clear */
     and a5, a5, t0
     xor s1, s1, a5
-    xor a4, s1, a4                      /* sbox.duo:49 */
-    xor a5, s1, a1                      /* sbox.duo:50 */
+    xor a4, s1, a4                      /* sbox.duo:52 */
+    xor a5, s1, a1                      /* sbox.duo:53 */
     xor a0, a1, a0
     lw a1, 100(sp)                      /* spill */
     xor s1, a0, t1
     lw a0, 80(sp)                       /* spill */
-    xor a3, a3, s1                      /* sbox.duo:51 */
-    sw a3, 40(sp)                       /* spill sbox.duo:53 */
-    xor a5, a3, a5                      /* sbox.duo:51 */
-    lw a3, 0(sp)                        /* clear sbox.duo:53 */
+    xor a3, a3, s1                      /* sbox.duo:54 */
+    sw a3, 40(sp)                       /* spill sbox.duo:56 */
+    xor a5, a3, a5                      /* sbox.duo:54 */
+    lw a3, 0(sp)                        /* clear sbox.duo:56 */
     lw a3, 104(sp)                      /* spill */
-    xor s1, a0, s1                      /* sbox.duo:51 */
-    xor a5, a5, s1                      /* sbox.duo:53 */
+    xor s1, a0, s1                      /* sbox.duo:54 */
+    xor a5, a5, s1                      /* sbox.duo:56 */
     sw a5, 28(sp)                       /* spill */
     xor a3, a3, s1
-    and s1, a1, t0                      /* circuits.duo:8 */
+    and s1, a1, t0                      /* circuits.duo:6 */
     xor s1, t1, s1
-    lw t1, 116(sp)                      /* spill sbox.duo:53 */
-    lw a5, 72(sp)                       /* spill circuits.duo:8 */
+    lw t1, 116(sp)                      /* spill sbox.duo:56 */
+    lw a5, 72(sp)                       /* spill circuits.duo:6 */
     and a1, t2, a1
     xor s1, s1, a1
     sw a3, 44(sp)                       /* spill */
@@ -3789,22 +6838,22 @@ duo_round.9:
     xor a3, a3, s1
     and s1, t1, t0
     xor s1, a3, s1
-    lw a3, 32(sp)                       /* spill sbox.duo:50 */
-    xor t0, a0, s1                      /* sbox.duo:52 */
+    lw a3, 32(sp)                       /* spill sbox.duo:53 */
+    xor t0, a0, s1                      /* sbox.duo:55 */
     lw a0, 64(sp)                       /* spill */
     xor t0, a4, t0
-    lw s1, 52(sp)                       /* spill sbox.duo:51 */
-    xor a4, t0, a5                      /* sbox.duo:52 */
-    xor t1, t1, a1                      /* sbox.duo:50 */
+    lw s1, 52(sp)                       /* spill sbox.duo:54 */
+    xor a4, t0, a5                      /* sbox.duo:55 */
+    xor t1, t1, a1                      /* sbox.duo:53 */
     xor a1, a1, t2
     xor a1, a1, a0
-    xor a1, t2, a1                      /* sbox.duo:51 */
+    xor a1, t2, a1                      /* sbox.duo:54 */
     xor t1, a1, t1
-    xor a5, t1, a1                      /* sbox.duo:53 */
-    xor t1, t2, a0                      /* sbox.duo:52 */
+    xor a5, t1, a1                      /* sbox.duo:56 */
+    xor t1, t2, a0                      /* sbox.duo:55 */
     xor t1, t1, a3
     xor a0, t1, a0
-    xor t2, a1, t2                      /* sbox.duo:53 */
+    xor t2, a1, t2                      /* sbox.duo:56 */
     srli a3, s1, 8                      /* sliced.duo:21 */
     sw a5, 32(sp)                       /* spill */
     slli a5, s1, 24
@@ -4041,8 +7090,8 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4056,7 +7105,7 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -496                   /* control duo_sm4.duo:38 */
+    addi sp, sp, -496                   /* control duo_sm4.duo:41 */
     sw s0, 484(sp)                      /* control */
     sw s1, 488(sp)                      /* control */
     sw ra, 492(sp)                      /* control */
@@ -4212,7 +7261,7 @@ duo_sm4_encrypt_batch:
     lw t2, 212(sp)                      /* spill */
     mv a1, t1                           /* spill */
     lw t1, 216(sp)                      /* spill */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4301,7 +7350,7 @@ duo_sm4_encrypt_batch:
     mv a2, a5                           /* spill */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4389,7 +7438,7 @@ duo_reveal.15:
     mv a3, a0                           /* spill */
     mv a0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4500,7 +7549,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:38 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:41 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4556,12 +7605,12 @@ duo_reveal.15:
  * 40316 instructions run: 22944 logic, 10453 spill, 2848 memory, 2354 clear, 1717 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -496                   /* control duo_sm4.duo:43 */
+    addi sp, sp, -496                   /* control duo_sm4.duo:46 */
     sw s0, 484(sp)                      /* control */
     sw s1, 488(sp)                      /* control */
     sw ra, 492(sp)                      /* control */
@@ -4717,7 +7766,7 @@ duo_sm4_decrypt_batch:
     lw t2, 212(sp)                      /* spill */
     mv a1, t1                           /* spill */
     lw t1, 216(sp)                      /* spill */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4806,7 +7855,7 @@ duo_sm4_decrypt_batch:
     mv a2, a5                           /* spill */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4894,7 +7943,7 @@ duo_reveal.23:
     mv a3, a0                           /* spill */
     mv a0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5005,7 +8054,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:43 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:46 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5054,10 +8103,10 @@ duo_reveal.23:
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_transpose.12, %function
-duo_transpose.12:
+    .type duo_transpose.11, %function
+duo_transpose.11:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s1, t1, 1
     xor s1, t2, s1
@@ -5249,8 +8298,8 @@ duo_transpose.12:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.12, . - duo_transpose.12
-    duo_record duo_transpose.12, "routine"
+    .size duo_transpose.11, . - duo_transpose.11
+    duo_record duo_transpose.11, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5259,12 +8308,12 @@ duo_transpose.12:
  * 41998 instructions run: 24032 logic, 10861 spill, 2880 memory, 2511 clear, 1714 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -504                   /* control duo_sm4.duo:49 */
+    addi sp, sp, -504                   /* control duo_sm4.duo:52 */
     sw s0, 492(sp)                      /* control */
     sw s1, 496(sp)                      /* control */
     sw ra, 500(sp)                      /* control */
@@ -5506,7 +8555,7 @@ duo_sm4_encrypt_batch_shares:
     lw a0, 212(sp)                      /* spill */
     lw a3, 220(sp)                      /* spill */
     lw a4, 224(sp)                      /* spill */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5596,7 +8645,7 @@ duo_sm4_encrypt_batch_shares:
     mv a2, a5                           /* spill */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5674,7 +8723,7 @@ duo_sm4_encrypt_batch_shares:
     lw t2, 204(sp)                      /* spill */
     mv a0, a1                           /* spill */
     lw a1, 196(sp)                      /* spill */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5884,7 +8933,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:52 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5938,12 +8987,12 @@ duo_sm4_encrypt_batch_shares:
  * 41998 instructions run: 24032 logic, 10861 spill, 2880 memory, 2511 clear, 1714 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -504                   /* control duo_sm4.duo:53 */
+    addi sp, sp, -504                   /* control duo_sm4.duo:56 */
     sw s0, 492(sp)                      /* control */
     sw s1, 496(sp)                      /* control */
     sw ra, 500(sp)                      /* control */
@@ -6185,7 +9234,7 @@ duo_sm4_decrypt_batch_shares:
     lw a0, 212(sp)                      /* spill */
     lw a3, 220(sp)                      /* spill */
     lw a4, 224(sp)                      /* spill */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6275,7 +9324,7 @@ duo_sm4_decrypt_batch_shares:
     mv a2, a5                           /* spill */
     mv s0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6353,7 +9402,7 @@ duo_sm4_decrypt_batch_shares:
     lw t2, 204(sp)                      /* spill */
     mv a0, a1                           /* spill */
     lw a1, 196(sp)                      /* spill */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6563,7 +9612,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:53 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:56 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6614,10 +9663,10 @@ duo_sm4_decrypt_batch_shares:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00070e15, 0x1c232a31, 0x383f464d, 0x545b6269, 0x70777e85, 0x8c939aa1, 0xa8afb6bd, 0xc4cbd2d9
-    .word 0xe0e7eef5, 0xfc030a11, 0x181f262d, 0x343b4249, 0x50575e65, 0x6c737a81, 0x888f969d, 0xa4abb2b9
-    .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
-    .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
+    .word 0x75727b60, 0x69565f44, 0x4d4a3338, 0x212e171c, 0x05020bf0, 0xf9e6efd4, 0xdddac3c8, 0xb1bea7ac
+    .word 0x95929b80, 0x89767f64, 0x6d6a5358, 0x414e373c, 0x25222b10, 0x19060ff4, 0xfdfae3e8, 0xd1dec7cc
+    .word 0xb5b2bba0, 0xa9969f84, 0x8d8a7378, 0x616e575c, 0x45424b30, 0x39262f14, 0x1d1a0308, 0xf1fee7ec
+    .word 0xd5d2dbc0, 0xc9b6bfa4, 0xadaa9398, 0x818e777c, 0x65626b50, 0x59464f34, 0x3d3a2328, 0x111e070c
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 

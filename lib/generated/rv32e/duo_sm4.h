@@ -9,74 +9,76 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
-#define DUO_GENERATED_C2DA19345D6AB5F5_H
+#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
+#define DUO_GENERATED_9CCCDA22AF2590E4_H
 
 #include <stdint.h>
+
+#define DUO_SM4_LEAST_BATCH_BLOCKS 3
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 31310 modelled cycles, 260 stack bytes, 4448 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 29684 instructions run: 15756 logic, 10251 spill, 2679 clear, 830 control, 168 memory
+ * 17698 modelled cycles, 212 stack bytes, 5012 code bytes
+ * interrupts wait for at most 868 modelled cycles
+ * 17053 instructions run: 11564 logic, 2367 spill, 1613 control, 1338 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 32
+#define DUO_SM4_EXPAND_RANDOM_WORDS 35
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29148 modelled cycles, 284 stack bytes, 5036 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 28214 instructions run: 15888 logic, 9416 spill, 2496 clear, 338 control, 76 memory
+ * 13872 modelled cycles, 208 stack bytes, 7628 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 13665 instructions run: 10048 logic, 1574 spill, 1239 control, 725 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29148 modelled cycles, 284 stack bytes, 5036 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 28214 instructions run: 15888 logic, 9416 spill, 2496 clear, 338 control, 76 memory
+ * 13872 modelled cycles, 208 stack bytes, 7628 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 13665 instructions run: 10048 logic, 1574 spill, 1239 control, 725 clear, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29260 modelled cycles, 284 stack bytes, 5392 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 28303 instructions run: 15952 logic, 9415 spill, 2518 clear, 338 control, 80 memory
+ * 13981 modelled cycles, 212 stack bytes, 7916 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 13746 instructions run: 10112 logic, 1569 spill, 1241 control, 741 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 29260 modelled cycles, 284 stack bytes, 5392 code bytes
- * interrupts wait for at most 871 modelled cycles
- * 28303 instructions run: 15952 logic, 9415 spill, 2518 clear, 338 control, 80 memory
+ * 13981 modelled cycles, 212 stack bytes, 7916 code bytes
+ * interrupts wait for at most 963 modelled cycles
+ * 13746 instructions run: 10112 logic, 1569 spill, 1241 control, 741 clear, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 

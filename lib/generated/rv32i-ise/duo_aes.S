@@ -159,7 +159,7 @@ duo_aes_remask:
     sw t5, 24(a0)                       /* memory */
     sw t2, 20(a0)                       /* memory */
     sw t6, 28(a0)                       /* memory */
-    addi a0, a0, 32                     /* control schedule.duo:18 */
+    addi a0, a0, 32                     /* control schedule.duo:21 */
     addi a1, a1, 16                     /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes_remask_1         /* control */
@@ -194,17 +194,50 @@ duo_aes_remask:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_store.1, %function
-duo_store.1:
-    lw a2, 0(t1)                        /* memory rowwise.duo:21 */
+    .type duo_chain.1, %function
+duo_chain.1:
+    lw a2, 0(t1)                        /* memory schedule.duo:36 */
     lw a4, 8(t1)                        /* memory */
     lw a3, 4(t1)                        /* memory */
     lw a5, 12(t1)                       /* memory */
-    slli t2, t2, 2                      /* control schedule.duo:14 */
+    lw a6, 16(t1)                       /* memory */
+    or t3, zero, zero                   /* clear */
+    lw t3, 24(t1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
+    lw a7, 20(t1)                       /* memory */
+    sw a1, 4(t2)                        /* memory schedule.duo:37 */
+    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:36 */
+    lw t4, 28(t1)                       /* memory */
+    sw a3, 12(t2)                       /* memory schedule.duo:37 */
+    sw a0, 0(t2)                        /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a2, a6   /* mask.b.xor schedule.duo:36 */
+    sw a1, 20(t2)                       /* memory schedule.duo:37 */
+    sw a2, 8(t2)                        /* memory */
+    .insn r 0x5b, 4, 0x40, a2, a0, t3   /* mask.b.xor schedule.duo:36 */
+    sw a3, 28(t2)                       /* memory schedule.duo:37 */
+    sw a0, 16(t2)                       /* memory */
+    sw a2, 24(t2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.1, . - duo_chain.1
+    duo_record duo_chain.1, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .balign 4
+    .type duo_store.2, %function
+duo_store.2:
+    lw a2, 0(t1)                        /* memory rowwise.duo:20 */
+    lw a4, 8(t1)                        /* memory */
+    lw a3, 4(t1)                        /* memory */
+    lw a5, 12(t1)                       /* memory */
+    slli t2, t2, 2                      /* control schedule.duo:17 */
     lui a6, %hi(duo_table.1)            /* control */
     addi a6, a6, %lo(duo_table.1)       /* control */
     add t2, a6, t2                      /* control */
-    srli a6, a2, 8                      /* rowwise.duo:21 */
+    srli a6, a2, 8                      /* rowwise.duo:20 */
     xor a6, a4, a6
     lui a7, 4080                        /* control */
     addi a7, a7, 255                    /* control */
@@ -262,40 +295,40 @@ duo_store.1:
     slli s1, t1, 16
     xor s4, t5, s1
     xor s6, a4, t1
-    lw s1, 0(t2)                        /* memory rowwise.duo:25 */
-    srli a2, t6, 16                     /* rowwise.duo:21 */
+    lw s1, 0(t2)                        /* memory rowwise.duo:24 */
+    srli a2, t6, 16                     /* rowwise.duo:20 */
     xor a2, a5, a2
     or zero, zero, zero                 /* clear */
     and s0, a2, s0
     slli a2, s0, 16
     xor t2, t6, a2
     xor a5, a5, s0
-    lw t1, 0(a0)                        /* memory schedule.duo:14 */
-    xor t3, a6, s1                      /* rowwise.duo:25 */
+    lw t1, 0(a0)                        /* memory schedule.duo:17 */
+    xor t3, a6, s1                      /* rowwise.duo:24 */
     or zero, zero, zero                 /* clear */
     sw t1, 12(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     xor t1, s4, s1
     lw s0, 12(sp)                       /* spill */
-    lw a2, 4(a0)                        /* memory schedule.duo:14 */
-    sw a2, 16(sp)                       /* spill rowwise.duo:25 */
+    lw a2, 4(a0)                        /* memory schedule.duo:17 */
+    sw a2, 16(sp)                       /* spill rowwise.duo:24 */
     xor a2, s2, s1
     lw a4, 16(sp)                       /* spill */
     xor a4, s6, s1
     lw s1, 16(sp)                       /* spill */
-    lw a6, 8(a0)                        /* memory schedule.duo:14 */
+    lw a6, 8(a0)                        /* memory schedule.duo:17 */
     xor s2, t3, s0                      /* stored.duo:11 */
-    lw a7, 12(a0)                       /* memory schedule.duo:14 */
+    lw a7, 12(a0)                       /* memory schedule.duo:17 */
     xor s3, t4, s0                      /* stored.duo:11 */
     xor s4, t1, s1
     xor s6, a2, a6
     xor s5, t2, s1
     xor s7, a3, a6
     xor t1, a4, a7
-    sw zero, 0(a1)                      /* clear schedule.duo:14 */
+    sw zero, 0(a1)                      /* clear schedule.duo:17 */
     sw s2, 0(a1)                        /* memory */
     xor t2, a5, a7                      /* stored.duo:11 */
-    sw zero, 8(a1)                      /* clear schedule.duo:14 */
+    sw zero, 8(a1)                      /* clear schedule.duo:17 */
     sw s4, 8(a1)                        /* memory */
     sw zero, 4(a1)                      /* clear */
     sw s3, 4(a1)                        /* memory */
@@ -313,14 +346,14 @@ duo_store.1:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_store.1, . - duo_store.1
-    duo_record duo_store.1, "routine"
+    .size duo_store.2, . - duo_store.2
+    duo_record duo_store.2, "routine"
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 54 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3852 modelled cycles, 448 stack bytes, 1700 code bytes
- * interrupts wait for at most 821 modelled cycles
- * 3129 instructions run: 900 logic, 891 clear, 606 control, 447 memory, 285 spill
+ * 3626 modelled cycles, 448 stack bytes, 1848 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 3002 instructions run: 900 logic, 740 clear, 506 control, 447 memory, 409 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -338,7 +371,8 @@ duo_aes128_expand:
     sw s6, 424(sp)                      /* control */
     sw s7, 428(sp)                      /* control */
     sw ra, 432(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 4                      /* control */
     addi ra, zero, 7                    /* control */
 .Lduo_aes128_expand_enter:
     sw zero, 0(t1)                      /* clear */
@@ -386,9 +420,9 @@ duo_aes128_expand:
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 4                    /* control */
-    addi a3, sp, 40                     /* control */
+    addi a3, sp, 44                     /* control */
 .Lduo_aes128_expand_1:
-    lw t1, 0(a1)                        /* memory schedule.duo:34 */
+    lw t1, 0(a1)                        /* memory schedule.duo:45 */
     addi t0, t0, -1                     /* control */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
@@ -401,9 +435,10 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    sw a2, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
     addi t0, zero, 10                   /* control */
-    mv a3, a2                           /* spill */
-    addi a1, sp, 40                     /* control */
+    addi a3, sp, 44                     /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
     addi ra, zero, 2                    /* control */
@@ -415,9 +450,10 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_aes128_expand_2_group:
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
@@ -431,80 +467,77 @@ duo_aes128_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes128_expand_2:
-    lw a4, 0(sp)                        /* clear schedule.duo:37 */
-    lw a4, 24(a1)                       /* memory */
-    lw t2, 0(a2)                        /* memory field.duo:22 */
-    lw a5, 28(a1)                       /* memory schedule.duo:37 */
+    lw a0, 0(sp)                        /* clear schedule.duo:49 */
+    lw a0, 24(a3)                       /* memory */
+    lw t2, 0(a2)                        /* memory field.duo:24 */
+    lw a1, 28(a3)                       /* memory schedule.duo:49 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, t3, a6, a4   /* mask.f.mul */
-    xor a6, t3, a7
-    xor a6, a6, t4
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    lui a6, 0xb35e2                     /* control field.duo:23 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
+    addi a7, a7, 1252                   /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s0, t5, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t5, t3, a4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    xor t5, s0, t6
+    xor t3, t5, t4
     or zero, zero, zero                 /* clear */
-    xor t5, t5, s1
-    xor s0, t5, t2                      /* field.duo:22 */
-    lw s1, 0(t1)                        /* memory schedule.duo:37 */
-    sw s1, 20(sp)                       /* spill field.duo:22 */
-    xor s1, t6, t2
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a4, s0   /* mask.f.mul */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    lw t2, 20(sp)                       /* spill */
+    xor t3, t3, t6
+    xor a4, t3, t2                      /* field.duo:24 */
+    lw a5, 0(t1)                        /* memory schedule.duo:49 */
+    sw a5, 28(sp)                       /* spill field.duo:24 */
+    xor a5, t4, t2
+    addi t2, a3, 32                     /* control schedule.duo:50 */
+    .insn r 0x5b, 0, 0x70, s0, a0, a4   /* mask.f.mul field.duo:24 */
+    xor a0, s0, a1
+    xor a0, a0, s1
+    lw s0, 28(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
-    lui a4, 0x63636                     /* control schedule.duo:37 */
-    addi a4, a4, 867                    /* control */
-    xor t2, t2, a4                      /* control */
-    or zero, zero, zero                 /* clear field.duo:23 */
-    xor a4, s0, a5
-    xor a4, a4, s1
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a0, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
+    lui s1, 0x63636                     /* control schedule.duo:49 */
     or zero, zero, zero                 /* clear */
+    addi s1, s1, 867                    /* control */
+    xor a0, s0, s1                      /* control */
+    or zero, zero, zero                 /* clear field.duo:25 */
+    sw a0, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a1
+    lw a4, 28(sp)                       /* spill */
+    xor a0, a0, a5
+    lui a6, 0x19c6                      /* control rowwise.duo:29 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
     addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
-    xor a4, a4, t2                      /* schedule.duo:37 */
-    addi t2, zero, 4                    /* control */
-    mv s0, a1                           /* spill */
-.Lduo_aes128_expand_3:
-    lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi t2, t2, -1                     /* control */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    sw a5, 36(a1)                       /* memory schedule.duo:26 */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 32(a1)                       /* memory */
-    addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez t2, .Lduo_aes128_expand_3      /* control */
+    .insn r 0x5b, 2, 0x70, s0, a0, a6   /* mask.f.aff */
+    xor s0, s0, a4                      /* schedule.duo:49 */
+    sw t0, 28(sp)                       /* spill */
+    sw a2, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    mv a0, s0                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a1, s1                           /* spill */
+    jal t0, duo_chain.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, s0, 32                     /* control schedule.duo:35 */
-    addi t1, t1, 4                      /* control */
-    addi a2, a2, 4                      /* control */
-    addi t0, t0, -1                     /* control */
+    lw t1, 40(sp)                       /* spill */
+    lw t0, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    lw s0, 28(sp)                       /* spill */
+    addi a3, t1, 32                     /* control schedule.duo:47 */
+    addi t1, t0, 4                      /* control */
+    addi a2, t2, 4                      /* control */
+    addi t0, s0, -1                     /* control */
     bnez t0, .Lduo_aes128_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -517,14 +550,23 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, a3, 40                     /* control */
+    lw t0, 20(sp)                       /* spill */
+    addi t0, t0, 40                     /* control */
     addi t1, zero, 11                   /* control */
-    mv t2, zero                         /* spill */
-    addi a1, sp, 40                     /* control */
+    mv t2, t0                           /* spill */
+    lw t0, 24(sp)                       /* spill */
+    mv s0, zero                         /* spill */
+    addi s1, sp, 44                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t1, zero, 3                    /* control */
-.Lduo_aes128_expand_4_group:
+    addi t1, zero, 2                    /* control */
+    addi t1, t1, -1                     /* control */
+    bnez t1, .Lduo_aes128_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes128_expand_3_group:
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
@@ -536,23 +578,24 @@ duo_aes128_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_aes128_expand_4:
+.Lduo_aes128_expand_3:
     sw t1, 20(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw a0, 32(sp)                       /* spill */
-    sw t2, 36(sp)                       /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    jal t0, duo_store.1                 /* control */
+    sw t2, 24(sp)                       /* spill */
+    sw s1, 28(sp)                       /* spill */
+    sw t0, 32(sp)                       /* spill */
+    sw s0, 36(sp)                       /* spill */
+    mv a1, t0                           /* spill */
+    mv t1, s1                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    jal t0, duo_store.2                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -561,25 +604,24 @@ duo_aes128_expand:
     lw t1, 28(sp)                       /* spill */
     lw a0, 24(sp)                       /* spill */
     lw t0, 20(sp)                       /* spill */
-    addi t2, t2, 1                      /* control schedule.duo:41 */
-    addi a1, a1, 32                     /* control */
-    addi t1, t1, 32                     /* control */
-    addi a0, a0, 16                     /* control */
+    addi s0, t2, 1                      /* control schedule.duo:53 */
+    addi t2, a1, 32                     /* control */
+    addi s1, t1, 32                     /* control */
+    addi t1, a0, 16                     /* control */
     addi t0, t0, -1                     /* control */
-    mv s0, t1                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez t1, .Lduo_aes128_expand_4      /* control */
+    mv t0, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    bnez t1, .Lduo_aes128_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t1, zero, 4                    /* control */
-    bnez ra, .Lduo_aes128_expand_4_group /* control */
+    addi t1, zero, 5                    /* control */
+    bnez ra, .Lduo_aes128_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -609,7 +651,8 @@ duo_aes128_expand:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
     addi ra, zero, 8                    /* control */
 .Lduo_aes128_expand_leave:
     sw zero, 0(t1)                      /* clear */
@@ -711,7 +754,7 @@ duo_aes128_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
     lw a4, 12(a1)                       /* memory */
@@ -740,14 +783,14 @@ duo_aes128_encrypt_batch:
     srli a4, t1, 16
     xor a4, a1, a4
     lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:21 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:21 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
     lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:21 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
     lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:21 */
-    lw s0, 0(a2)                        /* memory rowwise.duo:75 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    lw s0, 0(a2)                        /* memory rowwise.duo:74 */
     lw s2, 8(a2)                        /* memory */
     lw s1, 4(a2)                        /* memory */
     lw s3, 12(a2)                       /* memory */
@@ -759,11 +802,11 @@ duo_aes128_encrypt_batch:
     xor a4, t1, a5
     xor t3, t2, t4
     xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -772,7 +815,7 @@ duo_aes128_encrypt_batch:
     .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
     xor s4, t3, s5
     xor s4, s4, t4
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -782,14 +825,14 @@ duo_aes128_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
     xor t5, s8, t6
     xor t5, t5, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, t6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, t5, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, t5, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -797,21 +840,21 @@ duo_aes128_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, t5, s1
     xor s0, s0, t6
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    lui t5, 0x19c6                      /* control rowwise.duo:29 */
     or zero, zero, zero                 /* clear */
     addi t5, t5, -993                   /* control */
     lui t6, 0x20ec                      /* control */
@@ -819,7 +862,7 @@ duo_aes128_encrypt_batch:
     addi t6, t6, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -829,7 +872,7 @@ duo_aes128_encrypt_batch:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -837,14 +880,14 @@ duo_aes128_encrypt_batch:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s2, s8, a5                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s2, s8, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -852,28 +895,28 @@ duo_aes128_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s5
     xor s3, s9, a5
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s6, a5
     xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:51 */
-    lui s4, 0x10080                     /* control rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:50 */
+    lui s4, 0x10080                     /* control rowwise.duo:51 */
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -881,14 +924,14 @@ duo_aes128_encrypt_batch:
     .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:66 */
+    lw s2, 32(a2)                       /* memory rowwise.duo:65 */
     lw s8, 40(a2)                       /* memory */
     lw s3, 36(a2)                       /* memory */
     lw s9, 44(a2)                       /* memory */
@@ -897,11 +940,11 @@ duo_aes128_encrypt_batch:
     lw a0, 56(a2)                       /* memory */
     lw s11, 52(a2)                      /* memory */
     lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
@@ -952,7 +995,7 @@ duo_aes128_encrypt_batch:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
     xor a0, s6, a1
@@ -961,20 +1004,20 @@ duo_aes128_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
     xor s2, s8, s3
     xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a1, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
     xor s6, s10, s7
-    xor a0, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s2, s6, a5                      /* field.duo:22 */
+    xor a0, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s2, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -982,25 +1025,25 @@ duo_aes128_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     xor t1, s8, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a0, a5
     xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
     xor s6, s2, s7
     or zero, zero, zero                 /* clear */
@@ -1010,7 +1053,7 @@ duo_aes128_encrypt_batch:
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
@@ -1018,14 +1061,14 @@ duo_aes128_encrypt_batch:
     xor s2, s10, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a0, s8, a7                      /* field.duo:22 */
+    xor s6, s2, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a0, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1033,39 +1076,39 @@ duo_aes128_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
     xor a1, s9, a7
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
     xor s0, s2, s1
     or zero, zero, zero                 /* clear */
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s6, a7
     xor a6, a6, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
     xor s0, a0, s1
     xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    or zero, zero, zero                 /* clear rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw a6, 64(a2)                       /* memory rowwise.duo:66 */
+    lw a6, 64(a2)                       /* memory rowwise.duo:65 */
     lw s6, 72(a2)                       /* memory */
     lw a7, 68(a2)                       /* memory */
     lw s7, 76(a2)                       /* memory */
@@ -1073,15 +1116,15 @@ duo_aes128_encrypt_batch:
     lw s10, 88(a2)                      /* memory */
     lw s9, 84(a2)                       /* memory */
     lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
     xor a6, s6, a7
@@ -1090,20 +1133,20 @@ duo_aes128_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
     xor s2, s8, s3
     xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s2, s6, a5                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s2, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1111,25 +1154,25 @@ duo_aes128_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
     xor a0, s8, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
     xor a0, s2, a1
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
     xor s6, s2, s7
     or zero, zero, zero                 /* clear */
@@ -1139,7 +1182,7 @@ duo_aes128_encrypt_batch:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
@@ -1147,14 +1190,14 @@ duo_aes128_encrypt_batch:
     xor s2, s10, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, s1                      /* field.duo:22 */
+    xor s6, s2, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, s1                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1162,37 +1205,37 @@ duo_aes128_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor s0, s0, s3
     xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
     xor t1, s2, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s3
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
     xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw a6, 96(a2)                       /* memory rowwise.duo:66 */
+    lw a6, 96(a2)                       /* memory rowwise.duo:65 */
     lw s6, 104(a2)                      /* memory */
     lw a7, 100(a2)                      /* memory */
     lw s7, 108(a2)                      /* memory */
@@ -1200,15 +1243,15 @@ duo_aes128_encrypt_batch:
     lw s10, 120(a2)                     /* memory */
     lw s9, 116(a2)                      /* memory */
     lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:76 */
+    addi a2, a2, 64                     /* control rowwise.duo:75 */
     addi t0, t0, -1                     /* control */
     mv t1, a0                           /* spill */
     or zero, zero, zero                 /* clear */
@@ -1225,7 +1268,7 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
     xor a0, s4, a1
@@ -1234,20 +1277,20 @@ duo_aes128_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a1, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
     xor s4, s10, s5
-    xor a0, s6, s5                      /* field.duo:22 */
-    xor s4, s4, s11                     /* field.duo:21 */
-    xor s2, s4, a5                      /* field.duo:22 */
+    xor a0, s6, s5                      /* field.duo:24 */
+    xor s4, s4, s11                     /* field.duo:23 */
+    xor s2, s4, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1255,25 +1298,25 @@ duo_aes128_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s7
     xor s3, s5, a5
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
     xor t1, s6, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a0, a5
     xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -1283,7 +1326,7 @@ duo_aes128_encrypt_batch:
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -1291,14 +1334,14 @@ duo_aes128_encrypt_batch:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a0, s6, a7                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a0, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1313,11 +1356,11 @@ duo_aes128_encrypt_batch:
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s4, a7
     xor a6, a6, s5
-    lw s2, 320(a3)                      /* memory rowwise.duo:77 */
+    lw s2, 320(a3)                      /* memory rowwise.duo:76 */
     lw s4, 328(a3)                      /* memory */
     lw s3, 324(a3)                      /* memory */
     lw s5, 332(a3)                      /* memory */
@@ -1325,17 +1368,17 @@ duo_aes128_encrypt_batch:
     lw s8, 344(a3)                      /* memory */
     lw s7, 340(a3)                      /* memory */
     lw s9, 348(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
     xor s0, a0, s1
     xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    or zero, zero, zero                 /* clear rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:76 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
@@ -1347,7 +1390,7 @@ duo_reveal.2:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
 duo_reveal.3:
     .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:21 */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
     xor s1, t1, s1
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -1377,7 +1420,7 @@ duo_reveal.3:
     slli a0, s1, 16
     xor t1, t1, a0
     xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:77 */
+    sw t0, 0(a1)                        /* memory rowwise.duo:76 */
     sw t1, 4(a1)                        /* memory */
     sw t2, 8(a1)                        /* memory */
     sw a0, 12(a1)                       /* memory */
@@ -1510,7 +1553,7 @@ duo_aes128_encrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -1570,25 +1613,25 @@ duo_aes128_encrypt_shares:
     slli t1, t0, 16
     xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:75 */
-    srli t0, t4, 16                     /* rowwise.duo:21 */
+    lw s2, 0(a1)                        /* memory rowwise.duo:74 */
+    srli t0, t4, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:75 */
+    lw s4, 8(a1)                        /* memory rowwise.duo:74 */
     lw s3, 4(a1)                        /* memory */
     lw s5, 12(a1)                       /* memory */
     lw s6, 16(a1)                       /* memory */
     lw s8, 24(a1)                       /* memory */
     lw s7, 20(a1)                       /* memory */
     lw s9, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
+    and t0, t0, t2                      /* rowwise.duo:20 */
     slli s1, t0, 16
     xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
     xor a6, s4, a7
@@ -1597,7 +1640,7 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -1608,34 +1651,34 @@ duo_aes128_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
     xor s4, t5, s5
-    xor a6, s6, s5                      /* field.duo:22 */
-    xor s4, s4, t6                      /* field.duo:21 */
-    xor s2, s4, t2                      /* field.duo:22 */
+    xor a6, s6, s5                      /* field.duo:24 */
+    xor s4, s4, t6                      /* field.duo:23 */
+    xor s2, s4, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
     xor t1, s10, t2
     xor t1, t1, s11
     xor s3, s5, t2
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, s2, s1
     xor s0, s0, s3
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    lui t5, 0x19c6                      /* control rowwise.duo:29 */
     or zero, zero, zero                 /* clear */
     addi t5, t5, -993                   /* control */
     lui t6, 0x20ec                      /* control */
@@ -1643,7 +1686,7 @@ duo_aes128_encrypt_shares:
     addi t6, t6, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -1653,7 +1696,7 @@ duo_aes128_encrypt_shares:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -1661,14 +1704,14 @@ duo_aes128_encrypt_shares:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a6, s6, a3                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a6, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1676,28 +1719,28 @@ duo_aes128_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s3
     xor a7, s7, a3
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
     xor a4, s2, a5
     or zero, zero, zero                 /* clear */
     xor a4, a4, s3
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:51 */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:50 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -1705,14 +1748,14 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    lw a6, 32(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 32(a1)                       /* memory rowwise.duo:65 */
     lw s6, 40(a1)                       /* memory */
     lw a7, 36(a1)                       /* memory */
     lw s7, 44(a1)                       /* memory */
@@ -1720,11 +1763,11 @@ duo_aes128_encrypt_shares:
     lw s10, 56(a1)                      /* memory */
     lw s9, 52(a1)                       /* memory */
     lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
@@ -1775,7 +1818,7 @@ duo_aes128_encrypt_shares:
     lw a3, 28(sp)                       /* spill */
     lw a5, 36(sp)                       /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
     xor a6, s6, a7
@@ -1784,20 +1827,20 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, a3                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1805,25 +1848,25 @@ duo_aes128_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s9
     xor s5, s7, a3
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
     xor t1, s8, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a6, a3
     xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -1833,7 +1876,7 @@ duo_aes128_encrypt_shares:
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -1841,14 +1884,14 @@ duo_aes128_encrypt_shares:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, a5                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1856,37 +1899,37 @@ duo_aes128_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s5
     xor a7, s9, a5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
     xor s0, s4, s1
     or zero, zero, zero                 /* clear */
     xor s0, s0, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s6, a5
     xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    lw a6, 64(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 64(a1)                       /* memory rowwise.duo:65 */
     lw s6, 72(a1)                       /* memory */
     lw a7, 68(a1)                       /* memory */
     lw s7, 76(a1)                       /* memory */
@@ -1894,15 +1937,15 @@ duo_aes128_encrypt_shares:
     lw s10, 88(a1)                      /* memory */
     lw s9, 84(a1)                       /* memory */
     lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
     xor a6, s6, a7
@@ -1911,20 +1954,20 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, a5                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1932,25 +1975,25 @@ duo_aes128_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s5, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
     xor a2, s8, a3
     or zero, zero, zero                 /* clear */
     xor a2, a2, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -1960,7 +2003,7 @@ duo_aes128_encrypt_shares:
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -1968,14 +2011,14 @@ duo_aes128_encrypt_shares:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, s1                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, s1                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1983,37 +2026,37 @@ duo_aes128_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s0, s0, s5
     xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
     xor t1, s4, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s5
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
     xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    lw a6, 96(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 96(a1)                       /* memory rowwise.duo:65 */
     lw s6, 104(a1)                      /* memory */
     lw a7, 100(a1)                      /* memory */
     lw s7, 108(a1)                      /* memory */
@@ -2021,15 +2064,15 @@ duo_aes128_encrypt_shares:
     lw s10, 120(a1)                     /* memory */
     lw s9, 116(a1)                      /* memory */
     lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:76 */
+    addi a1, a1, 64                     /* control rowwise.duo:75 */
     addi t0, t0, -1                     /* control */
     sw a2, 48(sp)                       /* spill */
     mv a2, a4                           /* spill */
@@ -2053,7 +2096,7 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
@@ -2063,20 +2106,20 @@ duo_aes128_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
     xor s4, s10, s5
-    xor a6, s6, s5                      /* field.duo:22 */
-    xor s4, s4, s11                     /* field.duo:21 */
-    xor s2, s4, a3                      /* field.duo:22 */
+    xor a6, s6, s5                      /* field.duo:24 */
+    xor s4, s4, s11                     /* field.duo:23 */
+    xor s2, s4, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -2084,25 +2127,25 @@ duo_aes128_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s7
     xor s3, s5, a3
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
     xor t1, s6, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a6, a3
     xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -2112,7 +2155,7 @@ duo_aes128_encrypt_shares:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -2120,14 +2163,14 @@ duo_aes128_encrypt_shares:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a6, s6, a5                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a6, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -2142,17 +2185,17 @@ duo_aes128_encrypt_shares:
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s4, a5
     lw t0, 44(sp)                       /* spill */
     xor a4, a4, s5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    lw a6, 320(t0)                      /* memory rowwise.duo:77 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
+    lw a6, 320(t0)                      /* memory rowwise.duo:76 */
     lw s2, 328(t0)                      /* memory */
     lw a7, 324(t0)                      /* memory */
     lw s3, 332(t0)                      /* memory */
@@ -2160,14 +2203,14 @@ duo_aes128_encrypt_shares:
     lw s6, 344(t0)                      /* memory */
     lw s5, 340(t0)                      /* memory */
     lw s7, 348(t0)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:76 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:21 */
+    srli t0, a2, 8                      /* rowwise.duo:20 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
@@ -2220,14 +2263,14 @@ duo_aes128_encrypt_shares:
     slli t1, t0, 16
     xor a6, s2, t1
     xor s4, a2, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:77 */
-    srli t0, s3, 16                     /* rowwise.duo:21 */
+    sw s1, 4(a0)                        /* memory rowwise.duo:76 */
+    srli t0, s3, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
     and t0, t0, t2
     slli s1, t0, 16
     xor a7, s3, s1
     xor s5, a3, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:77 */
+    sw a6, 8(a0)                        /* memory rowwise.duo:76 */
     sw s0, 0(a0)                        /* memory */
     sw a7, 12(a0)                       /* memory */
     sw a4, 16(a0)                       /* memory */
@@ -2363,7 +2406,7 @@ duo_aes128_decrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
     lw a4, 12(a1)                       /* memory */
@@ -2392,14 +2435,14 @@ duo_aes128_decrypt_batch:
     srli a4, t1, 16
     xor a4, a1, a4
     lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:21 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:21 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
     lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:21 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
     lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:21 */
-    lw s0, 320(a2)                      /* memory rowwise.duo:81 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    lw s0, 320(a2)                      /* memory rowwise.duo:80 */
     lw s2, 328(a2)                      /* memory */
     lw s1, 324(a2)                      /* memory */
     lw s3, 332(a2)                      /* memory */
@@ -2411,20 +2454,20 @@ duo_aes128_decrypt_batch:
     xor a4, t1, a5
     xor t3, t2, t4
     xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    lui t3, 0xa0d17                     /* control rowwise.duo:34 */
+    lui t3, 0xa0d17                     /* control rowwise.duo:33 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
     addi t4, t4, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -2433,7 +2476,7 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
     xor s4, t5, s5
     xor s4, s4, t6
-    lui t5, 0xb35e2                     /* control field.duo:21 */
+    lui t5, 0xb35e2                     /* control field.duo:23 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -2443,14 +2486,14 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -2458,8 +2501,8 @@ duo_aes128_decrypt_batch:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
@@ -2467,15 +2510,15 @@ duo_aes128_decrypt_batch:
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
@@ -2488,7 +2531,7 @@ duo_aes128_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -2496,44 +2539,44 @@ duo_aes128_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a5                      /* field.duo:22 */
-    lw s6, 288(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a5                      /* field.duo:22 */
-    lw s8, 296(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a5                      /* field.duo:24 */
+    lw s6, 288(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a5                      /* field.duo:24 */
+    lw s8, 296(a2)                      /* memory rowwise.duo:69 */
     lw s7, 292(a2)                      /* memory */
     lw s9, 300(a2)                      /* memory */
     lw s10, 304(a2)                     /* memory */
     sw a0, 44(sp)                       /* spill */
     lw a0, 312(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:24 */
     xor a4, t3, a5
     xor a4, a4, t4
-    lw s11, 308(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 308(a2)                     /* memory rowwise.duo:69 */
     lw a1, 316(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:24 */
     xor a6, s6, a7
     xor a6, a6, s7
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s2, a5
     xor a4, a4, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
     xor a6, s4, a7
     xor a6, a6, s5
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
     lui t3, 0x20101                     /* control */
     addi t3, t3, -2044                  /* control */
@@ -2542,13 +2585,13 @@ duo_aes128_decrypt_batch:
     addi t4, t4, 64                     /* control */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -2556,14 +2599,14 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
     addi t0, zero, 4                    /* control */
@@ -2613,17 +2656,17 @@ duo_aes128_decrypt_batch:
     lw a1, 28(sp)                       /* spill */
     lw s5, 36(sp)                       /* spill */
 .Lduo_aes128_decrypt_batch_1:
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -2632,41 +2675,41 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
     xor t1, s10, t2
     xor t1, t1, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -2677,7 +2720,7 @@ duo_aes128_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -2685,56 +2728,56 @@ duo_aes128_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a1                      /* field.duo:22 */
-    lw s6, 256(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a1                      /* field.duo:22 */
-    lw s8, 264(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a1                      /* field.duo:24 */
+    lw s6, 256(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a1                      /* field.duo:24 */
+    lw s8, 264(a2)                      /* memory rowwise.duo:69 */
     lw s7, 260(a2)                      /* memory */
     lw s9, 268(a2)                      /* memory */
     lw s10, 272(a2)                     /* memory */
     lw a4, 280(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
     xor a0, s10, a1
     xor a0, a0, s11
-    lw s11, 276(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 276(a2)                     /* memory rowwise.duo:69 */
     lw a5, 284(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a0, s2, a1
     lw s10, 48(sp)                      /* spill */
     xor a0, a0, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -2742,27 +2785,27 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -2771,41 +2814,41 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:24 */
     xor a0, s10, a1
     xor a0, a0, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:25 */
     xor a0, s4, a1
     xor a0, a0, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -2816,7 +2859,7 @@ duo_aes128_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -2824,56 +2867,56 @@ duo_aes128_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, s1                      /* field.duo:22 */
-    lw s6, 224(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, s1                      /* field.duo:22 */
-    lw s8, 232(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, s1                      /* field.duo:24 */
+    lw s6, 224(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, s1                      /* field.duo:24 */
+    lw s8, 232(a2)                      /* memory rowwise.duo:69 */
     lw s7, 228(a2)                      /* memory */
     lw s9, 236(a2)                      /* memory */
     lw s10, 240(a2)                     /* memory */
     lw a4, 248(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
     xor s0, s10, s1
     xor s0, s0, s11
-    lw s11, 244(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 244(a2)                     /* memory rowwise.duo:69 */
     lw a5, 252(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
     xor t1, s6, t2
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s2, s1
     lw s10, 48(sp)                      /* spill */
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -2881,17 +2924,17 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a2, a2, -64                    /* control rowwise.duo:82 */
+    addi a2, a2, -64                    /* control rowwise.duo:81 */
     addi t0, t0, -1                     /* control */
     sw t1, 48(sp)                       /* spill */
     mv t1, a0                           /* spill */
@@ -2913,17 +2956,17 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
     xor s2, s6, s3
@@ -2932,20 +2975,20 @@ duo_aes128_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
     xor s6, t3, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, t4                      /* field.duo:21 */
-    xor s4, s6, a7                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, t4                      /* field.duo:23 */
+    xor s4, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -2953,8 +2996,8 @@ duo_aes128_decrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s9
     xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor t1, s6, t2
@@ -2962,15 +3005,15 @@ duo_aes128_decrypt_batch:
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, a4, t2
     xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -2981,7 +3024,7 @@ duo_aes128_decrypt_batch:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
@@ -2989,43 +3032,43 @@ duo_aes128_decrypt_batch:
     xor s4, s8, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
     xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor s2, s6, a1                      /* field.duo:22 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:83 */
-    xor s3, s7, a1                      /* field.duo:22 */
-    lw s6, 8(a3)                        /* memory rowwise.duo:83 */
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor s2, s6, a1                      /* field.duo:24 */
+    lw s4, 0(a3)                        /* memory rowwise.duo:82 */
+    xor s3, s7, a1                      /* field.duo:24 */
+    lw s6, 8(a3)                        /* memory rowwise.duo:82 */
     lw s5, 4(a3)                        /* memory */
     lw s7, 12(a3)                       /* memory */
     lw s8, 16(a3)                       /* memory */
     lw s10, 24(a3)                      /* memory */
     lw s9, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
     xor a0, t3, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, t4
-    lw s11, 28(a3)                      /* memory rowwise.duo:83 */
+    lw s11, 28(a3)                      /* memory rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:24 */
     xor s0, a6, s1
     xor s0, s0, a7
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a0, a4, a1
     xor a0, a0, a5
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, s2, s1
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
 duo_reveal.4:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
@@ -3035,7 +3078,7 @@ duo_reveal.6:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
 duo_reveal.7:
     .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:21 */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
     xor s1, t1, s1
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -3065,7 +3108,7 @@ duo_reveal.7:
     slli a0, s1, 16
     xor t1, t1, a0
     xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:83 */
+    sw t0, 0(a1)                        /* memory rowwise.duo:82 */
     sw t1, 4(a1)                        /* memory */
     sw t2, 8(a1)                        /* memory */
     sw a0, 12(a1)                       /* memory */
@@ -3199,7 +3242,7 @@ duo_aes128_decrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -3259,35 +3302,35 @@ duo_aes128_decrypt_shares:
     slli t1, t0, 16
     xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 320(a1)                      /* memory rowwise.duo:81 */
-    srli t0, t4, 16                     /* rowwise.duo:21 */
+    lw s2, 320(a1)                      /* memory rowwise.duo:80 */
+    srli t0, t4, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
-    lw s4, 328(a1)                      /* memory rowwise.duo:81 */
+    lw s4, 328(a1)                      /* memory rowwise.duo:80 */
     lw s3, 324(a1)                      /* memory */
     lw s5, 332(a1)                      /* memory */
     lw s6, 336(a1)                      /* memory */
     lw s8, 344(a1)                      /* memory */
     lw s7, 340(a1)                      /* memory */
     lw s9, 348(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
+    and t0, t0, t2                      /* rowwise.duo:20 */
     slli s1, t0, 16
     xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lui a6, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a6, 0xa0d17                     /* control rowwise.duo:33 */
     addi a6, a6, -792                   /* control */
     lui a7, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a7, a7, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -3296,7 +3339,7 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -3307,14 +3350,14 @@ duo_aes128_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s8, t5, s9
     xor s8, s8, t6
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -3322,8 +3365,8 @@ duo_aes128_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
@@ -3331,15 +3374,15 @@ duo_aes128_decrypt_shares:
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
@@ -3352,7 +3395,7 @@ duo_aes128_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -3360,44 +3403,44 @@ duo_aes128_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a3                      /* field.duo:22 */
-    lw s6, 288(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a3                      /* field.duo:22 */
-    lw s8, 296(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a3                      /* field.duo:24 */
+    lw s6, 288(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a3                      /* field.duo:24 */
+    lw s8, 296(a1)                      /* memory rowwise.duo:69 */
     lw s7, 292(a1)                      /* memory */
     lw s9, 300(a1)                      /* memory */
     lw s10, 304(a1)                     /* memory */
     lw t5, 312(a1)                      /* memory */
     lw s11, 308(a1)                     /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
     xor a2, a6, a3
     xor a2, a2, a7
-    lw t6, 316(a1)                      /* memory rowwise.duo:70 */
+    lw t6, 316(a1)                      /* memory rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:24 */
     xor a4, s6, a5
     xor a4, a4, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s2, a3
     xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
     xor a4, s4, a5
     xor a4, a4, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
     lui t5, 0x20101                     /* control */
     addi t5, t5, -2044                  /* control */
@@ -3406,13 +3449,13 @@ duo_aes128_decrypt_shares:
     addi t6, t6, 64                     /* control */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -3420,14 +3463,14 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     sw a1, 44(sp)                       /* spill */
@@ -3477,18 +3520,18 @@ duo_aes128_decrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw s5, 36(sp)                       /* spill */
 .Lduo_aes128_decrypt_shares_1:
-    or zero, zero, zero                 /* clear rowwise.duo:44 */
+    or zero, zero, zero                 /* clear rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -3497,41 +3540,41 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
     xor t1, s10, t2
     xor t1, t1, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -3542,7 +3585,7 @@ duo_aes128_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -3550,56 +3593,56 @@ duo_aes128_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a3                      /* field.duo:22 */
-    lw s6, 256(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a3                      /* field.duo:22 */
-    lw s8, 264(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a3                      /* field.duo:24 */
+    lw s6, 256(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a3                      /* field.duo:24 */
+    lw s8, 264(a1)                      /* memory rowwise.duo:69 */
     lw s7, 260(a1)                      /* memory */
     lw s9, 268(a1)                      /* memory */
     lw s10, 272(a1)                     /* memory */
     lw a4, 280(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
     xor a2, s10, a3
     xor a2, a2, s11
-    lw s11, 276(a1)                     /* memory rowwise.duo:70 */
+    lw s11, 276(a1)                     /* memory rowwise.duo:69 */
     lw a5, 284(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s2, a3
     lw s10, 48(sp)                      /* spill */
     xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -3607,27 +3650,27 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -3636,41 +3679,41 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
     xor a2, s10, a3
     xor a2, a2, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -3681,7 +3724,7 @@ duo_aes128_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -3689,56 +3732,56 @@ duo_aes128_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, s1                      /* field.duo:22 */
-    lw s6, 224(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, s1                      /* field.duo:22 */
-    lw s8, 232(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, s1                      /* field.duo:24 */
+    lw s6, 224(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, s1                      /* field.duo:24 */
+    lw s8, 232(a1)                      /* memory rowwise.duo:69 */
     lw s7, 228(a1)                      /* memory */
     lw s9, 236(a1)                      /* memory */
     lw s10, 240(a1)                     /* memory */
     lw a4, 248(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
     xor s0, s10, s1
     xor s0, s0, s11
-    lw s11, 244(a1)                     /* memory rowwise.duo:70 */
+    lw s11, 244(a1)                     /* memory rowwise.duo:69 */
     lw a5, 252(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
     xor t1, s6, t2
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s2, s1
     lw s10, 48(sp)                      /* spill */
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -3746,17 +3789,17 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a1, a1, -64                    /* control rowwise.duo:82 */
+    addi a1, a1, -64                    /* control rowwise.duo:81 */
     addi t0, t0, -1                     /* control */
     mv a4, t1                           /* spill */
     mv t1, a2                           /* spill */
@@ -3774,17 +3817,17 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
     xor s2, s6, s3
@@ -3793,20 +3836,20 @@ duo_aes128_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
     xor s6, t5, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, t6                      /* field.duo:21 */
-    xor s4, s6, a7                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, t6                      /* field.duo:23 */
+    xor s4, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -3814,8 +3857,8 @@ duo_aes128_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s9
     xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor t1, s6, t2
@@ -3823,15 +3866,15 @@ duo_aes128_decrypt_shares:
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, a4, t2
     xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -3842,7 +3885,7 @@ duo_aes128_decrypt_shares:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
@@ -3850,14 +3893,14 @@ duo_aes128_decrypt_shares:
     xor s4, s8, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
     xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor s2, s6, a3                      /* field.duo:22 */
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor s2, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -3872,10 +3915,10 @@ duo_aes128_decrypt_shares:
     xor s0, s0, s5
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a4, a3
-    lw s4, 0(t0)                        /* memory rowwise.duo:83 */
+    lw s4, 0(t0)                        /* memory rowwise.duo:82 */
     lw s6, 8(t0)                        /* memory */
     lw s5, 4(t0)                        /* memory */
     lw s7, 12(t0)                       /* memory */
@@ -3883,15 +3926,15 @@ duo_aes128_decrypt_shares:
     lw s10, 24(t0)                      /* memory */
     lw s9, 20(t0)                       /* memory */
     lw s11, 28(t0)                      /* memory */
-    xor a2, a2, a5                      /* field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:83 */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:23 */
+    xor a2, a2, a5                      /* field.duo:25 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:82 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:21 */
+    srli t0, a4, 8                      /* rowwise.duo:20 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
@@ -3944,14 +3987,14 @@ duo_aes128_decrypt_shares:
     slli t1, t0, 16
     xor a6, s2, t1
     xor s4, a4, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:83 */
-    srli t0, s3, 16                     /* rowwise.duo:21 */
+    sw s1, 4(a0)                        /* memory rowwise.duo:82 */
+    srli t0, s3, 16                     /* rowwise.duo:20 */
     xor t0, a5, t0
     and t0, t0, t2
     slli s1, t0, 16
     xor a7, s3, s1
     xor s5, a5, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:83 */
+    sw a6, 8(a0)                        /* memory rowwise.duo:82 */
     sw s0, 0(a0)                        /* memory */
     sw a7, 12(a0)                       /* memory */
     sw a2, 16(a0)                       /* memory */
@@ -4020,14 +4063,58 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 4], independent keys: [[u32; 4]; 11]), 0 random words, answers 137a2154131e2edd"
 
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
+    .balign 4
+    .type duo_chain.8, %function
+duo_chain.8:
+    lw a2, 0(t1)                        /* memory schedule.duo:36 */
+    lw a4, 8(t1)                        /* memory */
+    lw a3, 4(t1)                        /* memory */
+    lw a5, 12(t1)                       /* memory */
+    lw a6, 16(t1)                       /* memory */
+    lw t3, 24(t1)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
+    lw a7, 20(t1)                       /* memory */
+    sw a1, 4(t2)                        /* memory schedule.duo:37 */
+    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:36 */
+    lw t4, 28(t1)                       /* memory */
+    sw a3, 12(t2)                       /* memory schedule.duo:37 */
+    sw a0, 0(t2)                        /* memory */
+    sw a2, 8(t2)                        /* memory */
+    lw a0, 32(t1)                       /* memory schedule.duo:36 */
+    lw a4, 40(t1)                       /* memory */
+    lw a1, 36(t1)                       /* memory */
+    lw a5, 44(t1)                       /* memory */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
+    sw a3, 20(t2)                       /* memory schedule.duo:37 */
+    .insn r 0x5b, 4, 0x40, a6, a2, t3   /* mask.b.xor schedule.duo:36 */
+    sw a7, 28(t2)                       /* memory schedule.duo:37 */
+    sw a2, 16(t2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor schedule.duo:36 */
+    or zero, zero, zero                 /* clear schedule.duo:37 */
+    sw a1, 36(t2)                       /* memory */
+    sw a6, 24(t2)                       /* memory */
+    .insn r 0x5b, 4, 0x40, a2, a0, a4   /* mask.b.xor schedule.duo:36 */
+    sw a3, 44(t2)                       /* memory schedule.duo:37 */
+    sw a0, 32(t2)                       /* memory */
+    sw a2, 40(t2)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.8, . - duo_chain.8
+    duo_record duo_chain.8, "routine"
+
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 60 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4282 modelled cycles, 528 stack bytes, 1724 code bytes
+ * 3918 modelled cycles, 528 stack bytes, 1864 code bytes
  * interrupts wait for at most 881 modelled cycles
- * 3441 instructions run: 988 logic, 965 clear, 642 control, 521 memory, 325 spill
+ * 3261 instructions run: 988 logic, 810 clear, 521 memory, 517 control, 425 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 8
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
@@ -4043,7 +4130,7 @@ duo_aes192_expand:
     sw s7, 508(sp)                      /* control */
     sw ra, 512(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
+    addi t1, sp, 8                      /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes192_expand_enter:
     sw zero, 0(t1)                      /* clear */
@@ -4090,9 +4177,9 @@ duo_aes192_expand:
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 6                    /* control */
-    addi a3, sp, 40                     /* control */
+    addi a3, sp, 44                     /* control */
 .Lduo_aes192_expand_1:
-    lw t1, 0(a1)                        /* memory schedule.duo:34 */
+    lw t1, 0(a1)                        /* memory schedule.duo:45 */
     addi t0, t0, -1                     /* control */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
@@ -4105,9 +4192,10 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    sw a2, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
     addi t0, zero, 8                    /* control */
-    mv a3, a2                           /* spill */
-    addi a1, sp, 40                     /* control */
+    addi a3, sp, 44                     /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
     addi ra, zero, 2                    /* control */
@@ -4119,9 +4207,10 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_aes192_expand_2_group:
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
@@ -4135,80 +4224,76 @@ duo_aes192_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes192_expand_2:
-    lw a4, 0(sp)                        /* clear schedule.duo:37 */
-    lw a4, 40(a1)                       /* memory */
-    lw t2, 0(a2)                        /* memory field.duo:22 */
-    lw a5, 44(a1)                       /* memory schedule.duo:37 */
+    lw a0, 0(sp)                        /* clear schedule.duo:49 */
+    lw a0, 40(a3)                       /* memory */
+    lw t2, 0(a2)                        /* memory field.duo:24 */
+    lw a1, 44(a3)                       /* memory schedule.duo:49 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, t3, a6, a4   /* mask.f.mul */
-    xor a6, t3, a7
-    xor a6, a6, t4
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    lui a6, 0xb35e2                     /* control field.duo:23 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
+    addi a7, a7, 1252                   /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s0, t5, a6   /* mask.f.mul */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t5, t3, a4   /* mask.f.mul */
+    xor t3, t5, t4
     or zero, zero, zero                 /* clear */
-    xor t5, s0, t6
-    or zero, zero, zero                 /* clear */
-    xor t5, t5, s1
-    xor s0, t5, t2                      /* field.duo:22 */
-    lw s1, 0(t1)                        /* memory schedule.duo:37 */
-    sw s1, 20(sp)                       /* spill field.duo:22 */
-    xor s1, t6, t2
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a4, s0   /* mask.f.mul */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    lw t2, 20(sp)                       /* spill */
+    xor t3, t3, t6
+    xor a4, t3, t2                      /* field.duo:24 */
+    lw a5, 0(t1)                        /* memory schedule.duo:49 */
+    sw a5, 28(sp)                       /* spill field.duo:24 */
+    xor a5, t4, t2
+    addi t2, a3, 48                     /* control schedule.duo:50 */
+    .insn r 0x5b, 0, 0x70, s0, a0, a4   /* mask.f.mul field.duo:24 */
+    xor a0, s0, a1
+    xor a0, a0, s1
+    lw s0, 28(sp)                       /* spill */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
-    lui a4, 0x63636                     /* control schedule.duo:37 */
-    addi a4, a4, 867                    /* control */
-    xor t2, t2, a4                      /* control */
-    or zero, zero, zero                 /* clear field.duo:23 */
-    xor a4, s0, a5
-    xor a4, a4, s1
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a0, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
+    lui s1, 0x63636                     /* control schedule.duo:49 */
     or zero, zero, zero                 /* clear */
+    addi s1, s1, 867                    /* control */
+    xor a0, s0, s1                      /* control */
+    or zero, zero, zero                 /* clear field.duo:25 */
+    sw a0, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a1
+    lw a4, 28(sp)                       /* spill */
+    xor a0, a0, a5
+    lui a6, 0x19c6                      /* control rowwise.duo:29 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
     addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
-    xor a4, a4, t2                      /* schedule.duo:37 */
-    addi t2, zero, 6                    /* control */
-    mv s0, a1                           /* spill */
-.Lduo_aes192_expand_3:
-    lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi t2, t2, -1                     /* control */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    sw a5, 52(a1)                       /* memory schedule.duo:26 */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 48(a1)                       /* memory */
-    addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez t2, .Lduo_aes192_expand_3      /* control */
+    .insn r 0x5b, 2, 0x70, s0, a0, a6   /* mask.f.aff */
+    xor s0, s0, a4                      /* schedule.duo:49 */
+    sw t0, 28(sp)                       /* spill */
+    sw a2, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    mv a0, s0                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a1, s1                           /* spill */
+    jal t0, duo_chain.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, s0, 48                     /* control schedule.duo:35 */
-    addi t1, t1, 4                      /* control */
-    addi a2, a2, 4                      /* control */
-    addi t0, t0, -1                     /* control */
+    lw t1, 40(sp)                       /* spill */
+    lw t0, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    lw s0, 28(sp)                       /* spill */
+    addi a3, t1, 48                     /* control schedule.duo:47 */
+    addi t1, t0, 4                      /* control */
+    addi a2, t2, 4                      /* control */
+    addi t0, s0, -1                     /* control */
     bnez t0, .Lduo_aes192_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4221,14 +4306,18 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, a3, 32                     /* control */
+    lw t0, 20(sp)                       /* spill */
+    addi t0, t0, 32                     /* control */
     addi t1, zero, 13                   /* control */
-    mv t2, zero                         /* spill */
-    addi a1, sp, 40                     /* control */
+    mv t2, t0                           /* spill */
+    lw t0, 24(sp)                       /* spill */
+    mv s0, zero                         /* spill */
+    addi s1, sp, 44                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
     addi t1, zero, 3                    /* control */
-.Lduo_aes192_expand_4_group:
+.Lduo_aes192_expand_3_group:
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
@@ -4240,23 +4329,24 @@ duo_aes192_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_aes192_expand_4:
+.Lduo_aes192_expand_3:
     sw t1, 20(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw a0, 32(sp)                       /* spill */
-    sw t2, 36(sp)                       /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    jal t0, duo_store.1                 /* control */
+    sw t2, 24(sp)                       /* spill */
+    sw s1, 28(sp)                       /* spill */
+    sw t0, 32(sp)                       /* spill */
+    sw s0, 36(sp)                       /* spill */
+    mv a1, t0                           /* spill */
+    mv t1, s1                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    jal t0, duo_store.2                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4265,17 +4355,16 @@ duo_aes192_expand:
     lw t1, 28(sp)                       /* spill */
     lw a0, 24(sp)                       /* spill */
     lw t0, 20(sp)                       /* spill */
-    addi t2, t2, 1                      /* control schedule.duo:41 */
-    addi a1, a1, 32                     /* control */
-    addi t1, t1, 32                     /* control */
-    addi a0, a0, 16                     /* control */
+    addi s0, t2, 1                      /* control schedule.duo:53 */
+    addi t2, a1, 32                     /* control */
+    addi s1, t1, 32                     /* control */
+    addi t1, a0, 16                     /* control */
     addi t0, t0, -1                     /* control */
-    mv s0, t1                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez t1, .Lduo_aes192_expand_4      /* control */
+    mv t0, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    bnez t1, .Lduo_aes192_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4283,7 +4372,7 @@ duo_aes192_expand:
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
     addi t1, zero, 5                    /* control */
-    bnez ra, .Lduo_aes192_expand_4_group /* control */
+    bnez ra, .Lduo_aes192_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4313,12 +4402,8 @@ duo_aes192_expand:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    addi t1, sp, 24                     /* control */
-    addi ra, zero, 8                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes192_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -4333,8 +4418,7 @@ duo_aes192_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 52                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_leave  /* control */
     nop                                 /* clear */
@@ -4421,7 +4505,7 @@ duo_aes192_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
     lw a4, 12(a1)                       /* memory */
@@ -4450,14 +4534,14 @@ duo_aes192_encrypt_batch:
     srli a4, t1, 16
     xor a4, a1, a4
     lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:21 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:21 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
     lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:21 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
     lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:21 */
-    lw s0, 0(a2)                        /* memory rowwise.duo:75 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    lw s0, 0(a2)                        /* memory rowwise.duo:74 */
     lw s2, 8(a2)                        /* memory */
     lw s1, 4(a2)                        /* memory */
     lw s3, 12(a2)                       /* memory */
@@ -4469,11 +4553,11 @@ duo_aes192_encrypt_batch:
     xor a4, t1, a5
     xor t3, t2, t4
     xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -4482,7 +4566,7 @@ duo_aes192_encrypt_batch:
     .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
     xor s4, t3, s5
     xor s4, s4, t4
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -4492,14 +4576,14 @@ duo_aes192_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
     xor t5, s8, t6
     xor t5, t5, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, t6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, t5, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, t5, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -4507,21 +4591,21 @@ duo_aes192_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, t5, s1
     xor s0, s0, t6
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    lui t5, 0x19c6                      /* control rowwise.duo:29 */
     or zero, zero, zero                 /* clear */
     addi t5, t5, -993                   /* control */
     lui t6, 0x20ec                      /* control */
@@ -4529,7 +4613,7 @@ duo_aes192_encrypt_batch:
     addi t6, t6, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -4539,7 +4623,7 @@ duo_aes192_encrypt_batch:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -4547,14 +4631,14 @@ duo_aes192_encrypt_batch:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s2, s8, a5                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s2, s8, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -4562,28 +4646,28 @@ duo_aes192_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s5
     xor s3, s9, a5
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s6, a5
     xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:51 */
-    lui s4, 0x10080                     /* control rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:50 */
+    lui s4, 0x10080                     /* control rowwise.duo:51 */
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -4591,14 +4675,14 @@ duo_aes192_encrypt_batch:
     .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:66 */
+    lw s2, 32(a2)                       /* memory rowwise.duo:65 */
     lw s8, 40(a2)                       /* memory */
     lw s3, 36(a2)                       /* memory */
     lw s9, 44(a2)                       /* memory */
@@ -4607,11 +4691,11 @@ duo_aes192_encrypt_batch:
     lw a0, 56(a2)                       /* memory */
     lw s11, 52(a2)                      /* memory */
     lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
@@ -4662,7 +4746,7 @@ duo_aes192_encrypt_batch:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
     xor a0, s6, a1
@@ -4671,20 +4755,20 @@ duo_aes192_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
     xor s2, s8, s3
     xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a1, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
     xor s6, s10, s7
-    xor a0, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s2, s6, a5                      /* field.duo:22 */
+    xor a0, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s2, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -4692,25 +4776,25 @@ duo_aes192_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     xor t1, s8, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a0, a5
     xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
     xor s6, s2, s7
     or zero, zero, zero                 /* clear */
@@ -4720,7 +4804,7 @@ duo_aes192_encrypt_batch:
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
@@ -4728,14 +4812,14 @@ duo_aes192_encrypt_batch:
     xor s2, s10, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a0, s8, a7                      /* field.duo:22 */
+    xor s6, s2, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a0, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -4743,39 +4827,39 @@ duo_aes192_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
     xor a1, s9, a7
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
     xor s0, s2, s1
     or zero, zero, zero                 /* clear */
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s6, a7
     xor a6, a6, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
     xor s0, a0, s1
     xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    or zero, zero, zero                 /* clear rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw a6, 64(a2)                       /* memory rowwise.duo:66 */
+    lw a6, 64(a2)                       /* memory rowwise.duo:65 */
     lw s6, 72(a2)                       /* memory */
     lw a7, 68(a2)                       /* memory */
     lw s7, 76(a2)                       /* memory */
@@ -4783,15 +4867,15 @@ duo_aes192_encrypt_batch:
     lw s10, 88(a2)                      /* memory */
     lw s9, 84(a2)                       /* memory */
     lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
     xor a6, s6, a7
@@ -4800,20 +4884,20 @@ duo_aes192_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
     xor s2, s8, s3
     xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s2, s6, a5                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s2, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -4821,25 +4905,25 @@ duo_aes192_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
     xor a0, s8, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
     xor a0, s2, a1
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
     xor s6, s2, s7
     or zero, zero, zero                 /* clear */
@@ -4849,7 +4933,7 @@ duo_aes192_encrypt_batch:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
@@ -4857,14 +4941,14 @@ duo_aes192_encrypt_batch:
     xor s2, s10, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, s1                      /* field.duo:22 */
+    xor s6, s2, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, s1                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -4872,37 +4956,37 @@ duo_aes192_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor s0, s0, s3
     xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
     xor t1, s2, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s3
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
     xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw a6, 96(a2)                       /* memory rowwise.duo:66 */
+    lw a6, 96(a2)                       /* memory rowwise.duo:65 */
     lw s6, 104(a2)                      /* memory */
     lw a7, 100(a2)                      /* memory */
     lw s7, 108(a2)                      /* memory */
@@ -4910,15 +4994,15 @@ duo_aes192_encrypt_batch:
     lw s10, 120(a2)                     /* memory */
     lw s9, 116(a2)                      /* memory */
     lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:76 */
+    addi a2, a2, 64                     /* control rowwise.duo:75 */
     addi t0, t0, -1                     /* control */
     mv t1, a0                           /* spill */
     or zero, zero, zero                 /* clear */
@@ -4935,7 +5019,7 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
     xor a0, s4, a1
@@ -4944,20 +5028,20 @@ duo_aes192_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a1, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
     xor s4, s10, s5
-    xor a0, s6, s5                      /* field.duo:22 */
-    xor s4, s4, s11                     /* field.duo:21 */
-    xor s2, s4, a5                      /* field.duo:22 */
+    xor a0, s6, s5                      /* field.duo:24 */
+    xor s4, s4, s11                     /* field.duo:23 */
+    xor s2, s4, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -4965,25 +5049,25 @@ duo_aes192_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s7
     xor s3, s5, a5
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
     xor t1, s6, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a0, a5
     xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -4993,7 +5077,7 @@ duo_aes192_encrypt_batch:
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -5001,14 +5085,14 @@ duo_aes192_encrypt_batch:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a0, s6, a7                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a0, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -5023,11 +5107,11 @@ duo_aes192_encrypt_batch:
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s4, a7
     xor a6, a6, s5
-    lw s2, 384(a3)                      /* memory rowwise.duo:77 */
+    lw s2, 384(a3)                      /* memory rowwise.duo:76 */
     lw s4, 392(a3)                      /* memory */
     lw s3, 388(a3)                      /* memory */
     lw s5, 396(a3)                      /* memory */
@@ -5035,17 +5119,17 @@ duo_aes192_encrypt_batch:
     lw s8, 408(a3)                      /* memory */
     lw s7, 404(a3)                      /* memory */
     lw s9, 412(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
     xor s0, a0, s1
     xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    or zero, zero, zero                 /* clear rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:76 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
@@ -5057,7 +5141,7 @@ duo_reveal.10:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
 duo_reveal.11:
     .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:21 */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
     xor s1, t1, s1
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -5087,7 +5171,7 @@ duo_reveal.11:
     slli a0, s1, 16
     xor t1, t1, a0
     xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:77 */
+    sw t0, 0(a1)                        /* memory rowwise.duo:76 */
     sw t1, 4(a1)                        /* memory */
     sw t2, 8(a1)                        /* memory */
     sw a0, 12(a1)                       /* memory */
@@ -5220,7 +5304,7 @@ duo_aes192_encrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -5280,25 +5364,25 @@ duo_aes192_encrypt_shares:
     slli t1, t0, 16
     xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:75 */
-    srli t0, t4, 16                     /* rowwise.duo:21 */
+    lw s2, 0(a1)                        /* memory rowwise.duo:74 */
+    srli t0, t4, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:75 */
+    lw s4, 8(a1)                        /* memory rowwise.duo:74 */
     lw s3, 4(a1)                        /* memory */
     lw s5, 12(a1)                       /* memory */
     lw s6, 16(a1)                       /* memory */
     lw s8, 24(a1)                       /* memory */
     lw s7, 20(a1)                       /* memory */
     lw s9, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
+    and t0, t0, t2                      /* rowwise.duo:20 */
     slli s1, t0, 16
     xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
     xor a6, s4, a7
@@ -5307,7 +5391,7 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -5318,34 +5402,34 @@ duo_aes192_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
     xor s4, t5, s5
-    xor a6, s6, s5                      /* field.duo:22 */
-    xor s4, s4, t6                      /* field.duo:21 */
-    xor s2, s4, t2                      /* field.duo:22 */
+    xor a6, s6, s5                      /* field.duo:24 */
+    xor s4, s4, t6                      /* field.duo:23 */
+    xor s2, s4, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
     xor t1, s10, t2
     xor t1, t1, s11
     xor s3, s5, t2
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, s2, s1
     xor s0, s0, s3
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    lui t5, 0x19c6                      /* control rowwise.duo:29 */
     or zero, zero, zero                 /* clear */
     addi t5, t5, -993                   /* control */
     lui t6, 0x20ec                      /* control */
@@ -5353,7 +5437,7 @@ duo_aes192_encrypt_shares:
     addi t6, t6, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -5363,7 +5447,7 @@ duo_aes192_encrypt_shares:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -5371,14 +5455,14 @@ duo_aes192_encrypt_shares:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a6, s6, a3                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a6, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -5386,28 +5470,28 @@ duo_aes192_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s3
     xor a7, s7, a3
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
     xor a4, s2, a5
     or zero, zero, zero                 /* clear */
     xor a4, a4, s3
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:51 */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:50 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -5415,14 +5499,14 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    lw a6, 32(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 32(a1)                       /* memory rowwise.duo:65 */
     lw s6, 40(a1)                       /* memory */
     lw a7, 36(a1)                       /* memory */
     lw s7, 44(a1)                       /* memory */
@@ -5430,11 +5514,11 @@ duo_aes192_encrypt_shares:
     lw s10, 56(a1)                      /* memory */
     lw s9, 52(a1)                       /* memory */
     lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
@@ -5485,7 +5569,7 @@ duo_aes192_encrypt_shares:
     lw a3, 28(sp)                       /* spill */
     lw a5, 36(sp)                       /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
     xor a6, s6, a7
@@ -5494,20 +5578,20 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, a3                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -5515,25 +5599,25 @@ duo_aes192_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s9
     xor s5, s7, a3
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
     xor t1, s8, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a6, a3
     xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -5543,7 +5627,7 @@ duo_aes192_encrypt_shares:
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -5551,14 +5635,14 @@ duo_aes192_encrypt_shares:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, a5                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -5566,37 +5650,37 @@ duo_aes192_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s5
     xor a7, s9, a5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
     xor s0, s4, s1
     or zero, zero, zero                 /* clear */
     xor s0, s0, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s6, a5
     xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    lw a6, 64(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 64(a1)                       /* memory rowwise.duo:65 */
     lw s6, 72(a1)                       /* memory */
     lw a7, 68(a1)                       /* memory */
     lw s7, 76(a1)                       /* memory */
@@ -5604,15 +5688,15 @@ duo_aes192_encrypt_shares:
     lw s10, 88(a1)                      /* memory */
     lw s9, 84(a1)                       /* memory */
     lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
     xor a6, s6, a7
@@ -5621,20 +5705,20 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, a5                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -5642,25 +5726,25 @@ duo_aes192_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s5, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
     xor a2, s8, a3
     or zero, zero, zero                 /* clear */
     xor a2, a2, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -5670,7 +5754,7 @@ duo_aes192_encrypt_shares:
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -5678,14 +5762,14 @@ duo_aes192_encrypt_shares:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, s1                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, s1                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -5693,37 +5777,37 @@ duo_aes192_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s0, s0, s5
     xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
     xor t1, s4, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s5
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
     xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    lw a6, 96(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 96(a1)                       /* memory rowwise.duo:65 */
     lw s6, 104(a1)                      /* memory */
     lw a7, 100(a1)                      /* memory */
     lw s7, 108(a1)                      /* memory */
@@ -5731,15 +5815,15 @@ duo_aes192_encrypt_shares:
     lw s10, 120(a1)                     /* memory */
     lw s9, 116(a1)                      /* memory */
     lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:76 */
+    addi a1, a1, 64                     /* control rowwise.duo:75 */
     addi t0, t0, -1                     /* control */
     sw a2, 48(sp)                       /* spill */
     mv a2, a4                           /* spill */
@@ -5763,7 +5847,7 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
@@ -5773,20 +5857,20 @@ duo_aes192_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
     xor s4, s10, s5
-    xor a6, s6, s5                      /* field.duo:22 */
-    xor s4, s4, s11                     /* field.duo:21 */
-    xor s2, s4, a3                      /* field.duo:22 */
+    xor a6, s6, s5                      /* field.duo:24 */
+    xor s4, s4, s11                     /* field.duo:23 */
+    xor s2, s4, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -5794,25 +5878,25 @@ duo_aes192_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s7
     xor s3, s5, a3
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
     xor t1, s6, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a6, a3
     xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -5822,7 +5906,7 @@ duo_aes192_encrypt_shares:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -5830,14 +5914,14 @@ duo_aes192_encrypt_shares:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a6, s6, a5                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a6, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -5852,17 +5936,17 @@ duo_aes192_encrypt_shares:
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s4, a5
     lw t0, 44(sp)                       /* spill */
     xor a4, a4, s5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    lw a6, 384(t0)                      /* memory rowwise.duo:77 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
+    lw a6, 384(t0)                      /* memory rowwise.duo:76 */
     lw s2, 392(t0)                      /* memory */
     lw a7, 388(t0)                      /* memory */
     lw s3, 396(t0)                      /* memory */
@@ -5870,14 +5954,14 @@ duo_aes192_encrypt_shares:
     lw s6, 408(t0)                      /* memory */
     lw s5, 404(t0)                      /* memory */
     lw s7, 412(t0)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:76 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:21 */
+    srli t0, a2, 8                      /* rowwise.duo:20 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
@@ -5930,14 +6014,14 @@ duo_aes192_encrypt_shares:
     slli t1, t0, 16
     xor a6, s2, t1
     xor s4, a2, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:77 */
-    srli t0, s3, 16                     /* rowwise.duo:21 */
+    sw s1, 4(a0)                        /* memory rowwise.duo:76 */
+    srli t0, s3, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
     and t0, t0, t2
     slli s1, t0, 16
     xor a7, s3, s1
     xor s5, a3, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:77 */
+    sw a6, 8(a0)                        /* memory rowwise.duo:76 */
     sw s0, 0(a0)                        /* memory */
     sw a7, 12(a0)                       /* memory */
     sw a4, 16(a0)                       /* memory */
@@ -6073,7 +6157,7 @@ duo_aes192_decrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
     lw a4, 12(a1)                       /* memory */
@@ -6102,14 +6186,14 @@ duo_aes192_decrypt_batch:
     srli a4, t1, 16
     xor a4, a1, a4
     lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:21 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:21 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
     lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:21 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
     lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:21 */
-    lw s0, 384(a2)                      /* memory rowwise.duo:81 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    lw s0, 384(a2)                      /* memory rowwise.duo:80 */
     lw s2, 392(a2)                      /* memory */
     lw s1, 388(a2)                      /* memory */
     lw s3, 396(a2)                      /* memory */
@@ -6121,20 +6205,20 @@ duo_aes192_decrypt_batch:
     xor a4, t1, a5
     xor t3, t2, t4
     xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    lui t3, 0xa0d17                     /* control rowwise.duo:34 */
+    lui t3, 0xa0d17                     /* control rowwise.duo:33 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
     addi t4, t4, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -6143,7 +6227,7 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
     xor s4, t5, s5
     xor s4, s4, t6
-    lui t5, 0xb35e2                     /* control field.duo:21 */
+    lui t5, 0xb35e2                     /* control field.duo:23 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -6153,14 +6237,14 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -6168,8 +6252,8 @@ duo_aes192_decrypt_batch:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
@@ -6177,15 +6261,15 @@ duo_aes192_decrypt_batch:
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
@@ -6198,7 +6282,7 @@ duo_aes192_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -6206,44 +6290,44 @@ duo_aes192_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a5                      /* field.duo:22 */
-    lw s6, 352(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a5                      /* field.duo:22 */
-    lw s8, 360(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a5                      /* field.duo:24 */
+    lw s6, 352(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a5                      /* field.duo:24 */
+    lw s8, 360(a2)                      /* memory rowwise.duo:69 */
     lw s7, 356(a2)                      /* memory */
     lw s9, 364(a2)                      /* memory */
     lw s10, 368(a2)                     /* memory */
     sw a0, 44(sp)                       /* spill */
     lw a0, 376(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:24 */
     xor a4, t3, a5
     xor a4, a4, t4
-    lw s11, 372(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 372(a2)                     /* memory rowwise.duo:69 */
     lw a1, 380(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:24 */
     xor a6, s6, a7
     xor a6, a6, s7
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s2, a5
     xor a4, a4, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
     xor a6, s4, a7
     xor a6, a6, s5
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
     lui t3, 0x20101                     /* control */
     addi t3, t3, -2044                  /* control */
@@ -6252,13 +6336,13 @@ duo_aes192_decrypt_batch:
     addi t4, t4, 64                     /* control */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -6266,14 +6350,14 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
     addi t0, zero, 5                    /* control */
@@ -6323,17 +6407,17 @@ duo_aes192_decrypt_batch:
     lw a1, 28(sp)                       /* spill */
     lw s5, 36(sp)                       /* spill */
 .Lduo_aes192_decrypt_batch_1:
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -6342,41 +6426,41 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
     xor t1, s10, t2
     xor t1, t1, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -6387,7 +6471,7 @@ duo_aes192_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -6395,56 +6479,56 @@ duo_aes192_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a1                      /* field.duo:22 */
-    lw s6, 320(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a1                      /* field.duo:22 */
-    lw s8, 328(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a1                      /* field.duo:24 */
+    lw s6, 320(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a1                      /* field.duo:24 */
+    lw s8, 328(a2)                      /* memory rowwise.duo:69 */
     lw s7, 324(a2)                      /* memory */
     lw s9, 332(a2)                      /* memory */
     lw s10, 336(a2)                     /* memory */
     lw a4, 344(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
     xor a0, s10, a1
     xor a0, a0, s11
-    lw s11, 340(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 340(a2)                     /* memory rowwise.duo:69 */
     lw a5, 348(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a0, s2, a1
     lw s10, 48(sp)                      /* spill */
     xor a0, a0, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -6452,27 +6536,27 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -6481,41 +6565,41 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:24 */
     xor a0, s10, a1
     xor a0, a0, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:25 */
     xor a0, s4, a1
     xor a0, a0, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -6526,7 +6610,7 @@ duo_aes192_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -6534,56 +6618,56 @@ duo_aes192_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, s1                      /* field.duo:22 */
-    lw s6, 288(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, s1                      /* field.duo:22 */
-    lw s8, 296(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, s1                      /* field.duo:24 */
+    lw s6, 288(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, s1                      /* field.duo:24 */
+    lw s8, 296(a2)                      /* memory rowwise.duo:69 */
     lw s7, 292(a2)                      /* memory */
     lw s9, 300(a2)                      /* memory */
     lw s10, 304(a2)                     /* memory */
     lw a4, 312(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
     xor s0, s10, s1
     xor s0, s0, s11
-    lw s11, 308(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 308(a2)                     /* memory rowwise.duo:69 */
     lw a5, 316(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
     xor t1, s6, t2
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s2, s1
     lw s10, 48(sp)                      /* spill */
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -6591,17 +6675,17 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a2, a2, -64                    /* control rowwise.duo:82 */
+    addi a2, a2, -64                    /* control rowwise.duo:81 */
     addi t0, t0, -1                     /* control */
     sw t1, 48(sp)                       /* spill */
     mv t1, a0                           /* spill */
@@ -6623,17 +6707,17 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
     xor s2, s6, s3
@@ -6642,20 +6726,20 @@ duo_aes192_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
     xor s6, t3, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, t4                      /* field.duo:21 */
-    xor s4, s6, a7                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, t4                      /* field.duo:23 */
+    xor s4, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -6663,8 +6747,8 @@ duo_aes192_decrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s9
     xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor t1, s6, t2
@@ -6672,15 +6756,15 @@ duo_aes192_decrypt_batch:
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, a4, t2
     xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -6691,7 +6775,7 @@ duo_aes192_decrypt_batch:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
@@ -6699,43 +6783,43 @@ duo_aes192_decrypt_batch:
     xor s4, s8, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
     xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor s2, s6, a1                      /* field.duo:22 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:83 */
-    xor s3, s7, a1                      /* field.duo:22 */
-    lw s6, 8(a3)                        /* memory rowwise.duo:83 */
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor s2, s6, a1                      /* field.duo:24 */
+    lw s4, 0(a3)                        /* memory rowwise.duo:82 */
+    xor s3, s7, a1                      /* field.duo:24 */
+    lw s6, 8(a3)                        /* memory rowwise.duo:82 */
     lw s5, 4(a3)                        /* memory */
     lw s7, 12(a3)                       /* memory */
     lw s8, 16(a3)                       /* memory */
     lw s10, 24(a3)                      /* memory */
     lw s9, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
     xor a0, t3, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, t4
-    lw s11, 28(a3)                      /* memory rowwise.duo:83 */
+    lw s11, 28(a3)                      /* memory rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:24 */
     xor s0, a6, s1
     xor s0, s0, a7
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a0, a4, a1
     xor a0, a0, a5
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, s2, s1
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
 duo_reveal.12:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
@@ -6745,7 +6829,7 @@ duo_reveal.14:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
 duo_reveal.15:
     .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:21 */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
     xor s1, t1, s1
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -6775,7 +6859,7 @@ duo_reveal.15:
     slli a0, s1, 16
     xor t1, t1, a0
     xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:83 */
+    sw t0, 0(a1)                        /* memory rowwise.duo:82 */
     sw t1, 4(a1)                        /* memory */
     sw t2, 8(a1)                        /* memory */
     sw a0, 12(a1)                       /* memory */
@@ -6909,7 +6993,7 @@ duo_aes192_decrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -6969,35 +7053,35 @@ duo_aes192_decrypt_shares:
     slli t1, t0, 16
     xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 384(a1)                      /* memory rowwise.duo:81 */
-    srli t0, t4, 16                     /* rowwise.duo:21 */
+    lw s2, 384(a1)                      /* memory rowwise.duo:80 */
+    srli t0, t4, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
-    lw s4, 392(a1)                      /* memory rowwise.duo:81 */
+    lw s4, 392(a1)                      /* memory rowwise.duo:80 */
     lw s3, 388(a1)                      /* memory */
     lw s5, 396(a1)                      /* memory */
     lw s6, 400(a1)                      /* memory */
     lw s8, 408(a1)                      /* memory */
     lw s7, 404(a1)                      /* memory */
     lw s9, 412(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
+    and t0, t0, t2                      /* rowwise.duo:20 */
     slli s1, t0, 16
     xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lui a6, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a6, 0xa0d17                     /* control rowwise.duo:33 */
     addi a6, a6, -792                   /* control */
     lui a7, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a7, a7, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -7006,7 +7090,7 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -7017,14 +7101,14 @@ duo_aes192_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s8, t5, s9
     xor s8, s8, t6
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -7032,8 +7116,8 @@ duo_aes192_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
@@ -7041,15 +7125,15 @@ duo_aes192_decrypt_shares:
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
@@ -7062,7 +7146,7 @@ duo_aes192_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -7070,44 +7154,44 @@ duo_aes192_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a3                      /* field.duo:22 */
-    lw s6, 352(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a3                      /* field.duo:22 */
-    lw s8, 360(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a3                      /* field.duo:24 */
+    lw s6, 352(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a3                      /* field.duo:24 */
+    lw s8, 360(a1)                      /* memory rowwise.duo:69 */
     lw s7, 356(a1)                      /* memory */
     lw s9, 364(a1)                      /* memory */
     lw s10, 368(a1)                     /* memory */
     lw t5, 376(a1)                      /* memory */
     lw s11, 372(a1)                     /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
     xor a2, a6, a3
     xor a2, a2, a7
-    lw t6, 380(a1)                      /* memory rowwise.duo:70 */
+    lw t6, 380(a1)                      /* memory rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:24 */
     xor a4, s6, a5
     xor a4, a4, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s2, a3
     xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
     xor a4, s4, a5
     xor a4, a4, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
     lui t5, 0x20101                     /* control */
     addi t5, t5, -2044                  /* control */
@@ -7116,13 +7200,13 @@ duo_aes192_decrypt_shares:
     addi t6, t6, 64                     /* control */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -7130,14 +7214,14 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     sw a1, 44(sp)                       /* spill */
@@ -7187,18 +7271,18 @@ duo_aes192_decrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw s5, 36(sp)                       /* spill */
 .Lduo_aes192_decrypt_shares_1:
-    or zero, zero, zero                 /* clear rowwise.duo:44 */
+    or zero, zero, zero                 /* clear rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -7207,41 +7291,41 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
     xor t1, s10, t2
     xor t1, t1, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -7252,7 +7336,7 @@ duo_aes192_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -7260,56 +7344,56 @@ duo_aes192_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a3                      /* field.duo:22 */
-    lw s6, 320(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a3                      /* field.duo:22 */
-    lw s8, 328(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a3                      /* field.duo:24 */
+    lw s6, 320(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a3                      /* field.duo:24 */
+    lw s8, 328(a1)                      /* memory rowwise.duo:69 */
     lw s7, 324(a1)                      /* memory */
     lw s9, 332(a1)                      /* memory */
     lw s10, 336(a1)                     /* memory */
     lw a4, 344(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
     xor a2, s10, a3
     xor a2, a2, s11
-    lw s11, 340(a1)                     /* memory rowwise.duo:70 */
+    lw s11, 340(a1)                     /* memory rowwise.duo:69 */
     lw a5, 348(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s2, a3
     lw s10, 48(sp)                      /* spill */
     xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -7317,27 +7401,27 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -7346,41 +7430,41 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
     xor a2, s10, a3
     xor a2, a2, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -7391,7 +7475,7 @@ duo_aes192_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -7399,56 +7483,56 @@ duo_aes192_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, s1                      /* field.duo:22 */
-    lw s6, 288(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, s1                      /* field.duo:22 */
-    lw s8, 296(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, s1                      /* field.duo:24 */
+    lw s6, 288(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, s1                      /* field.duo:24 */
+    lw s8, 296(a1)                      /* memory rowwise.duo:69 */
     lw s7, 292(a1)                      /* memory */
     lw s9, 300(a1)                      /* memory */
     lw s10, 304(a1)                     /* memory */
     lw a4, 312(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
     xor s0, s10, s1
     xor s0, s0, s11
-    lw s11, 308(a1)                     /* memory rowwise.duo:70 */
+    lw s11, 308(a1)                     /* memory rowwise.duo:69 */
     lw a5, 316(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
     xor t1, s6, t2
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s2, s1
     lw s10, 48(sp)                      /* spill */
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -7456,17 +7540,17 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a1, a1, -64                    /* control rowwise.duo:82 */
+    addi a1, a1, -64                    /* control rowwise.duo:81 */
     addi t0, t0, -1                     /* control */
     mv a4, t1                           /* spill */
     mv t1, a2                           /* spill */
@@ -7484,17 +7568,17 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
     xor s2, s6, s3
@@ -7503,20 +7587,20 @@ duo_aes192_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
     xor s6, t5, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, t6                      /* field.duo:21 */
-    xor s4, s6, a7                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, t6                      /* field.duo:23 */
+    xor s4, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -7524,8 +7608,8 @@ duo_aes192_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s9
     xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor t1, s6, t2
@@ -7533,15 +7617,15 @@ duo_aes192_decrypt_shares:
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, a4, t2
     xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -7552,7 +7636,7 @@ duo_aes192_decrypt_shares:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
@@ -7560,14 +7644,14 @@ duo_aes192_decrypt_shares:
     xor s4, s8, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
     xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor s2, s6, a3                      /* field.duo:22 */
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor s2, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -7582,10 +7666,10 @@ duo_aes192_decrypt_shares:
     xor s0, s0, s5
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a4, a3
-    lw s4, 0(t0)                        /* memory rowwise.duo:83 */
+    lw s4, 0(t0)                        /* memory rowwise.duo:82 */
     lw s6, 8(t0)                        /* memory */
     lw s5, 4(t0)                        /* memory */
     lw s7, 12(t0)                       /* memory */
@@ -7593,15 +7677,15 @@ duo_aes192_decrypt_shares:
     lw s10, 24(t0)                      /* memory */
     lw s9, 20(t0)                       /* memory */
     lw s11, 28(t0)                      /* memory */
-    xor a2, a2, a5                      /* field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:83 */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:23 */
+    xor a2, a2, a5                      /* field.duo:25 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:82 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:21 */
+    srli t0, a4, 8                      /* rowwise.duo:20 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
@@ -7654,14 +7738,14 @@ duo_aes192_decrypt_shares:
     slli t1, t0, 16
     xor a6, s2, t1
     xor s4, a4, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:83 */
-    srli t0, s3, 16                     /* rowwise.duo:21 */
+    sw s1, 4(a0)                        /* memory rowwise.duo:82 */
+    srli t0, s3, 16                     /* rowwise.duo:20 */
     xor t0, a5, t0
     and t0, t0, t2
     slli s1, t0, 16
     xor a7, s3, s1
     xor s5, a5, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:83 */
+    sw a6, 8(a0)                        /* memory rowwise.duo:82 */
     sw s0, 0(a0)                        /* memory */
     sw a7, 12(a0)                       /* memory */
     sw a2, 16(a0)                       /* memory */
@@ -7732,12 +7816,12 @@ duo_aes192_decrypt_shares:
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 74 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 5135 modelled cycles, 608 stack bytes, 1976 code bytes
- * interrupts wait for at most 881 modelled cycles
- * 4187 instructions run: 1229 logic, 1187 clear, 776 control, 620 memory, 375 spill
+ * 4787 modelled cycles, 608 stack bytes, 2064 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 3982 instructions run: 1229 logic, 989 clear, 639 control, 620 memory, 505 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
@@ -7752,10 +7836,8 @@ duo_aes256_expand:
     sw s6, 584(sp)                      /* control */
     sw s7, 588(sp)                      /* control */
     sw ra, 592(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 9                    /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes256_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7771,8 +7853,7 @@ duo_aes256_expand:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_enter  /* control */
     nop                                 /* clear */
@@ -7803,9 +7884,9 @@ duo_aes256_expand:
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     addi t0, zero, 8                    /* control */
-    addi a3, sp, 40                     /* control */
+    addi a3, sp, 48                     /* control */
 .Lduo_aes256_expand_1:
-    lw t1, 0(a1)                        /* memory schedule.duo:34 */
+    lw t1, 0(a1)                        /* memory schedule.duo:45 */
     addi t0, t0, -1                     /* control */
     lw t2, 0(sp)                        /* clear */
     lw t2, 4(a1)                        /* memory */
@@ -7818,30 +7899,31 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
+    sw a2, 20(sp)                       /* spill */
+    sw a0, 24(sp)                       /* spill */
     addi t0, zero, 7                    /* control */
-    mv a3, a2                           /* spill */
-    addi a1, sp, 40                     /* control */
+    addi a3, sp, 48                     /* control */
     lui t1, %hi(duo_table.0)            /* control */
     addi t1, t1, %lo(duo_table.0)       /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 2                    /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 2                    /* control */
+    addi t0, zero, 4                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
 .Lduo_aes256_expand_2_group:
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -7849,142 +7931,132 @@ duo_aes256_expand:
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
 .Lduo_aes256_expand_2:
-    lw a4, 0(sp)                        /* clear schedule.duo:37 */
-    lw a4, 56(a1)                       /* memory */
-    lw t2, 0(a2)                        /* memory field.duo:22 */
-    lw a5, 60(a1)                       /* memory schedule.duo:37 */
+    lw a0, 0(sp)                        /* clear schedule.duo:49 */
+    lw a0, 56(a3)                       /* memory */
+    lw t2, 0(a2)                        /* memory field.duo:24 */
+    lw a1, 60(a3)                       /* memory schedule.duo:49 */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, t3, a6, a4   /* mask.f.mul */
-    xor a6, t3, a7
-    xor a6, a6, t4
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, t5, a6   /* mask.f.mul */
-    xor t5, s0, t6
-    xor t5, t5, s1
-    xor s0, t5, t2                      /* field.duo:22 */
-    lw s1, 0(t1)                        /* memory schedule.duo:37 */
-    sw s1, 20(sp)                       /* spill field.duo:22 */
-    xor s1, t6, t2
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a4, s0   /* mask.f.mul */
-    xor a4, s2, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s3
-    lw t2, 20(sp)                       /* spill */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s0, a4, s0   /* mask.f.mul field.duo:23 */
-    lui a4, 0x63636                     /* control schedule.duo:37 */
-    addi a4, a4, 867                    /* control */
-    xor t2, t2, a4                      /* control */
-    or zero, zero, zero                 /* clear field.duo:23 */
-    xor a4, s0, a5
-    xor a4, a4, s1
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
-    or zero, zero, zero                 /* clear */
-    addi a6, a6, -993                   /* control */
-    lui a7, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
-    addi a7, a7, -1986                  /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
-    xor a4, a4, t2                      /* schedule.duo:37 */
-    addi t2, zero, 4                    /* control */
-    mv s0, a1                           /* spill */
-.Lduo_aes256_expand_3:
-    lw a6, 0(a1)                        /* memory schedule.duo:25 */
-    addi t2, t2, -1                     /* control */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 4(a1)                        /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    sw a5, 68(a1)                       /* memory schedule.duo:26 */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 64(a1)                       /* memory */
-    addi a1, a1, 8                      /* control schedule.duo:24 */
-    bnez t2, .Lduo_aes256_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a4, 88(s0)                       /* memory schedule.duo:39 */
-    lw t2, 4(a2)                        /* memory field.duo:22 */
-    lw a5, 92(s0)                       /* memory schedule.duo:39 */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:20 */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s2, a6, a4   /* mask.f.mul */
-    xor a6, s2, a7
-    or zero, zero, zero                 /* clear */
-    xor a6, a6, s3
-    lui t3, 0xb35e2                     /* control field.duo:21 */
-    addi t3, t3, -1279                  /* control */
-    lui t4, 0x20e89                     /* control */
-    addi t4, t4, 1252                   /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, t5, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s4, t5, a6   /* mask.f.mul */
-    xor t5, s4, t6
-    or zero, zero, zero                 /* clear field.duo:22 */
-    xor a7, t6, t2
-    or zero, zero, zero                 /* clear field.duo:21 */
-    xor t5, t5, s5
-    xor a6, t5, t2                      /* field.duo:22 */
-    or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s6, a4, a6   /* mask.f.mul */
-    xor a4, s6, a5
-    or zero, zero, zero                 /* clear */
-    xor a4, a4, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
-    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori */
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
     xor a4, a6, a5
-    or zero, zero, zero                 /* clear */
     xor a4, a4, a7
-    lui a6, 0x19c6                      /* control rowwise.duo:30 */
+    lui a6, 0xb35e2                     /* control field.duo:23 */
+    addi a6, a6, -1279                  /* control */
+    lui a7, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a7, a7, 1252                   /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, t3, a4, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t5, t3, a4   /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t3, t5, t4
+    or zero, zero, zero                 /* clear */
+    xor t3, t3, t6
+    xor a4, t3, t2                      /* field.duo:24 */
+    lw a5, 0(t1)                        /* memory schedule.duo:49 */
+    sw a5, 28(sp)                       /* spill field.duo:24 */
+    xor a5, t4, t2
+    addi t2, a3, 64                     /* control schedule.duo:50 */
+    .insn r 0x5b, 0, 0x70, s0, a0, a4   /* mask.f.mul field.duo:24 */
+    xor a0, s0, a1
+    xor a0, a0, s1
+    lw s0, 28(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, a0, a0, a6   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
+    lui s1, 0x63636                     /* control schedule.duo:49 */
+    or zero, zero, zero                 /* clear */
+    addi s1, s1, 867                    /* control */
+    xor a0, s0, s1                      /* control */
+    or zero, zero, zero                 /* clear field.duo:25 */
+    sw a0, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a1
+    lw a4, 28(sp)                       /* spill */
+    xor a0, a0, a5
+    lui a6, 0x19c6                      /* control rowwise.duo:29 */
     addi a6, a6, -993                   /* control */
     lui a7, 0x20ec                      /* control */
-    or zero, zero, zero                 /* clear */
     addi a7, a7, -1986                  /* control */
+    .insn r 0x5b, 2, 0x70, s0, a0, a6   /* mask.f.aff */
+    xor s0, s0, a4                      /* schedule.duo:49 */
+    sw t0, 28(sp)                       /* spill */
+    sw a2, 32(sp)                       /* spill */
+    sw t1, 36(sp)                       /* spill */
+    sw a3, 40(sp)                       /* spill */
+    mv a0, s0                           /* spill */
+    mv t1, a3                           /* spill */
+    mv a1, s1                           /* spill */
+    jal t0, duo_chain.1                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw t1, 40(sp)                       /* spill */
+    lw s0, 88(t1)                       /* memory schedule.duo:51 */
+    lw t0, 32(sp)                       /* spill */
+    lw s1, 92(t1)                       /* memory */
+    lw t2, 4(t0)                        /* memory field.duo:24 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr */
+    .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, a2, a0, s0   /* mask.f.mul */
+    xor a0, a2, a1
+    or zero, zero, zero                 /* clear */
+    xor a0, a0, a3
+    lui a2, 0xb35e2                     /* control field.duo:23 */
+    addi a2, a2, -1279                  /* control */
+    lui a3, 0x20e89                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi a3, a3, 1252                   /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff */
-    lui t2, 0x63636                     /* control schedule.duo:39 */
-    addi t2, t2, 867                    /* control */
-    xor a4, a4, t2
-    addi t2, zero, 4                    /* control */
-    mv s1, s0                           /* spill */
-.Lduo_aes256_expand_4:
-    lw a6, 32(s0)                       /* memory schedule.duo:25 */
-    addi t2, t2, -1                     /* control */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 36(s0)                       /* memory */
+    .insn r 0x5b, 2, 0x70, a4, a0, a2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a6, a4, a0   /* mask.f.mul */
+    xor a4, a6, a5
+    xor a4, a4, a7
+    xor a0, a4, t2                      /* field.duo:24 */
+    addi a1, t1, 96                     /* control schedule.duo:51 */
+    sw a1, 44(sp)                       /* spill field.duo:24 */
+    xor a1, a5, t2
+    addi t2, t1, 32                     /* control schedule.duo:51 */
+    .insn r 0x5b, 0, 0x70, t3, s0, a0   /* mask.f.mul field.duo:24 */
+    xor s0, t3, s1
+    xor s0, s0, t4
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
-    sw a5, 100(s0)                      /* memory schedule.duo:26 */
-    sw zero, 0(sp)                      /* clear */
-    sw a4, 96(s0)                       /* memory */
-    addi s0, s0, 8                      /* control schedule.duo:24 */
-    bnez t2, .Lduo_aes256_expand_4      /* control */
+    .insn r 0x5b, 2, 0x70, s0, s0, a2   /* mask.f.aff */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor s0, a0, s1
+    or zero, zero, zero                 /* clear */
+    xor s0, s0, a1
+    lui a0, 0x19c6                      /* control rowwise.duo:29 */
+    addi a0, a0, -993                   /* control */
+    lui a1, 0x20ec                      /* control */
+    or zero, zero, zero                 /* clear */
+    addi a1, a1, -1986                  /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x70, s0, s0, a0   /* mask.f.aff */
+    lui a0, 0x63636                     /* control schedule.duo:51 */
+    addi a0, a0, 867                    /* control */
+    xor s0, s0, a0
+    mv a0, s0                           /* spill */
+    mv t1, t2                           /* spill */
+    mv a1, s1                           /* spill */
+    lw t2, 44(sp)                       /* spill */
+    jal t0, duo_chain.1                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a1, s1, 64                     /* control schedule.duo:35 */
-    addi t1, t1, 4                      /* control */
-    addi a2, a2, 8                      /* control */
-    addi t0, t0, -1                     /* control */
+    lw t1, 40(sp)                       /* spill */
+    lw t0, 36(sp)                       /* spill */
+    lw t2, 32(sp)                       /* spill */
+    lw s0, 28(sp)                       /* spill */
+    addi a3, t1, 64                     /* control schedule.duo:47 */
+    addi t1, t0, 4                      /* control */
+    addi a2, t2, 8                      /* control */
+    addi t0, s0, -1                     /* control */
     bnez t0, .Lduo_aes256_expand_2      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7992,19 +8064,23 @@ duo_aes256_expand:
     lw ra, 8(sp)                        /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
-    addi t0, zero, 3                    /* control */
+    addi t0, zero, 4                    /* control */
     bnez ra, .Lduo_aes256_expand_2_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t0, a3, 56                     /* control */
+    lw t0, 20(sp)                       /* spill */
+    addi t0, t0, 56                     /* control */
     addi t1, zero, 15                   /* control */
-    mv t2, zero                         /* spill */
-    addi a1, sp, 40                     /* control */
+    mv t2, t0                           /* spill */
+    lw t0, 24(sp)                       /* spill */
+    mv s0, zero                         /* spill */
+    addi s1, sp, 48                     /* control */
     addi ra, zero, 3                    /* control */
     sw ra, 8(sp)                        /* control */
     addi t1, zero, 5                    /* control */
-.Lduo_aes256_expand_5_group:
+.Lduo_aes256_expand_3_group:
+    .insn r 0x5b, 0, 0x20, a0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
@@ -8016,23 +8092,24 @@ duo_aes256_expand:
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-.Lduo_aes256_expand_5:
+.Lduo_aes256_expand_3:
     sw t1, 20(sp)                       /* spill */
-    sw t0, 24(sp)                       /* spill */
-    sw a1, 28(sp)                       /* spill */
-    sw a0, 32(sp)                       /* spill */
-    sw t2, 36(sp)                       /* spill */
-    mv t1, a1                           /* spill */
-    mv a1, a0                           /* spill */
-    mv a0, t0                           /* spill */
-    jal t0, duo_store.1                 /* control */
+    sw t2, 24(sp)                       /* spill */
+    sw s1, 28(sp)                       /* spill */
+    sw t0, 32(sp)                       /* spill */
+    sw s0, 36(sp)                       /* spill */
+    mv a1, t0                           /* spill */
+    mv t1, s1                           /* spill */
+    mv a0, t2                           /* spill */
+    mv t2, s0                           /* spill */
+    jal t0, duo_store.2                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8041,17 +8118,16 @@ duo_aes256_expand:
     lw t1, 28(sp)                       /* spill */
     lw a0, 24(sp)                       /* spill */
     lw t0, 20(sp)                       /* spill */
-    addi t2, t2, 1                      /* control schedule.duo:41 */
-    addi a1, a1, 32                     /* control */
-    addi t1, t1, 32                     /* control */
-    addi a0, a0, 16                     /* control */
+    addi s0, t2, 1                      /* control schedule.duo:53 */
+    addi t2, a1, 32                     /* control */
+    addi s1, t1, 32                     /* control */
+    addi t1, a0, 16                     /* control */
     addi t0, t0, -1                     /* control */
-    mv s0, t1                           /* spill */
+    mv a0, t1                           /* spill */
     mv t1, t0                           /* spill */
-    mv t0, a0                           /* spill */
-    mv a0, a1                           /* spill */
-    mv a1, s0                           /* spill */
-    bnez t1, .Lduo_aes256_expand_5      /* control */
+    mv t0, t2                           /* spill */
+    mv t2, a0                           /* spill */
+    bnez t1, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8059,7 +8135,7 @@ duo_aes256_expand:
     addi ra, ra, -1                     /* control */
     sw ra, 8(sp)                        /* control */
     addi t1, zero, 5                    /* control */
-    bnez ra, .Lduo_aes256_expand_5_group /* control */
+    bnez ra, .Lduo_aes256_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8090,7 +8166,9 @@ duo_aes256_expand:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
     addi ra, zero, 9                    /* control */
 .Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
@@ -8195,7 +8273,7 @@ duo_aes256_encrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
     lw a4, 12(a1)                       /* memory */
@@ -8224,14 +8302,14 @@ duo_aes256_encrypt_batch:
     srli a4, t1, 16
     xor a4, a1, a4
     lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:21 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:21 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
     lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:21 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
     lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:21 */
-    lw s0, 0(a2)                        /* memory rowwise.duo:75 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    lw s0, 0(a2)                        /* memory rowwise.duo:74 */
     lw s2, 8(a2)                        /* memory */
     lw s1, 4(a2)                        /* memory */
     lw s3, 12(a2)                       /* memory */
@@ -8243,11 +8321,11 @@ duo_aes256_encrypt_batch:
     xor a4, t1, a5
     xor t3, t2, t4
     xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -8256,7 +8334,7 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 0, 0x70, t3, s4, s0   /* mask.f.mul */
     xor s4, t3, s5
     xor s4, s4, t4
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -8266,14 +8344,14 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, t5, s2   /* mask.f.mul */
     xor t5, s8, t6
     xor t5, t5, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, t6, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, t5, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, t5, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -8281,21 +8359,21 @@ duo_aes256_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t5, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, t5, s1
     xor s0, s0, t6
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    lui t5, 0x19c6                      /* control rowwise.duo:29 */
     or zero, zero, zero                 /* clear */
     addi t5, t5, -993                   /* control */
     lui t6, 0x20ec                      /* control */
@@ -8303,7 +8381,7 @@ duo_aes256_encrypt_batch:
     addi t6, t6, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -8313,7 +8391,7 @@ duo_aes256_encrypt_batch:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -8321,14 +8399,14 @@ duo_aes256_encrypt_batch:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s2, s8, a5                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s2, s8, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -8336,28 +8414,28 @@ duo_aes256_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s5
     xor s3, s9, a5
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, a6, s2   /* mask.f.mul */
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s6, a5
     xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a6, a6, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:51 */
-    lui s4, 0x10080                     /* control rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, s2, a4, a6   /* mask.b.xor rowwise.duo:50 */
+    lui s4, 0x10080                     /* control rowwise.duo:51 */
     addi s4, s4, 1026                   /* control */
     lui s5, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -8365,14 +8443,14 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 2, 0x70, s6, t1, s4   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s6, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s6, s6, s2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s8, s2, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a6, s8, a6   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s4   /* mask.f.aff */
-    lw s2, 32(a2)                       /* memory rowwise.duo:66 */
+    lw s2, 32(a2)                       /* memory rowwise.duo:65 */
     lw s8, 40(a2)                       /* memory */
     lw s3, 36(a2)                       /* memory */
     lw s9, 44(a2)                       /* memory */
@@ -8381,11 +8459,11 @@ duo_aes256_encrypt_batch:
     lw a0, 56(a2)                       /* memory */
     lw s11, 52(a2)                      /* memory */
     lw a1, 60(a2)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a6   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s6, s2   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, a6, s10  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
@@ -8436,7 +8514,7 @@ duo_aes256_encrypt_batch:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a0, a4   /* mask.f.mul */
     xor a0, s6, a1
@@ -8445,20 +8523,20 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s2, t1   /* mask.f.mul */
     xor s2, s8, s3
     xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a1, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
     xor s6, s10, s7
-    xor a0, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s2, s6, a5                      /* field.duo:22 */
+    xor a0, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s2, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -8466,25 +8544,25 @@ duo_aes256_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     xor t1, s8, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a0, a5
     xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s6, a6   /* mask.f.mul */
     xor s6, s2, s7
     or zero, zero, zero                 /* clear */
@@ -8494,7 +8572,7 @@ duo_aes256_encrypt_batch:
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
@@ -8502,14 +8580,14 @@ duo_aes256_encrypt_batch:
     xor s2, s10, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a0  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a0, s8, a7                      /* field.duo:22 */
+    xor s6, s2, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a0, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a6, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -8517,39 +8595,39 @@ duo_aes256_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
     xor a1, s9, a7
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, s0, a0   /* mask.f.mul */
     xor s0, s2, s1
     or zero, zero, zero                 /* clear */
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a6, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s6, a7
     xor a6, a6, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
     xor s0, a0, s1
     xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    or zero, zero, zero                 /* clear rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s2, s2, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a0, a0, s4   /* mask.f.aff */
-    lw a6, 64(a2)                       /* memory rowwise.duo:66 */
+    lw a6, 64(a2)                       /* memory rowwise.duo:65 */
     lw s6, 72(a2)                       /* memory */
     lw a7, 68(a2)                       /* memory */
     lw s7, 76(a2)                       /* memory */
@@ -8557,15 +8635,15 @@ duo_aes256_encrypt_batch:
     lw s10, 88(a2)                      /* memory */
     lw s9, 84(a2)                       /* memory */
     lw s11, 92(a2)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
     xor a6, s6, a7
@@ -8574,20 +8652,20 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
     xor s2, s8, s3
     xor s2, s2, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s2, s6, a5                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s2, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -8595,25 +8673,25 @@ duo_aes256_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s3, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, a0, s2   /* mask.f.mul */
     xor a0, s8, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
     xor a0, s2, a1
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s6, s0   /* mask.f.mul */
     xor s6, s2, s7
     or zero, zero, zero                 /* clear */
@@ -8623,7 +8701,7 @@ duo_aes256_encrypt_batch:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s2, s6  /* mask.f.mul */
@@ -8631,14 +8709,14 @@ duo_aes256_encrypt_batch:
     xor s2, s10, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s3, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s2, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, s1                      /* field.duo:22 */
+    xor s6, s2, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, s1                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, s0, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -8646,37 +8724,37 @@ duo_aes256_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor s0, s0, s3
     xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, t1, a6   /* mask.f.mul */
     xor t1, s2, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s3
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
     xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s2, a4, s4   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s2, s2, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s2, s2, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s4   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s4   /* mask.f.aff */
-    lw a6, 96(a2)                       /* memory rowwise.duo:66 */
+    lw a6, 96(a2)                       /* memory rowwise.duo:65 */
     lw s6, 104(a2)                      /* memory */
     lw a7, 100(a2)                      /* memory */
     lw s7, 108(a2)                      /* memory */
@@ -8684,15 +8762,15 @@ duo_aes256_encrypt_batch:
     lw s10, 120(a2)                     /* memory */
     lw s9, 116(a2)                      /* memory */
     lw s11, 124(a2)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s2, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a2, a2, 64                     /* control rowwise.duo:76 */
+    addi a2, a2, 64                     /* control rowwise.duo:75 */
     addi t0, t0, -1                     /* control */
     mv t1, a0                           /* spill */
     or zero, zero, zero                 /* clear */
@@ -8709,7 +8787,7 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a0, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a0, a4   /* mask.f.mul */
     xor a0, s4, a1
@@ -8718,20 +8796,20 @@ duo_aes256_encrypt_batch:
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a1, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
     xor s4, s10, s5
-    xor a0, s6, s5                      /* field.duo:22 */
-    xor s4, s4, s11                     /* field.duo:21 */
-    xor s2, s4, a5                      /* field.duo:22 */
+    xor a0, s6, s5                      /* field.duo:24 */
+    xor s4, s4, s11                     /* field.duo:23 */
+    xor s2, s4, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -8739,25 +8817,25 @@ duo_aes256_encrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s7
     xor s3, s5, a5
-    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
     xor t1, s6, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a0, a4, a0   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a0, a5
     xor a4, a4, a1
-    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a0, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a6   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -8767,7 +8845,7 @@ duo_aes256_encrypt_batch:
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a0, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -8775,14 +8853,14 @@ duo_aes256_encrypt_batch:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a0   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a0, s6, a7                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a0, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a6, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -8797,11 +8875,11 @@ duo_aes256_encrypt_batch:
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s4, a7
     xor a6, a6, s5
-    lw s2, 448(a3)                      /* memory rowwise.duo:77 */
+    lw s2, 448(a3)                      /* memory rowwise.duo:76 */
     lw s4, 456(a3)                      /* memory */
     lw s3, 452(a3)                      /* memory */
     lw s5, 460(a3)                      /* memory */
@@ -8809,17 +8887,17 @@ duo_aes256_encrypt_batch:
     lw s8, 472(a3)                      /* memory */
     lw s7, 468(a3)                      /* memory */
     lw s9, 476(a3)                      /* memory */
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x70, a0, s0, a0   /* mask.f.mul field.duo:25 */
     xor s0, a0, s1
     xor s0, s0, a1
-    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a0, a6, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    or zero, zero, zero                 /* clear rowwise.duo:40 */
+    or zero, zero, zero                 /* clear rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, a2, a4, s2   /* mask.b.xor rowwise.duo:76 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
@@ -8831,7 +8909,7 @@ duo_reveal.18:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
 duo_reveal.19:
     .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:21 */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
     xor s1, t1, s1
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -8861,7 +8939,7 @@ duo_reveal.19:
     slli a0, s1, 16
     xor t1, t1, a0
     xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:77 */
+    sw t0, 0(a1)                        /* memory rowwise.duo:76 */
     sw t1, 4(a1)                        /* memory */
     sw t2, 8(a1)                        /* memory */
     sw a0, 12(a1)                       /* memory */
@@ -8994,7 +9072,7 @@ duo_aes256_encrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -9054,25 +9132,25 @@ duo_aes256_encrypt_shares:
     slli t1, t0, 16
     xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 0(a1)                        /* memory rowwise.duo:75 */
-    srli t0, t4, 16                     /* rowwise.duo:21 */
+    lw s2, 0(a1)                        /* memory rowwise.duo:74 */
+    srli t0, t4, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
-    lw s4, 8(a1)                        /* memory rowwise.duo:75 */
+    lw s4, 8(a1)                        /* memory rowwise.duo:74 */
     lw s3, 4(a1)                        /* memory */
     lw s5, 12(a1)                       /* memory */
     lw s6, 16(a1)                       /* memory */
     lw s8, 24(a1)                       /* memory */
     lw s7, 20(a1)                       /* memory */
     lw s9, 28(a1)                       /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
+    and t0, t0, t2                      /* rowwise.duo:20 */
     slli s1, t0, 16
     xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:75 */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:74 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a6, t1   /* mask.f.mul */
     xor a6, s4, a7
@@ -9081,7 +9159,7 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s6, s2, s0   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -9092,34 +9170,34 @@ duo_aes256_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t5, s4, s2   /* mask.f.mul */
     xor s4, t5, s5
-    xor a6, s6, s5                      /* field.duo:22 */
-    xor s4, s4, t6                      /* field.duo:21 */
-    xor s2, s4, t2                      /* field.duo:22 */
+    xor a6, s6, s5                      /* field.duo:24 */
+    xor s4, s4, t6                      /* field.duo:23 */
+    xor s2, s4, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, t1, a6  /* mask.f.mul */
     xor t1, s10, t2
     xor t1, t1, s11
     xor s3, s5, t2
-    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s2   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, s2, s1
     xor s0, s0, s3
-    lui t5, 0x19c6                      /* control rowwise.duo:30 */
+    lui t5, 0x19c6                      /* control rowwise.duo:29 */
     or zero, zero, zero                 /* clear */
     addi t5, t5, -993                   /* control */
     lui t6, 0x20ec                      /* control */
@@ -9127,7 +9205,7 @@ duo_aes256_encrypt_shares:
     addi t6, t6, -1986                  /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a2   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -9137,7 +9215,7 @@ duo_aes256_encrypt_shares:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -9145,14 +9223,14 @@ duo_aes256_encrypt_shares:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a6, s6, a3                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a6, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a2, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -9160,28 +9238,28 @@ duo_aes256_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s3
     xor a7, s7, a3
-    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s2, a4, a6   /* mask.f.mul */
     xor a4, s2, a5
     or zero, zero, zero                 /* clear */
     xor a4, a4, s3
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, a4, a4, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:51 */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor rowwise.duo:50 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -9189,14 +9267,14 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
-    lw a6, 32(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 32(a1)                       /* memory rowwise.duo:65 */
     lw s6, 40(a1)                       /* memory */
     lw a7, 36(a1)                       /* memory */
     lw s7, 44(a1)                       /* memory */
@@ -9204,11 +9282,11 @@ duo_aes256_encrypt_shares:
     lw s10, 56(a1)                      /* memory */
     lw s9, 52(a1)                       /* memory */
     lw s11, 60(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a2, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
@@ -9259,7 +9337,7 @@ duo_aes256_encrypt_shares:
     lw a3, 28(sp)                       /* spill */
     lw a5, 36(sp)                       /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a2   /* mask.f.mul */
     xor a6, s6, a7
@@ -9268,20 +9346,20 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, a3                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a2, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -9289,25 +9367,25 @@ duo_aes256_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s9
     xor s5, s7, a3
-    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, t1, s4   /* mask.f.mul */
     xor t1, s8, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a6, a3
     xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, a4   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -9317,7 +9395,7 @@ duo_aes256_encrypt_shares:
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -9325,14 +9403,14 @@ duo_aes256_encrypt_shares:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, a5                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a4, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -9340,37 +9418,37 @@ duo_aes256_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s5
     xor a7, s9, a5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, s0, a6   /* mask.f.mul */
     xor s0, s4, s1
     or zero, zero, zero                 /* clear */
     xor s0, s0, s5
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s6, a5
     xor a4, a4, s7
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, a4, s0   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s4, a2, s2   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, t1, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
-    lw a6, 64(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 64(a1)                       /* memory rowwise.duo:65 */
     lw s6, 72(a1)                       /* memory */
     lw a7, 68(a1)                       /* memory */
     lw s7, 76(a1)                       /* memory */
@@ -9378,15 +9456,15 @@ duo_aes256_encrypt_shares:
     lw s10, 88(a1)                      /* memory */
     lw s9, 84(a1)                       /* memory */
     lw s11, 92(a1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, a4, t1   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
-    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, a6, a4   /* mask.f.mul */
     xor a6, s6, a7
@@ -9395,20 +9473,20 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, a2   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor a6, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, a5                      /* field.duo:22 */
+    xor a6, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a4, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -9416,25 +9494,25 @@ duo_aes256_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a4, a4, s9
     xor s5, s7, a5
-    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s8, a2, s4   /* mask.f.mul */
     xor a2, s8, a3
     or zero, zero, zero                 /* clear */
     xor a2, a2, s9
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a4, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, a6, a5
     xor a4, a4, a7
-    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, t1, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s4, s6, s0   /* mask.f.mul */
     xor s6, s4, s7
     or zero, zero, zero                 /* clear */
@@ -9444,7 +9522,7 @@ duo_aes256_encrypt_shares:
     xor a6, s4, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s5
-    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, s6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s4, s6  /* mask.f.mul */
@@ -9452,14 +9530,14 @@ duo_aes256_encrypt_shares:
     xor s4, s10, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s7, s5, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, a6  /* mask.f.mul */
     xor s8, s10, s9
-    xor s6, s4, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor a6, s8, s1                      /* field.duo:22 */
+    xor s6, s4, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor a6, s8, s1                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s0, s6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -9467,37 +9545,37 @@ duo_aes256_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s0, s0, s5
     xor a7, s9, s1
-    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s4, t1, a6   /* mask.f.mul */
     xor t1, s4, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s5
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
     xor s0, s0, s7
-    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a2   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 0, 0x70, a6, t1, a6   /* mask.f.mul field.duo:25 */
     xor t1, a6, t2
     xor t1, t1, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:51 */
-    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:52 */
+    .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor rowwise.duo:50 */
+    .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff rowwise.duo:51 */
     .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
-    lw a6, 96(a1)                       /* memory rowwise.duo:66 */
+    lw a6, 96(a1)                       /* memory rowwise.duo:65 */
     lw s6, 104(a1)                      /* memory */
     lw a7, 100(a1)                      /* memory */
     lw s7, 108(a1)                      /* memory */
@@ -9505,15 +9583,15 @@ duo_aes256_encrypt_shares:
     lw s10, 120(a1)                     /* memory */
     lw s9, 116(a1)                      /* memory */
     lw s11, 124(a1)                     /* memory */
-    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:55 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor rowwise.duo:54 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:66 */
+    .insn r 0x5b, 4, 0x40, a4, s4, a6   /* mask.b.xor rowwise.duo:65 */
     .insn r 0x5b, 4, 0x40, a2, a2, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    addi a1, a1, 64                     /* control rowwise.duo:76 */
+    addi a1, a1, 64                     /* control rowwise.duo:75 */
     addi t0, t0, -1                     /* control */
     sw a2, 48(sp)                       /* spill */
     mv a2, a4                           /* spill */
@@ -9537,7 +9615,7 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a6, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s4, a6, a2   /* mask.f.mul */
@@ -9547,20 +9625,20 @@ duo_aes256_encrypt_shares:
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
     xor s2, s2, s7
-    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s4, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s8, s7
     xor s6, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a7, s7, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s4, s2  /* mask.f.mul */
     xor s4, s10, s5
-    xor a6, s6, s5                      /* field.duo:22 */
-    xor s4, s4, s11                     /* field.duo:21 */
-    xor s2, s4, a3                      /* field.duo:22 */
+    xor a6, s6, s5                      /* field.duo:24 */
+    xor s4, s4, s11                     /* field.duo:23 */
+    xor s2, s4, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a2, a6   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -9568,25 +9646,25 @@ duo_aes256_encrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a2, a2, s7
     xor s3, s5, a3
-    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s2   /* mask.f.mul */
     xor t1, s6, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a6, a2, a6   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a6, a3
     xor a2, a2, a7
-    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:20 */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x78, a6, s0, zero /* mask.f.sqr field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:30 */
+    .insn r 0x5b, 2, 0x70, a2, a2, t5   /* mask.f.aff rowwise.duo:29 */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:20 */
+    .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear field.duo:22 */
     .insn r 0x5b, 0, 0x70, s2, s4, a4   /* mask.f.mul */
     xor s4, s2, s5
     or zero, zero, zero                 /* clear */
@@ -9596,7 +9674,7 @@ duo_aes256_encrypt_shares:
     xor a6, s2, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s2, s4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s2, s4   /* mask.f.mul */
@@ -9604,14 +9682,14 @@ duo_aes256_encrypt_shares:
     xor s2, s8, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s5, s3, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
-    xor s4, s2, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor a6, s6, a5                      /* field.duo:22 */
+    xor s4, s2, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor a6, s6, a5                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, a4, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -9626,17 +9704,17 @@ duo_aes256_encrypt_shares:
     xor s0, s0, s3
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s4, a5
     lw t0, 44(sp)                       /* spill */
     xor a4, a4, s5
-    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:40 */
-    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori rowwise.duo:39 */
+    .insn r 0x5b, 0, 0x70, a6, s0, a6   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:30 */
-    lw a6, 448(t0)                      /* memory rowwise.duo:77 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff rowwise.duo:29 */
+    lw a6, 448(t0)                      /* memory rowwise.duo:76 */
     lw s2, 456(t0)                      /* memory */
     lw a7, 452(t0)                      /* memory */
     lw s3, 460(t0)                      /* memory */
@@ -9644,14 +9722,14 @@ duo_aes256_encrypt_shares:
     lw s6, 472(t0)                      /* memory */
     lw s5, 468(t0)                      /* memory */
     lw s7, 476(t0)                      /* memory */
-    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:30 */
-    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:40 */
+    .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff rowwise.duo:29 */
+    .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori rowwise.duo:39 */
     .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:77 */
+    .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor rowwise.duo:76 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s6   /* mask.b.xor */
-    srli t0, a2, 8                      /* rowwise.duo:21 */
+    srli t0, a2, 8                      /* rowwise.duo:20 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
@@ -9704,14 +9782,14 @@ duo_aes256_encrypt_shares:
     slli t1, t0, 16
     xor a6, s2, t1
     xor s4, a2, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:77 */
-    srli t0, s3, 16                     /* rowwise.duo:21 */
+    sw s1, 4(a0)                        /* memory rowwise.duo:76 */
+    srli t0, s3, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
     and t0, t0, t2
     slli s1, t0, 16
     xor a7, s3, s1
     xor s5, a3, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:77 */
+    sw a6, 8(a0)                        /* memory rowwise.duo:76 */
     sw s0, 0(a0)                        /* memory */
     sw a7, 12(a0)                       /* memory */
     sw a4, 16(a0)                       /* memory */
@@ -9847,7 +9925,7 @@ duo_aes256_decrypt_batch:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw t0, 0(a1)                        /* memory rowwise.duo:21 */
+    lw t0, 0(a1)                        /* memory rowwise.duo:20 */
     lw t1, 4(a1)                        /* memory */
     lw t2, 8(a1)                        /* memory */
     lw a4, 12(a1)                       /* memory */
@@ -9876,14 +9954,14 @@ duo_aes256_decrypt_batch:
     srli a4, t1, 16
     xor a4, a1, a4
     lw a7, 0(a3)                        /* memory boundary.duo:5 */
-    and a6, a4, a5                      /* rowwise.duo:21 */
+    and a6, a4, a5                      /* rowwise.duo:20 */
     lw a5, 4(a3)                        /* memory boundary.duo:5 */
-    slli a4, a6, 16                     /* rowwise.duo:21 */
+    slli a4, a6, 16                     /* rowwise.duo:20 */
     lw t4, 8(a3)                        /* memory boundary.duo:5 */
-    xor t1, t1, a4                      /* rowwise.duo:21 */
+    xor t1, t1, a4                      /* rowwise.duo:20 */
     lw t6, 12(a3)                       /* memory boundary.duo:5 */
-    xor a1, a1, a6                      /* rowwise.duo:21 */
-    lw s0, 448(a2)                      /* memory rowwise.duo:81 */
+    xor a1, a1, a6                      /* rowwise.duo:20 */
+    lw s0, 448(a2)                      /* memory rowwise.duo:80 */
     lw s2, 456(a2)                      /* memory */
     lw s1, 452(a2)                      /* memory */
     lw s3, 460(a2)                      /* memory */
@@ -9895,20 +9973,20 @@ duo_aes256_decrypt_batch:
     xor a4, t1, a5
     xor t3, t2, t4
     xor t5, a1, t6
-    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, t1, a6, s0   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, a4, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, t3, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a6, t5, s6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a4, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a6, a6, s0   /* mask.b.rori */
-    lui t3, 0xa0d17                     /* control rowwise.duo:34 */
+    lui t3, 0xa0d17                     /* control rowwise.duo:33 */
     addi t3, t3, -792                   /* control */
     lui t4, 0x61dba                     /* control */
     addi t4, t4, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -9917,7 +9995,7 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, t5, s4, s0   /* mask.f.mul */
     xor s4, t5, s5
     xor s4, s4, t6
-    lui t5, 0xb35e2                     /* control field.duo:21 */
+    lui t5, 0xb35e2                     /* control field.duo:23 */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -9927,14 +10005,14 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -9942,8 +10020,8 @@ duo_aes256_decrypt_batch:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
@@ -9951,15 +10029,15 @@ duo_aes256_decrypt_batch:
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a4, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a6, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, s2, a4   /* mask.f.mul */
@@ -9972,7 +10050,7 @@ duo_aes256_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -9980,44 +10058,44 @@ duo_aes256_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a5                      /* field.duo:22 */
-    lw s6, 416(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a5                      /* field.duo:22 */
-    lw s8, 424(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a5                      /* field.duo:24 */
+    lw s6, 416(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a5                      /* field.duo:24 */
+    lw s8, 424(a2)                      /* memory rowwise.duo:69 */
     lw s7, 420(a2)                      /* memory */
     lw s9, 428(a2)                      /* memory */
     lw s10, 432(a2)                     /* memory */
     sw a0, 44(sp)                       /* spill */
     lw a0, 440(a2)                      /* memory */
-    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, t3, a4, s2   /* mask.f.mul field.duo:24 */
     xor a4, t3, a5
     xor a4, a4, t4
-    lw s11, 436(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 436(a2)                     /* memory rowwise.duo:69 */
     lw a1, 444(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, a6, s4   /* mask.f.mul field.duo:24 */
     xor a6, s6, a7
     xor a6, a6, s7
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a4, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a4, s2, a5
     xor a4, a4, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, a6, s4   /* mask.f.mul field.duo:25 */
     xor a6, s4, a7
     xor a6, a6, s5
-    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a4, a4, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, a0, a6, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a6, t1, a4   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, s0, a0   /* mask.b.xor */
     lui t3, 0x20101                     /* control */
     addi t3, t3, -2044                  /* control */
@@ -10026,13 +10104,13 @@ duo_aes256_decrypt_batch:
     addi t4, t4, 64                     /* control */
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a4, a0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -10040,14 +10118,14 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a4, s0, a4   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, a4, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
     addi t0, zero, 6                    /* control */
@@ -10097,17 +10175,17 @@ duo_aes256_decrypt_batch:
     lw a1, 28(sp)                       /* spill */
     lw s5, 36(sp)                       /* spill */
 .Lduo_aes256_decrypt_batch_1:
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -10116,41 +10194,41 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
     xor t1, s10, t2
     xor t1, t1, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -10161,7 +10239,7 @@ duo_aes256_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -10169,56 +10247,56 @@ duo_aes256_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a1                      /* field.duo:22 */
-    lw s6, 384(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a1                      /* field.duo:22 */
-    lw s8, 392(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a1                      /* field.duo:24 */
+    lw s6, 384(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a1                      /* field.duo:24 */
+    lw s8, 392(a2)                      /* memory rowwise.duo:69 */
     lw s7, 388(a2)                      /* memory */
     lw s9, 396(a2)                      /* memory */
     lw s10, 400(a2)                     /* memory */
     lw a4, 408(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, a0, s2  /* mask.f.mul */
     xor a0, s10, a1
     xor a0, a0, s11
-    lw s11, 404(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 404(a2)                     /* memory rowwise.duo:69 */
     lw a5, 412(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a0, s2, a1
     lw s10, 48(sp)                      /* spill */
     xor a0, a0, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, a0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a0, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -10226,27 +10304,27 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a0, a0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, t1, a0, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a0, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a0, a0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -10255,41 +10333,41 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s10, s4, a0  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t5  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, a0, s4  /* mask.f.mul field.duo:24 */
     xor a0, s10, a1
     xor a0, a0, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, a0, s4   /* mask.f.mul field.duo:25 */
     xor a0, s4, a1
     xor a0, a0, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -10300,7 +10378,7 @@ duo_aes256_decrypt_batch:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -10308,56 +10386,56 @@ duo_aes256_decrypt_batch:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, s1                      /* field.duo:22 */
-    lw s6, 352(a2)                      /* memory rowwise.duo:70 */
-    xor s5, s9, s1                      /* field.duo:22 */
-    lw s8, 360(a2)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, s1                      /* field.duo:24 */
+    lw s6, 352(a2)                      /* memory rowwise.duo:69 */
+    xor s5, s9, s1                      /* field.duo:24 */
+    lw s8, 360(a2)                      /* memory rowwise.duo:69 */
     lw s7, 356(a2)                      /* memory */
     lw s9, 364(a2)                      /* memory */
     lw s10, 368(a2)                     /* memory */
     lw a4, 376(a2)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
     xor s0, s10, s1
     xor s0, s0, s11
-    lw s11, 372(a2)                     /* memory rowwise.duo:70 */
+    lw s11, 372(a2)                     /* memory rowwise.duo:69 */
     lw a5, 380(a2)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
     xor t1, s6, t2
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s2, s1
     lw s10, 48(sp)                      /* spill */
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, a0, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, a0, a0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -10365,17 +10443,17 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, a0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a0, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, s0, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a0, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a2, a2, -64                    /* control rowwise.duo:82 */
+    addi a2, a2, -64                    /* control rowwise.duo:81 */
     addi t0, t0, -1                     /* control */
     sw t1, 48(sp)                       /* spill */
     mv t1, a0                           /* spill */
@@ -10397,17 +10475,17 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a0, a0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
     xor s2, s6, s3
@@ -10416,20 +10494,20 @@ duo_aes256_decrypt_batch:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t3, s6, s4   /* mask.f.mul */
     xor s6, t3, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, t4                      /* field.duo:21 */
-    xor s4, s6, a7                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, t4                      /* field.duo:23 */
+    xor s4, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -10437,8 +10515,8 @@ duo_aes256_decrypt_batch:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s9
     xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a0, a0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor t1, s6, t2
@@ -10446,15 +10524,15 @@ duo_aes256_decrypt_batch:
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, a4, t2
     xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a4, a0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -10465,7 +10543,7 @@ duo_aes256_decrypt_batch:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t5   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
@@ -10473,43 +10551,43 @@ duo_aes256_decrypt_batch:
     xor s4, s8, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
     xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor s2, s6, a1                      /* field.duo:22 */
-    lw s4, 0(a3)                        /* memory rowwise.duo:83 */
-    xor s3, s7, a1                      /* field.duo:22 */
-    lw s6, 8(a3)                        /* memory rowwise.duo:83 */
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor s2, s6, a1                      /* field.duo:24 */
+    lw s4, 0(a3)                        /* memory rowwise.duo:82 */
+    xor s3, s7, a1                      /* field.duo:24 */
+    lw s6, 8(a3)                        /* memory rowwise.duo:82 */
     lw s5, 4(a3)                        /* memory */
     lw s7, 12(a3)                       /* memory */
     lw s8, 16(a3)                       /* memory */
     lw s10, 24(a3)                      /* memory */
     lw s9, 20(a3)                       /* memory */
-    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, t3, a0, a4   /* mask.f.mul */
     xor a0, t3, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, t4
-    lw s11, 28(a3)                      /* memory rowwise.duo:83 */
+    lw s11, 28(a3)                      /* memory rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, a2, a6, s4   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:24 */
     xor s0, a6, s1
     xor s0, s0, a7
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a4, a0, a4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a0, a4, a1
     xor a0, a0, a5
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, s2, s1
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
 duo_reveal.20:
     .insn r 0x5b, 0, 0x00, t0, a2, gp   /* mask.b.unmask boundary.duo:10 */
@@ -10519,7 +10597,7 @@ duo_reveal.22:
     .insn r 0x5b, 0, 0x00, t2, a0, gp   /* mask.b.unmask */
 duo_reveal.23:
     .insn r 0x5b, 0, 0x00, s0, s0, gp   /* mask.b.unmask */
-    srli s1, t0, 8                      /* rowwise.duo:21 */
+    srli s1, t0, 8                      /* rowwise.duo:20 */
     xor s1, t1, s1
     lui a0, 4080                        /* control */
     addi a0, a0, 255                    /* control */
@@ -10549,7 +10627,7 @@ duo_reveal.23:
     slli a0, s1, 16
     xor t1, t1, a0
     xor a0, s0, s1
-    sw t0, 0(a1)                        /* memory rowwise.duo:83 */
+    sw t0, 0(a1)                        /* memory rowwise.duo:82 */
     sw t1, 4(a1)                        /* memory */
     sw t2, 8(a1)                        /* memory */
     sw a0, 12(a1)                       /* memory */
@@ -10683,7 +10761,7 @@ duo_aes256_decrypt_shares:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
-    lw a2, 0(a0)                        /* memory rowwise.duo:21 */
+    lw a2, 0(a0)                        /* memory rowwise.duo:20 */
     lw t1, 8(a0)                        /* memory */
     lw a3, 4(a0)                        /* memory */
     lw t2, 12(a0)                       /* memory */
@@ -10743,35 +10821,35 @@ duo_aes256_decrypt_shares:
     slli t1, t0, 16
     xor s0, t3, t1
     xor a6, a2, t0
-    lw s2, 448(a1)                      /* memory rowwise.duo:81 */
-    srli t0, t4, 16                     /* rowwise.duo:21 */
+    lw s2, 448(a1)                      /* memory rowwise.duo:80 */
+    srli t0, t4, 16                     /* rowwise.duo:20 */
     xor t0, a3, t0
-    lw s4, 456(a1)                      /* memory rowwise.duo:81 */
+    lw s4, 456(a1)                      /* memory rowwise.duo:80 */
     lw s3, 452(a1)                      /* memory */
     lw s5, 460(a1)                      /* memory */
     lw s6, 464(a1)                      /* memory */
     lw s8, 472(a1)                      /* memory */
     lw s7, 468(a1)                      /* memory */
     lw s9, 476(a1)                      /* memory */
-    and t0, t0, t2                      /* rowwise.duo:21 */
+    and t0, t0, t2                      /* rowwise.duo:20 */
     slli s1, t0, 16
     xor s1, t4, s1
     xor a7, a3, t0
-    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:81 */
+    .insn r 0x5b, 4, 0x40, t1, a4, s2   /* mask.b.xor rowwise.duo:80 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, t5, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a6, s8   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, s0, s0, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a2, a2, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a4, a4, s0   /* mask.b.rori */
-    lui a6, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a6, 0xa0d17                     /* control rowwise.duo:33 */
     addi a6, a6, -792                   /* control */
     lui a7, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a7, a7, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, t1, t1, a6   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, a6   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, t1   /* mask.f.mul */
     xor s2, s6, s3
@@ -10780,7 +10858,7 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, s0   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    lui t3, 0xb35e2                     /* control field.duo:21 */
+    lui t3, 0xb35e2                     /* control field.duo:23 */
     addi t3, t3, -1279                  /* control */
     lui t4, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
@@ -10791,14 +10869,14 @@ duo_aes256_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor s8, t5, s9
     xor s8, s8, t6
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s6, s4  /* mask.f.mul */
     xor s6, s10, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, s11                     /* field.duo:21 */
-    xor s4, s6, t2                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, s11                     /* field.duo:23 */
+    xor s4, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -10806,8 +10884,8 @@ duo_aes256_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor t1, t1, s9
     xor s5, s7, t2
-    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a6   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s0, s6, s1
@@ -10815,15 +10893,15 @@ duo_aes256_decrypt_shares:
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     xor t1, t1, s3
-    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, a4, a4, a6   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a4, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, s2, a2   /* mask.f.mul */
@@ -10836,7 +10914,7 @@ duo_aes256_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -10844,44 +10922,44 @@ duo_aes256_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a3                      /* field.duo:22 */
-    lw s6, 416(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a3                      /* field.duo:22 */
-    lw s8, 424(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a3                      /* field.duo:24 */
+    lw s6, 416(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a3                      /* field.duo:24 */
+    lw s8, 424(a1)                      /* memory rowwise.duo:69 */
     lw s7, 420(a1)                      /* memory */
     lw s9, 428(a1)                      /* memory */
     lw s10, 432(a1)                     /* memory */
     lw t5, 440(a1)                      /* memory */
     lw s11, 436(a1)                     /* memory */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, a6, a2, s2   /* mask.f.mul */
     xor a2, a6, a3
     xor a2, a2, a7
-    lw t6, 444(a1)                      /* memory rowwise.duo:70 */
+    lw t6, 444(a1)                      /* memory rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, a4, s4   /* mask.f.mul field.duo:24 */
     xor a4, s6, a5
     xor a4, a4, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a4, a4, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s2, a3
     xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, a4, s4   /* mask.f.mul field.duo:25 */
     xor a4, s4, a5
     xor a4, a4, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, a4, a4, t5   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a6, t1, a2   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, s0, a4   /* mask.b.xor */
     lui t5, 0x20101                     /* control */
     addi t5, t5, -2044                  /* control */
@@ -10890,13 +10968,13 @@ duo_aes256_decrypt_shares:
     addi t6, t6, 64                     /* control */
     .insn r 0x5b, 2, 0x70, a6, a6, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a2, a4   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -10904,14 +10982,14 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, t1, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, a4, s6, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, t1, s0, t1   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     sw a1, 44(sp)                       /* spill */
@@ -10961,18 +11039,18 @@ duo_aes256_decrypt_shares:
     lw a5, 28(sp)                       /* spill */
     lw s5, 36(sp)                       /* spill */
 .Lduo_aes256_decrypt_shares_1:
-    or zero, zero, zero                 /* clear rowwise.duo:44 */
+    or zero, zero, zero                 /* clear rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -10981,41 +11059,41 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s10, s4, t1  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, t1, s4  /* mask.f.mul field.duo:24 */
     xor t1, s10, t2
     xor t1, t1, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, a2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -11026,7 +11104,7 @@ duo_aes256_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -11034,56 +11112,56 @@ duo_aes256_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, a3                      /* field.duo:22 */
-    lw s6, 384(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, a3                      /* field.duo:22 */
-    lw s8, 392(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, a3                      /* field.duo:24 */
+    lw s6, 384(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, a3                      /* field.duo:24 */
+    lw s8, 392(a1)                      /* memory rowwise.duo:69 */
     lw s7, 388(a1)                      /* memory */
     lw s9, 396(a1)                      /* memory */
     lw s10, 400(a1)                     /* memory */
     lw a4, 408(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, a2, s2  /* mask.f.mul */
     xor a2, s10, a3
     xor a2, a2, s11
-    lw s11, 404(a1)                     /* memory rowwise.duo:70 */
+    lw s11, 404(a1)                     /* memory rowwise.duo:69 */
     lw a5, 412(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, s0, s4   /* mask.f.mul field.duo:24 */
     xor s0, s6, s1
     xor s0, s0, s7
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a2, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, s2, a3
     lw s10, 48(sp)                      /* spill */
     xor a2, a2, s3
-    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, s0, s4   /* mask.f.mul field.duo:25 */
     xor s0, s4, s1
     xor s0, s0, s5
-    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, t1, s0   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, a2, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, t1   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, a2, s0   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -11091,27 +11169,27 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, s0, s6, s0   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a2   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, a2, a2, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, t1, a2, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a2, t1, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, t1, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, a2, a2, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, s0, s0, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, t1, t1, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s6, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, a2, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s6, a6   /* mask.f.mul */
     xor s6, s8, s7
@@ -11120,41 +11198,41 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s10, s4, a2  /* mask.f.mul */
     xor s4, s10, s5
     xor s4, s4, s11
-    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s10, s6, t3  /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s2, s10, s6  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s2, s11
     xor s10, s10, s3
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s11, s9
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s6, s8, s4   /* mask.f.mul */
     xor s8, s6, s9
-    xor s2, s10, s9                     /* field.duo:22 */
-    xor s8, s8, s7                      /* field.duo:21 */
-    xor s4, s8, a7                      /* field.duo:22 */
+    xor s2, s10, s9                     /* field.duo:24 */
+    xor s8, s8, s7                      /* field.duo:23 */
+    xor s4, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, a6, s2   /* mask.f.mul */
     xor a6, s6, a7
     or zero, zero, zero                 /* clear */
     xor a6, a6, s7
     xor s5, s9, a7
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s10, a2, s4  /* mask.f.mul field.duo:24 */
     xor a2, s10, a3
     xor a2, a2, s11
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, s4, a2, s4   /* mask.f.mul field.duo:25 */
     xor a2, s4, a3
     xor a2, a2, s5
-    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s8, s2, s0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -11165,7 +11243,7 @@ duo_aes256_decrypt_shares:
     xor s4, s6, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s7
-    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s6, s2  /* mask.f.mul */
@@ -11173,56 +11251,56 @@ duo_aes256_decrypt_shares:
     xor s6, s10, s7
     or zero, zero, zero                 /* clear */
     xor s6, s6, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, s9
-    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s10, s8, s4  /* mask.f.mul */
     xor s8, s10, s9
-    xor s2, s6, s9                      /* field.duo:22 */
-    xor s8, s8, s11                     /* field.duo:21 */
-    xor s4, s8, s1                      /* field.duo:22 */
-    lw s6, 352(a1)                      /* memory rowwise.duo:70 */
-    xor s5, s9, s1                      /* field.duo:22 */
-    lw s8, 360(a1)                      /* memory rowwise.duo:70 */
+    xor s2, s6, s9                      /* field.duo:24 */
+    xor s8, s8, s11                     /* field.duo:23 */
+    xor s4, s8, s1                      /* field.duo:24 */
+    lw s6, 352(a1)                      /* memory rowwise.duo:69 */
+    xor s5, s9, s1                      /* field.duo:24 */
+    lw s8, 360(a1)                      /* memory rowwise.duo:69 */
     lw s7, 356(a1)                      /* memory */
     lw s9, 364(a1)                      /* memory */
     lw s10, 368(a1)                     /* memory */
     lw a4, 376(a1)                      /* memory */
-    sw s10, 48(sp)                      /* spill field.duo:22 */
+    sw s10, 48(sp)                      /* spill field.duo:24 */
     .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s10, s0, s2  /* mask.f.mul */
     xor s0, s10, s1
     xor s0, s0, s11
-    lw s11, 372(a1)                     /* memory rowwise.duo:70 */
+    lw s11, 372(a1)                     /* memory rowwise.duo:69 */
     lw a5, 380(a1)                      /* memory */
     .insn r 0x5b, 4, 0x40, a6, a6, s6   /* mask.b.xor */
-    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:22 */
+    .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul field.duo:24 */
     xor t1, s6, t2
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, s0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s0, s2, s1
     lw s10, 48(sp)                      /* spill */
     xor s0, s0, s3
-    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:70 */
-    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor rowwise.duo:69 */
+    .insn r 0x5b, 0, 0x70, s4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, s4, t2
     xor t1, t1, s5
-    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:70 */
+    .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor rowwise.duo:69 */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:61 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s0   /* mask.b.xor rowwise.duo:60 */
     .insn r 0x5b, 4, 0x40, s2, a2, t1   /* mask.b.xor */
     .insn r 0x5b, 2, 0x70, a4, a4, t5   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:62 */
+    .insn r 0x5b, 4, 0x40, a6, a6, a4   /* mask.b.xor rowwise.duo:61 */
     .insn r 0x5b, 4, 0x40, a2, a2, s2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, a4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:51 */
+    .insn r 0x5b, 4, 0x40, a4, a6, a2   /* mask.b.xor rowwise.duo:50 */
     .insn r 0x5b, 4, 0x40, a6, s0, t1   /* mask.b.xor */
-    lui s2, 0x10080                     /* control rowwise.duo:52 */
+    lui s2, 0x10080                     /* control rowwise.duo:51 */
     addi s2, s2, 1026                   /* control */
     lui s3, 0x1b804                     /* control */
     or zero, zero, zero                 /* clear */
@@ -11230,17 +11308,17 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 2, 0x70, s4, a4, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s4, s4, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s4, a6   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:53 */
+    .insn r 0x5b, 2, 0x70, s6, a6, s2   /* mask.f.aff rowwise.duo:52 */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, a4   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:54 */
-    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:55 */
+    .insn r 0x5b, 4, 0x40, a4, a4, a6   /* mask.b.xor rowwise.duo:53 */
+    .insn r 0x5b, 4, 0x40, s0, a2, s0   /* mask.b.xor rowwise.duo:54 */
     .insn r 0x5b, 2, 0x70, s0, s0, s2   /* mask.f.aff */
     .insn r 0x5b, 4, 0x40, s0, s0, a2   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:56 */
+    .insn r 0x5b, 4, 0x40, a2, s0, a4   /* mask.b.xor rowwise.duo:55 */
     .insn r 0x5b, 4, 0x40, s0, s0, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, t1   /* mask.b.xor */
-    addi a1, a1, -64                    /* control rowwise.duo:82 */
+    addi a1, a1, -64                    /* control rowwise.duo:81 */
     addi t0, t0, -1                     /* control */
     mv a4, t1                           /* spill */
     mv t1, a2                           /* spill */
@@ -11258,17 +11336,17 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:44 */
+    .insn r 0x5b, 2, 0x60, t1, t1, s8   /* mask.b.rori rowwise.duo:43 */
     .insn r 0x5b, 2, 0x60, a2, a4, a6   /* mask.b.rori */
     .insn r 0x5b, 2, 0x60, s0, s0, s0   /* mask.b.rori */
-    lui a4, 0xa0d17                     /* control rowwise.duo:34 */
+    lui a4, 0xa0d17                     /* control rowwise.duo:33 */
     addi a4, a4, -792                   /* control */
     lui a5, 0x61dba                     /* control */
     or zero, zero, zero                 /* clear */
     addi a5, a5, 1268                   /* control */
     .insn r 0x5b, 2, 0x70, a6, s4, a4   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, a4   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s2, a6, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s4, t1, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s6, s2, a6   /* mask.f.mul */
     xor s2, s6, s3
@@ -11277,20 +11355,20 @@ duo_aes256_decrypt_shares:
     .insn r 0x5b, 0, 0x70, s8, s4, t1   /* mask.f.mul */
     xor s4, s8, s5
     xor s4, s4, s9
-    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s8, s2, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s4, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x70, s10, s8, s2  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     xor s8, s8, s11
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s9, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, t5, s6, s4   /* mask.f.mul */
     xor s6, t5, s7
-    xor s2, s8, s7                      /* field.duo:22 */
-    xor s6, s6, t6                      /* field.duo:21 */
-    xor s4, s6, a7                      /* field.duo:22 */
+    xor s2, s8, s7                      /* field.duo:24 */
+    xor s6, s6, t6                      /* field.duo:23 */
+    xor s4, s6, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, a6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -11298,8 +11376,8 @@ duo_aes256_decrypt_shares:
     or zero, zero, zero                 /* clear */
     xor a6, a6, s9
     xor s5, s7, a7
-    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:22 */
+    .insn r 0x5b, 2, 0x70, a2, a2, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear field.duo:24 */
     .insn r 0x5b, 0, 0x70, s6, t1, s4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor t1, s6, t2
@@ -11307,15 +11385,15 @@ duo_aes256_decrypt_shares:
     xor t1, t1, s7
     .insn r 0x5b, 2, 0x70, a6, a6, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a6, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a6, s2, a7
     xor a6, a6, s3
-    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:34 */
-    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 2, 0x70, s0, s0, a4   /* mask.f.aff rowwise.duo:33 */
+    .insn r 0x5b, 0, 0x70, a4, t1, s4   /* mask.f.mul field.duo:25 */
     xor t1, a4, t2
     xor t1, t1, a5
-    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, a4, a2, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 2, 0x78, s2, s0, zero /* mask.f.sqr */
     .insn r 0x5b, 0, 0x70, s4, a4, a2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -11326,7 +11404,7 @@ duo_aes256_decrypt_shares:
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:21 */
+    .insn r 0x5b, 2, 0x70, s4, a4, t3   /* mask.f.aff field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t3   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s8, s4, a4   /* mask.f.mul */
@@ -11334,14 +11412,14 @@ duo_aes256_decrypt_shares:
     xor s4, s8, s5
     or zero, zero, zero                 /* clear */
     xor s4, s4, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a5, s5, s7
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 0, 0x70, s8, s6, s2   /* mask.f.mul */
     xor s6, s8, s7
-    xor a4, s4, s7                      /* field.duo:22 */
-    xor s6, s6, s9                      /* field.duo:21 */
-    xor s2, s6, a3                      /* field.duo:22 */
+    xor a4, s4, s7                      /* field.duo:24 */
+    xor s6, s6, s9                      /* field.duo:23 */
+    xor s2, s6, a3                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a2, a4   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -11356,10 +11434,10 @@ duo_aes256_decrypt_shares:
     xor s0, s0, s5
     .insn r 0x5b, 2, 0x70, a2, a2, t3   /* mask.f.aff */
     .insn r 0x5b, 2, 0x70, s0, s0, t3   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a4, a2, a4   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a2, a4, a3
-    lw s4, 0(t0)                        /* memory rowwise.duo:83 */
+    lw s4, 0(t0)                        /* memory rowwise.duo:82 */
     lw s6, 8(t0)                        /* memory */
     lw s5, 4(t0)                        /* memory */
     lw s7, 12(t0)                       /* memory */
@@ -11367,15 +11445,15 @@ duo_aes256_decrypt_shares:
     lw s10, 24(t0)                      /* memory */
     lw s9, 20(t0)                       /* memory */
     lw s11, 28(t0)                      /* memory */
-    xor a2, a2, a5                      /* field.duo:23 */
-    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:83 */
-    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:23 */
+    xor a2, a2, a5                      /* field.duo:25 */
+    .insn r 0x5b, 4, 0x40, a4, a6, s4   /* mask.b.xor rowwise.duo:82 */
+    .insn r 0x5b, 0, 0x70, a6, s0, s2   /* mask.f.mul field.duo:25 */
     xor s0, a6, s1
     xor s0, s0, a7
-    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:83 */
+    .insn r 0x5b, 4, 0x40, t1, t1, s6   /* mask.b.xor rowwise.duo:82 */
     .insn r 0x5b, 4, 0x40, a2, a2, s8   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s0, s0, s10  /* mask.b.xor */
-    srli t0, a4, 8                      /* rowwise.duo:21 */
+    srli t0, a4, 8                      /* rowwise.duo:20 */
     xor t0, t1, t0
     lui a1, 4080                        /* control */
     addi a1, a1, 255                    /* control */
@@ -11428,14 +11506,14 @@ duo_aes256_decrypt_shares:
     slli t1, t0, 16
     xor a6, s2, t1
     xor s4, a4, t0
-    sw s1, 4(a0)                        /* memory rowwise.duo:83 */
-    srli t0, s3, 16                     /* rowwise.duo:21 */
+    sw s1, 4(a0)                        /* memory rowwise.duo:82 */
+    srli t0, s3, 16                     /* rowwise.duo:20 */
     xor t0, a5, t0
     and t0, t0, t2
     slli s1, t0, 16
     xor a7, s3, s1
     xor s5, a5, t0
-    sw a6, 8(a0)                        /* memory rowwise.duo:83 */
+    sw a6, 8(a0)                        /* memory rowwise.duo:82 */
     sw s0, 0(a0)                        /* memory */
     sw a7, 12(a0)                       /* memory */
     sw a2, 16(a0)                       /* memory */

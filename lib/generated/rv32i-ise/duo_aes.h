@@ -31,9 +31,9 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 
 /* duo_aes128_expand(out keys: [[u32; 4]; 11], independent key: [u32; 4]), 54 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3852 modelled cycles, 448 stack bytes, 1700 code bytes
- * interrupts wait for at most 821 modelled cycles
- * 3129 instructions run: 900 logic, 891 clear, 606 control, 447 memory, 285 spill
+ * 3626 modelled cycles, 448 stack bytes, 1848 code bytes
+ * interrupts wait for at most 881 modelled cycles
+ * 3002 instructions run: 900 logic, 740 clear, 506 control, 447 memory, 409 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -93,9 +93,9 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes192_expand(out keys: [[u32; 4]; 13], independent key: [u32; 6]), 60 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4282 modelled cycles, 528 stack bytes, 1724 code bytes
+ * 3918 modelled cycles, 528 stack bytes, 1864 code bytes
  * interrupts wait for at most 881 modelled cycles
- * 3441 instructions run: 988 logic, 965 clear, 642 control, 521 memory, 325 spill
+ * 3261 instructions run: 988 logic, 810 clear, 521 memory, 517 control, 425 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -155,9 +155,9 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 
 /* duo_aes256_expand(out keys: [[u32; 4]; 15], independent key: [u32; 8]), 74 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 5135 modelled cycles, 608 stack bytes, 1976 code bytes
- * interrupts wait for at most 881 modelled cycles
- * 4187 instructions run: 1229 logic, 1187 clear, 776 control, 620 memory, 375 spill
+ * 4787 modelled cycles, 608 stack bytes, 2064 code bytes
+ * interrupts wait for at most 888 modelled cycles
+ * 3982 instructions run: 1229 logic, 989 clear, 639 control, 620 memory, 505 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);

@@ -93,9 +93,9 @@ duo_call.leave:
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3174 modelled cycles, 128 stack bytes, 1256 code bytes
- * interrupts wait for at most 851 modelled cycles
- * 2938 instructions run: 1024 logic, 740 clear, 605 control, 401 spill, 168 memory
+ * 2831 modelled cycles, 128 stack bytes, 1536 code bytes
+ * interrupts wait for at most 764 modelled cycles
+ * 2675 instructions run: 1024 logic, 735 clear, 379 control, 369 spill, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -103,7 +103,7 @@ duo_call.leave:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -128                   /* control duo_sm4.duo:10 */
+    addi sp, sp, -128                   /* control duo_sm4.duo:13 */
     sw s0, 64(sp)                       /* control */
     sw s1, 68(sp)                       /* control */
     sw s2, 72(sp)                       /* control */
@@ -129,6 +129,8 @@ duo_sm4_expand:
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
     csrrci ra, mstatus, 8               /* control */
     andi ra, ra, 8                      /* control */
     sw ra, 4(sp)                        /* control */
@@ -209,29 +211,28 @@ duo_sm4_expand:
     lui t0, 0xb2702                     /* control */
     addi t0, t0, 732                    /* control */
     xor a4, a4, t0
-    addi t0, zero, 32                   /* control */
+    addi t0, zero, 16                   /* control */
     lui a1, %hi(duo_table.0)            /* control */
     addi a1, a1, %lo(duo_table.0)       /* control */
-    lui a3, 0x75757                     /* control */
-    addi a3, a3, 1397                   /* control */
+    mv a3, zero                         /* spill */
     lui s2, 0xb35e2                     /* control */
     addi s2, s2, -1279                  /* control */
     lui s3, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi s3, s3, 1252                   /* control */
-    lui s4, 0xb8792                     /* control */
-    addi s4, s4, 1227                   /* control */
-    lui s5, 0xca931                     /* control */
+    lui s4, 0x3b3e0                     /* control */
+    addi s4, s4, 1568                   /* control */
+    lui s5, 0x85678                     /* control */
     or zero, zero, zero                 /* clear */
-    addi s5, s5, 1827                   /* control */
+    addi s5, s5, 532                    /* control */
     lui s6, 0xd3d3d                     /* control */
     addi s6, s6, 979                    /* control */
-    mv s7, zero                         /* spill */
-    lui s8, %hi(duo_table.1)            /* control */
-    addi s8, s8, %lo(duo_table.1)       /* control */
+    lui s7, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s7, s7, %lo(duo_table.1)       /* control */
     addi ra, zero, 4                    /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 9                    /* control */
+    addi t0, zero, 5                    /* control */
     addi t0, t0, -1                     /* control */
     bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
@@ -250,12 +251,14 @@ duo_sm4_expand:
     .insn r 0x5b, 0, 0x20, s0, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, a6, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x20, s10, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s9, zero, zero                   /* clear */
+    or zero, zero, zero                 /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
@@ -271,87 +274,152 @@ duo_sm4_expand:
     lw a5, 28(sp)                       /* spill */
     lw a7, 36(sp)                       /* spill */
 .Lduo_sm4_expand_1:
-    lw s9, 0(a1)                        /* memory schedule.duo:27 */
-    .insn r 0x5b, 4, 0x40, t3, t1, s0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t3, t3, a4   /* mask.b.xor */
-    xor s9, s9, a3                      /* control */
-    xor t3, t3, s9
-    lui t5, 0x9f853                     /* control sbox.duo:72 */
-    addi t5, t5, 140                    /* control */
-    lui t6, 0x8c53                      /* control */
+    lw s8, 0(a1)                        /* memory schedule.duo:30 */
+    slli s9, a3, 1                      /* control schedule.duo:29 */
+    .insn r 0x5b, 4, 0x40, t3, s0, a4   /* mask.b.xor schedule.duo:30 */
+    .insn r 0x5b, 4, 0x40, t3, t3, t1   /* mask.b.xor */
+    xor t3, t3, s8
+    lui t5, 0x1ca94                     /* control sbox.duo:63 */
     or zero, zero, zero                 /* clear */
-    addi t6, t6, -292                   /* control */
+    addi t5, t5, 844                    /* control */
+    lui t6, 0x64a4c                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t6, t6, 1161                   /* control */
     .insn r 0x5b, 2, 0x70, t3, t3, t5   /* mask.f.aff */
-    .insn r 0x5b, 2, 0x78, s10, t3, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x78, s10, t3, zero /* mask.f.sqr field.duo:22 */
+    sw s9, 44(sp)                       /* spill */
     .insn r 0x5b, 0, 0x70, s8, s10, t3  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s10, s8, s11
     xor s10, s10, s9
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, s10, s2  /* mask.f.aff */
+    sw t1, 48(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw t2, 52(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, t1, s8, s10  /* mask.f.mul */
+    xor s8, t1, s9
+    xor s11, s9, a7                     /* field.duo:24 */
+    or zero, zero, zero                 /* clear field.duo:23 */
+    xor s8, s8, t2
+    xor s10, s8, a7                     /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t1, t3, s10  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x70, t5, s8, s10  /* mask.f.mul */
+    xor t3, t1, t4
     or zero, zero, zero                 /* clear */
-    xor s8, t5, s9
-    xor s11, s9, a7                     /* field.duo:22 */
-    or zero, zero, zero                 /* clear field.duo:21 */
-    xor s8, s8, t6
-    xor s10, s8, a7                     /* field.duo:22 */
-    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 0, 0x70, s8, t3, s10  /* mask.f.mul */
-    or zero, zero, zero                 /* clear */
-    xor t3, s8, t4
-    or zero, zero, zero                 /* clear */
-    xor t3, t3, s9
-    lw s8, 0(a2)                        /* memory schedule.duo:29 */
-    andi s9, s7, 7                      /* control */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:22 */
+    xor t3, t3, t2
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, t3, t3, s2   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, t3, s10 /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t3, s10, t4
     or zero, zero, zero                 /* clear */
     xor t3, t3, s11
-    slli s9, s9, 2                      /* control schedule.duo:29 */
-    lui s10, %hi(duo_table.1)           /* control */
-    addi s10, s10, %lo(duo_table.1)     /* control */
-    add s9, s10, s9                     /* control */
-    lw s11, 0(s9)                       /* memory */
-    addi s7, s7, 1                      /* control schedule.duo:26 */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    lw t1, 0(a2)                        /* memory schedule.duo:32 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, t3, t3, s4   /* mask.f.aff */
-    xor t3, t3, s6                      /* schedule.duo:27 */
-    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor schedule.duo:28 */
-    .insn r 0x5b, 0, 0x20, t5, zero, zero /* mask.a.add clear */
-    .insn r 0x5b, 2, 0x60, t5, t3, s3   /* mask.b.rori */
-    .insn r 0x5b, 4, 0x40, a6, a6, t5   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x60, t3, t3, s1   /* mask.b.rori */
+    xor t3, t3, s6                      /* schedule.duo:30 */
+    lw t2, 44(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor schedule.duo:31 */
+    .insn r 0x5b, 0, 0x20, s8, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 2, 0x60, s8, t3, s3   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
+    .insn r 0x5b, 2, 0x60, s8, t3, s1   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, a6, a6, s8   /* mask.b.xor */
+    andi s8, t2, 7                      /* control schedule.duo:32 */
+    slli s8, s8, 2                      /* control */
+    add s8, s7, s8                      /* control */
+    lw s9, 0(s8)                        /* memory */
+    xor s11, a7, t1                     /* stored.duo:11 */
+    lw s8, 4(a1)                        /* memory schedule.duo:30 */
+    sw zero, 4(a0)                      /* clear schedule.duo:32 */
+    sw s11, 4(a0)                       /* memory */
+    xor s10, a6, s9
+    xor s10, s10, t1                    /* stored.duo:11 */
+    addi s9, t2, 1                      /* control schedule.duo:29 */
+    .insn r 0x5b, 4, 0x40, t1, a4, a6   /* mask.b.xor schedule.duo:30 */
+    sw zero, 0(a0)                      /* clear schedule.duo:32 */
+    sw s10, 0(a0)                       /* memory */
+    .insn r 0x5b, 4, 0x40, t1, t1, s0   /* mask.b.xor schedule.duo:30 */
+    xor t1, t1, s8
+    .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, s10, t1, zero /* mask.f.sqr field.duo:22 */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 4, 0x40, a6, a6, t3   /* mask.b.xor */
-    xor t3, a6, s11                     /* schedule.duo:29 */
-    xor t3, t3, s8                      /* stored.duo:11 */
-    sw zero, 0(a0)                      /* clear schedule.duo:29 */
-    sw t3, 0(a0)                        /* memory */
-    xor t4, a7, s8                      /* stored.duo:11 */
-    addi a1, a1, 4                      /* control schedule.duo:26 */
-    addi a2, a2, 4                      /* control */
+    .insn r 0x5b, 0, 0x70, t3, s10, t1  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor s10, t3, s11
+    xor s10, s10, t4
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear field.duo:23 */
+    .insn r 0x5b, 2, 0x70, t3, s10, s2  /* mask.f.aff */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 0, 0x70, t5, t3, s10  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t3, t5, t4
+    xor s11, t4, a7                     /* field.duo:24 */
+    or zero, zero, zero                 /* clear field.duo:23 */
+    xor t3, t3, t6
+    xor s10, t3, a7                     /* field.duo:24 */
+    .insn r 0x5b, 0, 0x20, t3, zero, zero /* mask.a.add clear */
+    .insn r 0x5b, 0, 0x70, t3, t1, s10  /* mask.f.mul */
+    or zero, zero, zero                 /* clear */
+    xor t1, t3, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, t4
+    lw s8, 4(a2)                        /* memory schedule.duo:32 */
+    andi s9, s9, 7                      /* control */
+    slli s9, s9, 2                      /* control */
+    add s9, s7, s9                      /* control */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:24 */
+    .insn r 0x5b, 2, 0x70, t1, t1, s2   /* mask.f.aff */
+    lw t3, 48(sp)                       /* spill */
+    .insn r 0x5b, 0, 0x70, s10, t1, s10 /* mask.f.mul field.duo:25 */
+    or zero, zero, zero                 /* clear */
+    xor t1, s10, t2
+    xor t1, t1, s11
+    lw t4, 0(s9)                        /* memory schedule.duo:32 */
+    or zero, zero, zero                 /* clear */
+    sw t4, 44(sp)                       /* spill */
+    lw t4, 52(sp)                       /* spill */
+    .insn r 0x5b, 2, 0x70, t1, t1, s4   /* mask.f.aff sbox.duo:63 */
+    xor t1, t1, s6                      /* schedule.duo:30 */
+    lw s9, 44(sp)                       /* spill */
+    .insn r 0x5b, 4, 0x40, s10, t3, t1  /* mask.b.xor schedule.duo:31 */
+    .insn r 0x5b, 2, 0x60, t3, t1, s3   /* mask.b.rori */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 4, 0x40, s10, s10, t3 /* mask.b.xor */
+    or zero, zero, zero                 /* clear */
+    .insn r 0x5b, 2, 0x60, t1, t1, s1   /* mask.b.rori */
+    .insn r 0x5b, 4, 0x40, t1, s10, t1  /* mask.b.xor */
+    xor s10, t1, s9                     /* schedule.duo:32 */
+    xor s10, s10, s8                    /* stored.duo:11 */
+    sw zero, 8(a0)                      /* clear schedule.duo:32 */
+    sw s10, 8(a0)                       /* memory */
+    xor s11, t2, s8                     /* stored.duo:11 */
+    addi a3, a3, 1                      /* control schedule.duo:27 */
+    addi a1, a1, 8                      /* control */
+    addi a2, a2, 8                      /* control */
     addi t0, t0, -1                     /* control */
-    sw zero, 4(a0)                      /* clear schedule.duo:29 */
-    sw t4, 4(a0)                        /* memory */
-    addi a0, a0, 8                      /* control schedule.duo:26 */
-    mv s8, s10                          /* spill */
-    sw t1, 44(sp)                       /* spill */
-    mv t1, s0                           /* spill */
-    mv s0, a4                           /* spill */
-    mv a4, a6                           /* spill */
+    sw zero, 12(a0)                     /* clear schedule.duo:32 */
+    sw s11, 12(a0)                      /* memory */
+    addi a0, a0, 16                     /* control schedule.duo:27 */
+    sw s0, 44(sp)                       /* spill */
+    mv s0, a6                           /* spill */
     lw a6, 44(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 48(sp)                       /* spill */
-    mv t2, s1                           /* spill */
-    mv s1, a5                           /* spill */
-    mv a5, a7                           /* spill */
+    sw s1, 48(sp)                       /* spill */
+    mv s1, a7                           /* spill */
     lw a7, 0(sp)                        /* clear */
     lw a7, 48(sp)                       /* spill */
+    sw a4, 52(sp)                       /* spill */
+    mv a4, t1                           /* spill */
+    lw t1, 52(sp)                       /* spill */
+    sw zero, 0(sp)                      /* clear */
+    sw a5, 56(sp)                       /* spill */
+    mv a5, t2                           /* spill */
+    lw t2, 0(sp)                        /* clear */
+    lw t2, 56(sp)                       /* spill */
     bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -359,12 +427,12 @@ duo_sm4_expand:
     lw ra, 40(sp)                       /* control */
     addi ra, ra, -1                     /* control */
     sw ra, 40(sp)                       /* control */
-    addi t0, zero, 8                    /* control */
+    addi t0, zero, 4                    /* control */
     bnez ra, .Lduo_sm4_expand_1_group   /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:10 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:13 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t1, zero, zero                   /* clear */
@@ -401,6 +469,8 @@ duo_sm4_expand:
     sw zero, 40(sp)                     /* clear */
     sw zero, 44(sp)                     /* clear */
     sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
     lw ra, 112(sp)                      /* control */
     lw s11, 108(sp)                     /* control */
     lw s10, 104(sp)                     /* control */
@@ -427,21 +497,21 @@ duo_sm4_expand:
     .type duo_rounds.1, %function
 duo_rounds.1:
     addi t2, zero, 8                    /* control */
-    lui t3, 0x9f853                     /* control */
-    addi t3, t3, 140                    /* control */
-    lui t4, 0x8c53                      /* control */
+    lui t3, 0x1ca94                     /* control */
+    addi t3, t3, 844                    /* control */
+    lui t4, 0x64a4c                     /* control */
     or zero, zero, zero                 /* clear */
-    addi t4, t4, -292                   /* control */
+    addi t4, t4, 1161                   /* control */
     lui t5, 0xb35e2                     /* control */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
-    lui s0, 0xb8792                     /* control */
-    addi s0, s0, 1227                   /* control */
-    lui s1, 0xca931                     /* control */
+    lui s0, 0x3b3e0                     /* control */
+    addi s0, s0, 1568                   /* control */
+    lui s1, 0x85678                     /* control */
     or zero, zero, zero                 /* clear */
-    addi s1, s1, 1827                   /* control */
+    addi s1, s1, 532                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 44(sp)                       /* control */
     addi t2, zero, 4                    /* control */
@@ -484,7 +554,7 @@ duo_rounds.1:
     lw a5, 32(sp)                       /* spill */
     lw a7, 40(sp)                       /* spill */
 .Lduo_rounds.1_1:
-    or zero, zero, zero                 /* clear single.duo:17 */
+    or zero, zero, zero                 /* clear single.duo:18 */
     lw s2, 0(t1)                        /* memory */
     lw s4, 8(t1)                        /* memory */
     lw s3, 4(t1)                        /* memory */
@@ -493,28 +563,28 @@ duo_rounds.1:
     lw s8, 24(t1)                       /* memory */
     lw s7, 20(t1)                       /* memory */
     lw s9, 28(t1)                       /* memory */
-    .insn r 0x5b, 4, 0x40, s10, a0, a2  /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, s10, a0, a2  /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, s2, s10, s2  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s4, s10, s4  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s10, s2, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 4, 0x40, s2, s2, a4   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 2, 0x70, s2, s2, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, s10, s2, zero /* mask.f.sqr field.duo:22 */
     sw t1, 48(sp)                       /* spill */
     sw t2, 52(sp)                       /* spill */
     .insn r 0x5b, 0, 0x70, t1, s10, s2  /* mask.f.mul */
     xor s10, t1, s11
     xor s10, s10, t2
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
     sw a0, 56(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a1, 60(sp)                       /* spill */
     .insn r 0x5b, 0, 0x70, a0, t1, s10  /* mask.f.mul */
     xor t1, a0, t2
-    xor s11, t2, s5                     /* field.duo:22 */
-    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s11, t2, s5                     /* field.duo:24 */
+    or zero, zero, zero                 /* clear field.duo:23 */
     xor t1, t1, a1
-    xor s10, t1, s5                     /* field.duo:22 */
+    xor s10, t1, s5                     /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, t1, s2, s10  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -523,12 +593,12 @@ duo_rounds.1:
     xor s2, s2, t2
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, s2, s2, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s2, s10 /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s2, s10 /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s2, s10, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s11
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, s2, s2, s0   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear single.duo:10 */
     .insn r 0x5b, 2, 0x60, t1, s2, s0   /* mask.b.rori */
@@ -539,25 +609,26 @@ duo_rounds.1:
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, a0, a0, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, t1, s4, a6   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, a0, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, s4, a6   /* mask.b.xor single.duo:24 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, a0, t1, zero /* mask.f.sqr field.duo:22 */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s2, a0, t1   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor a0, s2, a1
     xor a0, a0, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, s4, a0, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, s4, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s4, s2, s5
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a1, s5, a7
-    or zero, zero, zero                 /* clear field.duo:21 */
+    or zero, zero, zero                 /* clear field.duo:23 */
     xor s4, s4, s3
-    xor a0, s4, a7                      /* field.duo:22 */
+    xor a0, s4, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s2, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s2, t1, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -566,12 +637,12 @@ duo_rounds.1:
     xor t1, t1, s3
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, t1, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a0, t1, a0   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, a0, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, a1
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s10, t1, s0  /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s4, t1, s10  /* mask.b.xor */
@@ -581,29 +652,29 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, s4, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:24 */
+    .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, a0, t1, s6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
-    or zero, zero, zero                 /* clear single.duo:22 */
+    or zero, zero, zero                 /* clear single.duo:23 */
     .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s6, s2, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s2, s6, s3
-    or zero, zero, zero                 /* clear */
     xor s2, s2, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, s4, s2, t5   /* mask.f.aff */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s8, s4, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s4, s8, s5
-    xor s3, s5, t2                      /* field.duo:22 */
-    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s3, s5, t2                      /* field.duo:24 */
+    or zero, zero, zero                 /* clear field.duo:23 */
     xor s4, s4, s9
-    xor s2, s4, t2                      /* field.duo:22 */
+    xor s2, s4, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a0, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -612,12 +683,12 @@ duo_rounds.1:
     xor a0, a0, s5
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, a0, a0, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s10, a0, s0  /* mask.b.rori single.duo:10 */
     lw s2, 56(sp)                       /* spill */
@@ -628,29 +699,29 @@ duo_rounds.1:
     .insn r 0x5b, 2, 0x60, a0, a0, t5   /* mask.b.rori */
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 4, 0x40, a0, s10, a0  /* mask.b.xor */
-    lw s3, 0(sp)                        /* clear single.duo:22 */
+    lw s3, 0(sp)                        /* clear single.duo:23 */
     lw s3, 60(sp)                       /* spill */
     .insn r 0x5b, 4, 0x40, a0, s2, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:24 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s2, t1   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s4, s7
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, a1
-    or zero, zero, zero                 /* clear field.duo:21 */
+    or zero, zero, zero                 /* clear field.duo:23 */
     xor s6, s6, s5
-    xor s2, s6, a1                      /* field.duo:22 */
+    xor s2, s6, a1                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -659,12 +730,12 @@ duo_rounds.1:
     xor t1, t1, s5
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s8, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s6, t1, s8   /* mask.b.xor */
@@ -674,8 +745,8 @@ duo_rounds.1:
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:23 */
-    addi t1, s2, 32                     /* control single.duo:15 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:24 */
+    addi t1, s2, 32                     /* control single.duo:16 */
     addi t2, s3, -1                     /* control */
     bnez t2, .Lduo_rounds.1_1           /* control */
     nop                                 /* clear */
@@ -698,9 +769,9 @@ duo_rounds.1:
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1996 modelled cycles, 144 stack bytes, 1956 code bytes
- * interrupts wait for at most 897 modelled cycles
- * 1886 instructions run: 960 logic, 640 clear, 111 spill, 99 control, 76 memory
+ * 2004 modelled cycles, 144 stack bytes, 1960 code bytes
+ * interrupts wait for at most 901 modelled cycles
+ * 1894 instructions run: 960 logic, 648 clear, 111 spill, 99 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits
@@ -708,7 +779,7 @@ duo_rounds.1:
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -144                   /* control duo_sm4.duo:14 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:17 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -848,7 +919,7 @@ duo_reveal.3:
     xor t1, a1, t1
     xor t2, a2, t2
     xor a2, s1, s0
-    sw t0, 0(a3)                        /* memory duo_sm4.duo:15 */
+    sw t0, 0(a3)                        /* memory duo_sm4.duo:18 */
     sw t1, 4(a3)                        /* memory */
     sw t2, 8(a3)                        /* memory */
     sw a2, 12(a3)                       /* memory */
@@ -872,7 +943,7 @@ duo_reveal.3:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:14 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:17 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -944,21 +1015,21 @@ duo_reveal.3:
     .type duo_rounds.3, %function
 duo_rounds.3:
     addi t2, zero, 8                    /* control */
-    lui t3, 0x9f853                     /* control */
-    addi t3, t3, 140                    /* control */
-    lui t4, 0x8c53                      /* control */
+    lui t3, 0x1ca94                     /* control */
+    addi t3, t3, 844                    /* control */
+    lui t4, 0x64a4c                     /* control */
     or zero, zero, zero                 /* clear */
-    addi t4, t4, -292                   /* control */
+    addi t4, t4, 1161                   /* control */
     lui t5, 0xb35e2                     /* control */
     addi t5, t5, -1279                  /* control */
     lui t6, 0x20e89                     /* control */
     or zero, zero, zero                 /* clear */
     addi t6, t6, 1252                   /* control */
-    lui s0, 0xb8792                     /* control */
-    addi s0, s0, 1227                   /* control */
-    lui s1, 0xca931                     /* control */
+    lui s0, 0x3b3e0                     /* control */
+    addi s0, s0, 1568                   /* control */
+    lui s1, 0x85678                     /* control */
     or zero, zero, zero                 /* clear */
-    addi s1, s1, 1827                   /* control */
+    addi s1, s1, 532                    /* control */
     addi ra, zero, 2                    /* control */
     sw ra, 44(sp)                       /* control */
     addi t2, zero, 4                    /* control */
@@ -1001,7 +1072,7 @@ duo_rounds.3:
     lw a5, 32(sp)                       /* spill */
     lw a7, 40(sp)                       /* spill */
 .Lduo_rounds.3_1:
-    or zero, zero, zero                 /* clear single.duo:17 */
+    or zero, zero, zero                 /* clear single.duo:18 */
     lw s2, 224(t1)                      /* memory */
     lw s4, 232(t1)                      /* memory */
     lw s3, 228(t1)                      /* memory */
@@ -1010,28 +1081,28 @@ duo_rounds.3:
     lw s8, 248(t1)                      /* memory */
     lw s7, 244(t1)                      /* memory */
     lw s9, 252(t1)                      /* memory */
-    .insn r 0x5b, 4, 0x40, s10, a0, a2  /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, s10, a0, a2  /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, s6, s10, s6  /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, s8, s10, s8  /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, s8, s8, a4   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 2, 0x70, s8, s8, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s10, s8, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 4, 0x40, s8, s8, a4   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 2, 0x70, s8, s8, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, s10, s8, zero /* mask.f.sqr field.duo:22 */
     sw t1, 48(sp)                       /* spill */
     sw t2, 52(sp)                       /* spill */
     .insn r 0x5b, 0, 0x70, t1, s10, s8  /* mask.f.mul */
     xor s10, t1, s11
     xor s10, s10, t2
-    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, t1, s10, t5  /* mask.f.aff */
     sw a0, 56(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
     sw a1, 60(sp)                       /* spill */
     .insn r 0x5b, 0, 0x70, a0, t1, s10  /* mask.f.mul */
     xor t1, a0, t2
-    xor s11, t2, s7                     /* field.duo:22 */
-    or zero, zero, zero                 /* clear field.duo:21 */
+    xor s11, t2, s7                     /* field.duo:24 */
+    or zero, zero, zero                 /* clear field.duo:23 */
     xor t1, t1, a1
-    xor s10, t1, s7                     /* field.duo:22 */
+    xor s10, t1, s7                     /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, t1, s8, s10  /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1040,12 +1111,12 @@ duo_rounds.3:
     xor s8, s8, t2
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, s8, s8, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s10, s8, s10 /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s10, s8, s10 /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor s8, s10, s9
     or zero, zero, zero                 /* clear */
     xor s8, s8, s11
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, s8, s8, s0   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, t1, zero, zero /* mask.a.add clear single.duo:10 */
     .insn r 0x5b, 2, 0x60, t1, s8, s0   /* mask.b.rori */
@@ -1056,25 +1127,26 @@ duo_rounds.3:
     or zero, zero, zero                 /* clear */
     .insn r 0x5b, 2, 0x60, a0, a0, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:22 */
-    .insn r 0x5b, 4, 0x40, t1, s6, a6   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, a0, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 4, 0x40, a6, a6, t1   /* mask.b.xor single.duo:23 */
+    .insn r 0x5b, 4, 0x40, t1, s6, a6   /* mask.b.xor single.duo:24 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, a0, t1, zero /* mask.f.sqr field.duo:22 */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s6, a0, t1   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor a0, s6, a1
     xor a0, a0, s7
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, s8, a0, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, s8, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s8, s6, s9
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor a1, s9, a7
-    or zero, zero, zero                 /* clear field.duo:21 */
+    or zero, zero, zero                 /* clear field.duo:23 */
     xor s8, s8, s7
-    xor a0, s8, a7                      /* field.duo:22 */
+    xor a0, s8, a7                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s6, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s6, t1, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1083,12 +1155,12 @@ duo_rounds.3:
     xor t1, t1, s7
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, a0, t1, a0   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, a0, t1, a0   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, a0, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, a1
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s10, t1, s0  /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s8, t1, s10  /* mask.b.xor */
@@ -1098,29 +1170,30 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, t1, t1, s10  /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, s8, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:21 */
+    .insn r 0x5b, 4, 0x40, a4, a4, t1   /* mask.b.xor single.duo:24 */
+    .insn r 0x5b, 4, 0x40, t1, a6, a4   /* mask.b.xor single.duo:22 */
     .insn r 0x5b, 4, 0x40, a0, t1, s4   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, t1, t1, s2   /* mask.b.xor */
-    or zero, zero, zero                 /* clear single.duo:22 */
+    or zero, zero, zero                 /* clear single.duo:23 */
     .insn r 0x5b, 4, 0x40, a0, a0, a2   /* mask.b.xor */
-    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 2, 0x70, a0, a0, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, s2, a0, zero /* mask.f.sqr field.duo:22 */
+    or zero, zero, zero                 /* clear */
     .insn r 0x5b, 0, 0x70, s4, s2, a0   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s2, s4, s3
     xor s2, s2, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s4, s7
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, t2
-    or zero, zero, zero                 /* clear field.duo:21 */
+    or zero, zero, zero                 /* clear field.duo:23 */
     xor s6, s6, s5
-    xor s2, s6, t2                      /* field.duo:22 */
+    xor s2, s6, t2                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, a0, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1129,12 +1202,12 @@ duo_rounds.3:
     xor a0, a0, s5
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, a0, a0, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, a0, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor a0, s2, a1
     or zero, zero, zero                 /* clear */
     xor a0, a0, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, a0, a0, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s8, a0, s0   /* mask.b.rori single.duo:10 */
     lw s2, 56(sp)                       /* spill */
@@ -1145,29 +1218,29 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, a0, a0, s8   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, a0, a0, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, a0, s6, a0   /* mask.b.xor */
-    lw s3, 0(sp)                        /* clear single.duo:22 */
+    lw s3, 0(sp)                        /* clear single.duo:23 */
     lw s3, 60(sp)                       /* spill */
     .insn r 0x5b, 4, 0x40, a0, s2, a0   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:23 */
-    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:72 */
-    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:20 */
+    .insn r 0x5b, 4, 0x40, t1, t1, a0   /* mask.b.xor single.duo:24 */
+    .insn r 0x5b, 2, 0x70, t1, t1, t3   /* mask.f.aff sbox.duo:63 */
+    .insn r 0x5b, 2, 0x78, s2, t1, zero /* mask.f.sqr field.duo:22 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s2, t1   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s2, s4, s3
     or zero, zero, zero                 /* clear */
     xor s2, s2, s5
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:21 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear field.duo:23 */
     .insn r 0x5b, 2, 0x70, s6, s2, t5   /* mask.f.aff */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, s6, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
     xor s6, s4, s7
-    or zero, zero, zero                 /* clear field.duo:22 */
+    or zero, zero, zero                 /* clear field.duo:24 */
     xor s3, s7, a1
-    or zero, zero, zero                 /* clear field.duo:21 */
+    or zero, zero, zero                 /* clear field.duo:23 */
     xor s6, s6, s5
-    xor s2, s6, a1                      /* field.duo:22 */
+    xor s2, s6, a1                      /* field.duo:24 */
     .insn r 0x5b, 0, 0x20, s4, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 0, 0x70, s4, t1, s2   /* mask.f.mul */
     or zero, zero, zero                 /* clear */
@@ -1176,12 +1249,12 @@ duo_rounds.3:
     xor t1, t1, s5
     .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear */
     .insn r 0x5b, 2, 0x70, t1, t1, t5   /* mask.f.aff */
-    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:23 */
+    .insn r 0x5b, 0, 0x70, s2, t1, s2   /* mask.f.mul field.duo:25 */
     or zero, zero, zero                 /* clear */
     xor t1, s2, t2
     or zero, zero, zero                 /* clear */
     xor t1, t1, s3
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:72 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear sbox.duo:63 */
     .insn r 0x5b, 2, 0x70, t1, t1, s0   /* mask.f.aff */
     .insn r 0x5b, 2, 0x60, s8, t1, s0   /* mask.b.rori single.duo:10 */
     .insn r 0x5b, 4, 0x40, s6, t1, s8   /* mask.b.xor */
@@ -1191,8 +1264,8 @@ duo_rounds.3:
     .insn r 0x5b, 4, 0x40, t1, t1, s8   /* mask.b.xor */
     .insn r 0x5b, 2, 0x60, t1, t1, t5   /* mask.b.rori */
     .insn r 0x5b, 4, 0x40, t1, s6, t1   /* mask.b.xor */
-    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:23 */
-    addi t1, s2, -32                    /* control single.duo:15 */
+    .insn r 0x5b, 4, 0x40, a2, a2, t1   /* mask.b.xor single.duo:24 */
+    addi t1, s2, -32                    /* control single.duo:16 */
     addi t2, s3, -1                     /* control */
     bnez t2, .Lduo_rounds.3_1           /* control */
     nop                                 /* clear */
@@ -1215,9 +1288,9 @@ duo_rounds.3:
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2004 modelled cycles, 144 stack bytes, 1956 code bytes
- * interrupts wait for at most 901 modelled cycles
- * 1886 instructions run: 960 logic, 640 clear, 111 spill, 99 control, 76 memory
+ * 2020 modelled cycles, 144 stack bytes, 1964 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 1902 instructions run: 960 logic, 656 clear, 111 spill, 99 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits
@@ -1225,7 +1298,7 @@ duo_rounds.3:
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -144                   /* control duo_sm4.duo:18 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:21 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -1365,7 +1438,7 @@ duo_reveal.7:
     xor t1, a1, t1
     xor t2, a2, t2
     xor a2, s1, s0
-    sw t0, 0(a3)                        /* memory duo_sm4.duo:19 */
+    sw t0, 0(a3)                        /* memory duo_sm4.duo:22 */
     sw t1, 4(a3)                        /* memory */
     sw t2, 8(a3)                        /* memory */
     sw a2, 12(a3)                       /* memory */
@@ -1389,7 +1462,7 @@ duo_reveal.7:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:18 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:21 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -1458,9 +1531,9 @@ duo_reveal.7:
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2011 modelled cycles, 144 stack bytes, 2012 code bytes
- * interrupts wait for at most 907 modelled cycles
- * 1900 instructions run: 968 logic, 642 clear, 111 spill, 99 control, 80 memory
+ * 2019 modelled cycles, 144 stack bytes, 2016 code bytes
+ * interrupts wait for at most 911 modelled cycles
+ * 1908 instructions run: 968 logic, 650 clear, 111 spill, 99 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
@@ -1468,7 +1541,7 @@ duo_reveal.7:
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -144                   /* control duo_sm4.duo:22 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:25 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -1613,7 +1686,7 @@ duo_sm4_encrypt_shares:
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
-    sw s0, 0(t0)                        /* memory duo_sm4.duo:23 */
+    sw s0, 0(t0)                        /* memory duo_sm4.duo:26 */
     sw t1, 8(t0)                        /* memory */
     sw s1, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
@@ -1642,7 +1715,7 @@ duo_sm4_encrypt_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:22 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:25 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -1711,9 +1784,9 @@ duo_sm4_encrypt_shares:
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2019 modelled cycles, 144 stack bytes, 2012 code bytes
- * interrupts wait for at most 911 modelled cycles
- * 1900 instructions run: 968 logic, 642 clear, 111 spill, 99 control, 80 memory
+ * 2035 modelled cycles, 144 stack bytes, 2020 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 1916 instructions run: 968 logic, 658 clear, 111 spill, 99 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
@@ -1721,7 +1794,7 @@ duo_sm4_encrypt_shares:
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -144                   /* control duo_sm4.duo:26 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:29 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -1866,7 +1939,7 @@ duo_sm4_decrypt_shares:
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
-    sw s0, 0(t0)                        /* memory duo_sm4.duo:27 */
+    sw s0, 0(t0)                        /* memory duo_sm4.duo:30 */
     sw t1, 8(t0)                        /* memory */
     sw s1, 4(t0)                        /* memory */
     sw t2, 12(t0)                       /* memory */
@@ -1895,7 +1968,7 @@ duo_sm4_decrypt_shares:
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:26 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:29 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -1964,9 +2037,9 @@ duo_sm4_decrypt_shares:
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4004 modelled cycles, 192 stack bytes, 2168 code bytes
- * interrupts wait for at most 898 modelled cycles
- * 3753 instructions run: 1920 logic, 1217 clear, 241 spill, 207 control, 168 memory
+ * 4020 modelled cycles, 192 stack bytes, 2172 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 3769 instructions run: 1920 logic, 1233 clear, 241 spill, 207 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 8
@@ -1974,7 +2047,7 @@ duo_sm4_decrypt_shares:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -192                   /* control duo_sm4.duo:38 */
+    addi sp, sp, -192                   /* control duo_sm4.duo:41 */
     sw s0, 128(sp)                      /* control */
     sw s1, 132(sp)                      /* control */
     sw s2, 136(sp)                      /* control */
@@ -2136,7 +2209,7 @@ duo_reveal.11:
     xor t2, a2, t2
     lw s1, 84(sp)                       /* spill */
     xor s0, a3, s0
-    sw t0, 0(a5)                        /* memory duo_sm4.duo:32 */
+    sw t0, 0(a5)                        /* memory duo_sm4.duo:35 */
     lw t0, 76(sp)                       /* spill */
     sw t1, 4(a5)                        /* memory */
     lw t1, 72(sp)                       /* spill */
@@ -2171,7 +2244,7 @@ duo_reveal.11:
     lw t1, 68(sp)                       /* spill */
     addi t2, sp, 88                     /* control */
 .Lduo_sm4_encrypt_batch_2:
-    lw s0, 0(t2)                        /* memory duo_sm4.duo:38 */
+    lw s0, 0(t2)                        /* memory duo_sm4.duo:41 */
     addi t2, t2, 4                      /* control */
     addi t0, t0, -1                     /* control */
     sw s0, 0(t1)                        /* memory */
@@ -2262,9 +2335,9 @@ duo_reveal.11:
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4020 modelled cycles, 192 stack bytes, 2168 code bytes
- * interrupts wait for at most 902 modelled cycles
- * 3753 instructions run: 1920 logic, 1217 clear, 241 spill, 207 control, 168 memory
+ * 4052 modelled cycles, 192 stack bytes, 2176 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 3785 instructions run: 1920 logic, 1249 clear, 241 spill, 207 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 9
@@ -2272,7 +2345,7 @@ duo_reveal.11:
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -192                   /* control duo_sm4.duo:43 */
+    addi sp, sp, -192                   /* control duo_sm4.duo:46 */
     sw s0, 128(sp)                      /* control */
     sw s1, 132(sp)                      /* control */
     sw s2, 136(sp)                      /* control */
@@ -2434,7 +2507,7 @@ duo_reveal.15:
     xor t2, a2, t2
     lw s1, 84(sp)                       /* spill */
     xor s0, a3, s0
-    sw t0, 0(a5)                        /* memory duo_sm4.duo:32 */
+    sw t0, 0(a5)                        /* memory duo_sm4.duo:35 */
     lw t0, 76(sp)                       /* spill */
     sw t1, 4(a5)                        /* memory */
     lw t1, 72(sp)                       /* spill */
@@ -2469,7 +2542,7 @@ duo_reveal.15:
     lw t1, 68(sp)                       /* spill */
     addi t2, sp, 88                     /* control */
 .Lduo_sm4_decrypt_batch_2:
-    lw s0, 0(t2)                        /* memory duo_sm4.duo:43 */
+    lw s0, 0(t2)                        /* memory duo_sm4.duo:46 */
     addi t2, t2, 4                      /* control */
     addi t0, t0, -1                     /* control */
     sw s0, 0(t1)                        /* memory */
@@ -2560,9 +2633,9 @@ duo_reveal.15:
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3898 modelled cycles, 144 stack bytes, 2056 code bytes
- * interrupts wait for at most 907 modelled cycles
- * 3690 instructions run: 1936 logic, 1199 clear, 223 spill, 172 control, 160 memory
+ * 3914 modelled cycles, 144 stack bytes, 2060 code bytes
+ * interrupts wait for at most 911 modelled cycles
+ * 3706 instructions run: 1936 logic, 1215 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 10
@@ -2570,7 +2643,7 @@ duo_reveal.15:
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -144                   /* control duo_sm4.duo:49 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:52 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -2717,7 +2790,7 @@ duo_sm4_encrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
-    sw s0, 0(s7)                        /* memory duo_sm4.duo:32 */
+    sw s0, 0(s7)                        /* memory duo_sm4.duo:35 */
     sw t1, 8(s7)                        /* memory */
     sw s1, 4(s7)                        /* memory */
     sw t2, 12(s7)                       /* memory */
@@ -2754,7 +2827,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:49 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:52 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -2825,9 +2898,9 @@ duo_sm4_encrypt_batch_shares:
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3914 modelled cycles, 144 stack bytes, 2056 code bytes
- * interrupts wait for at most 911 modelled cycles
- * 3690 instructions run: 1936 logic, 1199 clear, 223 spill, 172 control, 160 memory
+ * 3946 modelled cycles, 144 stack bytes, 2064 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 3722 instructions run: 1936 logic, 1231 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 11
@@ -2835,7 +2908,7 @@ duo_sm4_encrypt_batch_shares:
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -144                   /* control duo_sm4.duo:53 */
+    addi sp, sp, -144                   /* control duo_sm4.duo:56 */
     sw s0, 80(sp)                       /* control */
     sw s1, 84(sp)                       /* control */
     sw s2, 88(sp)                       /* control */
@@ -2982,7 +3055,7 @@ duo_sm4_decrypt_batch_shares:
     .insn r 0x5b, 4, 0x40, t1, t1, a2   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a2, s2, a6   /* mask.b.xor */
     .insn r 0x5b, 4, 0x40, a0, s4, a0   /* mask.b.xor */
-    sw s0, 0(s7)                        /* memory duo_sm4.duo:32 */
+    sw s0, 0(s7)                        /* memory duo_sm4.duo:35 */
     sw t1, 8(s7)                        /* memory */
     sw s1, 4(s7)                        /* memory */
     sw t2, 12(s7)                       /* memory */
@@ -3019,7 +3092,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:53 */
+    .insn r 0x5b, 0, 0x20, zero, zero, zero /* mask.a.add clear duo_sm4.duo:56 */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
@@ -3092,10 +3165,10 @@ duo_sm4_decrypt_batch_shares:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00070e15, 0x1c232a31, 0x383f464d, 0x545b6269, 0x70777e85, 0x8c939aa1, 0xa8afb6bd, 0xc4cbd2d9
-    .word 0xe0e7eef5, 0xfc030a11, 0x181f262d, 0x343b4249, 0x50575e65, 0x6c737a81, 0x888f969d, 0xa4abb2b9
-    .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
-    .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
+    .word 0x75727b60, 0x69565f44, 0x4d4a3338, 0x212e171c, 0x05020bf0, 0xf9e6efd4, 0xdddac3c8, 0xb1bea7ac
+    .word 0x95929b80, 0x89767f64, 0x6d6a5358, 0x414e373c, 0x25222b10, 0x19060ff4, 0xfdfae3e8, 0xd1dec7cc
+    .word 0xb5b2bba0, 0xa9969f84, 0x8d8a7378, 0x616e575c, 0x45424b30, 0x39262f14, 0x1d1a0308, 0xf1fee7ec
+    .word 0xd5d2dbc0, 0xc9b6bfa4, 0xadaa9398, 0x818e777c, 0x65626b50, 0x59464f34, 0x3d3a2328, 0x111e070c
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 

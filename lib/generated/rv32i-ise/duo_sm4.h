@@ -9,10 +9,12 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_4A53864807D25717_H
-#define DUO_GENERATED_4A53864807D25717_H
+#ifndef DUO_GENERATED_1F6CCCE20DC109C4_H
+#define DUO_GENERATED_1F6CCCE20DC109C4_H
 
 #include <stdint.h>
+
+#define DUO_SM4_LEAST_BATCH_BLOCKS 2
 
 #ifdef __cplusplus
 extern "C" {
@@ -20,9 +22,9 @@ extern "C" {
 
 /* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3174 modelled cycles, 128 stack bytes, 1256 code bytes
- * interrupts wait for at most 851 modelled cycles
- * 2938 instructions run: 1024 logic, 740 clear, 605 control, 401 spill, 168 memory
+ * 2831 modelled cycles, 128 stack bytes, 1536 code bytes
+ * interrupts wait for at most 764 modelled cycles
+ * 2675 instructions run: 1024 logic, 735 clear, 379 control, 369 spill, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
@@ -32,9 +34,9 @@ void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random)
 
 /* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 1996 modelled cycles, 144 stack bytes, 1956 code bytes
- * interrupts wait for at most 897 modelled cycles
- * 1886 instructions run: 960 logic, 640 clear, 111 spill, 99 control, 76 memory
+ * 2004 modelled cycles, 144 stack bytes, 1960 code bytes
+ * interrupts wait for at most 901 modelled cycles
+ * 1894 instructions run: 960 logic, 648 clear, 111 spill, 99 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -45,9 +47,9 @@ void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2004 modelled cycles, 144 stack bytes, 1956 code bytes
- * interrupts wait for at most 901 modelled cycles
- * 1886 instructions run: 960 logic, 640 clear, 111 spill, 99 control, 76 memory
+ * 2020 modelled cycles, 144 stack bytes, 1964 code bytes
+ * interrupts wait for at most 909 modelled cycles
+ * 1902 instructions run: 960 logic, 656 clear, 111 spill, 99 control, 76 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -58,9 +60,9 @@ void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2011 modelled cycles, 144 stack bytes, 2012 code bytes
- * interrupts wait for at most 907 modelled cycles
- * 1900 instructions run: 968 logic, 642 clear, 111 spill, 99 control, 80 memory
+ * 2019 modelled cycles, 144 stack bytes, 2016 code bytes
+ * interrupts wait for at most 911 modelled cycles
+ * 1908 instructions run: 968 logic, 650 clear, 111 spill, 99 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -70,9 +72,9 @@ void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 2019 modelled cycles, 144 stack bytes, 2012 code bytes
- * interrupts wait for at most 911 modelled cycles
- * 1900 instructions run: 968 logic, 642 clear, 111 spill, 99 control, 80 memory
+ * 2035 modelled cycles, 144 stack bytes, 2020 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 1916 instructions run: 968 logic, 658 clear, 111 spill, 99 control, 80 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
@@ -82,9 +84,9 @@ void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4004 modelled cycles, 192 stack bytes, 2168 code bytes
- * interrupts wait for at most 898 modelled cycles
- * 3753 instructions run: 1920 logic, 1217 clear, 241 spill, 207 control, 168 memory
+ * 4020 modelled cycles, 192 stack bytes, 2172 code bytes
+ * interrupts wait for at most 902 modelled cycles
+ * 3769 instructions run: 1920 logic, 1233 clear, 241 spill, 207 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -95,9 +97,9 @@ void duo_sm4_encrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [u32; 32]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 4020 modelled cycles, 192 stack bytes, 2168 code bytes
- * interrupts wait for at most 902 modelled cycles
- * 3753 instructions run: 1920 logic, 1217 clear, 241 spill, 207 control, 168 memory
+ * 4052 modelled cycles, 192 stack bytes, 2176 code bytes
+ * interrupts wait for at most 910 modelled cycles
+ * 3785 instructions run: 1920 logic, 1249 clear, 241 spill, 207 control, 168 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
@@ -108,9 +110,9 @@ void duo_sm4_decrypt_batch(uint32_t *output, const uint32_t *input, const uint32
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3898 modelled cycles, 144 stack bytes, 2056 code bytes
- * interrupts wait for at most 907 modelled cycles
- * 3690 instructions run: 1936 logic, 1199 clear, 223 spill, 172 control, 160 memory
+ * 3914 modelled cycles, 144 stack bytes, 2060 code bytes
+ * interrupts wait for at most 911 modelled cycles
+ * 3706 instructions run: 1936 logic, 1215 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);
@@ -120,9 +122,9 @@ void duo_sm4_encrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const 
 
 /* duo_sm4_decrypt_batch_shares(independent inout blocks: [u32; 8], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 3914 modelled cycles, 144 stack bytes, 2056 code bytes
- * interrupts wait for at most 911 modelled cycles
- * 3690 instructions run: 1936 logic, 1199 clear, 223 spill, 172 control, 160 memory
+ * 3946 modelled cycles, 144 stack bytes, 2064 code bytes
+ * interrupts wait for at most 919 modelled cycles
+ * 3722 instructions run: 1936 logic, 1231 clear, 223 spill, 172 control, 160 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_batch_shares(uint32_t *blocks, const uint32_t *keys, const uint32_t *random);

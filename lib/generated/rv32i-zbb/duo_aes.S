@@ -242,7 +242,7 @@ duo_aes_remask:
     sw s1, 56(a0)                       /* memory */
     sw a3, 52(a0)                       /* memory */
     sw s9, 60(a0)                       /* memory */
-    addi a0, a0, 64                     /* control schedule.duo:18 */
+    addi a0, a0, 64                     /* control schedule.duo:21 */
     addi a1, a1, 32                     /* control */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes_remask_1         /* control */
@@ -303,11 +303,395 @@ duo_aes_remask:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_sub_bytes.1, %function
-duo_sub_bytes.1:
+    .type duo_plain_sub_word.1, %function
+duo_plain_sub_word.1:
+    or zero, zero, zero                 /* clear tower.duo:56 */
+    xor s1, t1, t2
+    srli a7, t2, 7                      /* tower.duo:22 */
+    xor a7, t2, a7
+    lui a2, 2720                        /* control */
+    xor s1, s1, a0                      /* tower.duo:56 */
+    srli s2, s1, 7                      /* tower.duo:22 */
+    xor s2, s1, s2
+    addi a2, a2, 170                    /* control */
+    and s2, s2, a2
+    xor s1, s1, s2                      /* tower.duo:23 */
+    lui a6, 13                          /* control tower.duo:22 */
+    slli s2, s2, 7                      /* tower.duo:23 */
+    addi a6, a6, -820                   /* control tower.duo:22 */
+    and a7, a7, a2
+    xor s5, t2, a7                      /* tower.duo:23 */
+    slli a7, a7, 7
+    xor a7, s5, a7
+    srli s5, a7, 14                     /* tower.duo:22 */
+    xor s5, a7, s5
+    and s5, s5, a6
+    xor a7, a7, s5                      /* tower.duo:23 */
+    slli s5, s5, 14
+    xor a7, a7, s5
+    lui t3, 1                           /* control tower.duo:49 */
+    addi t3, t3, -241                   /* control */
+    and s5, a7, t3
+    or zero, zero, zero                 /* clear tower.duo:23 */
+    xor s1, s1, s2
+    lui s0, 0xfff0f                     /* control tower.duo:50 */
+    srli s6, s1, 14                     /* tower.duo:22 */
+    xor s2, s1, s6
+    and s2, s2, a6
+    slli s6, s2, 14                     /* tower.duo:23 */
+    addi s0, s0, 240                    /* control tower.duo:50 */
+    xor s1, s1, s2                      /* tower.duo:23 */
+    xor s1, s1, s6
+    and s2, s1, t3                      /* tower.duo:49 */
+    lui t3, 0x1000                      /* control tower.duo:50 */
+    addi t3, t3, -256                   /* control */
+    and s6, s1, t3
+    rori s6, s6, 4
+    xor s2, s2, s6
+    and s6, s1, s0
+    rori s6, s6, 8
+    xor s2, s2, s6
+    andi s6, s1, -241
+    rori s9, s6, 12
+    xor s2, s2, s9
+    and s9, t3, a7
+    rori s10, s9, 4
+    xor s5, s5, s10
+    and s9, a7, s0
+    rori s6, s9, 8
+    xor s5, s5, s6
+    andi s9, a7, -241
+    rori s6, s9, 12
+    xor s5, s5, s6
+    andi s9, a7, 255
+    rori s6, s9, 16
+    xor s5, s6, s5
+    andi s10, s1, 255
+    rori s10, s10, 16
+    xor s2, s2, s10
+    lui s0, 0xf0010                     /* control */
+    addi s0, s0, -241                   /* control */
+    and s10, s0, s1
+    rori s10, s10, 20
+    xor s2, s2, s10
     or zero, zero, zero                 /* clear */
-    sw t0, 8(sp)                        /* spill */
-    mv t2, zero                         /* clear */
+    and s6, a7, s0
+    rori s6, s6, 20
+    xor s6, s5, s6
+    lui s0, 0xfff1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and t4, s1, s0
+    rori s9, t4, 24
+    or s10, zero, zero                  /* clear */
+    and s10, a7, s0
+    rori s10, s10, 24
+    xor s5, s10, s6
+    lui s0, 0xf0ff                      /* control */
+    xor s2, s2, s9
+    addi s0, s0, 15                     /* control */
+    and s9, s1, s0
+    rori s6, s9, 28
+    xor s2, s2, s6
+    rori s6, s2, 4                      /* tower.duo:65 */
+    and s10, s0, a7                     /* tower.duo:50 */
+    rori s1, s10, 28
+    lui s0, 0xf0f1                      /* control tower.duo:65 */
+    addi s0, s0, -241                   /* control */
+    xor s1, s1, s5                      /* tower.duo:50 */
+    and a7, s1, s0                      /* tower.duo:65 */
+    rori s9, s1, 4
+    and t5, s0, s2
+    rori s10, t5, 16                    /* tower.duo:66 */
+    xor s5, t5, s10
+    rori s10, s2, 16
+    xor t4, s2, s10
+    rori t1, t4, 4
+    rori t2, s1, 16
+    rori a4, a7, 16
+    and a0, s5, t1                      /* circuits.duo:6 */
+    rori a5, a1, 8                      /* tower.duo:67 */
+    xor t2, t2, s1                      /* tower.duo:66 */
+    xor s10, a7, a4
+    rori s3, t2, 4
+    xor a0, a1, a0                      /* circuits.duo:6 */
+    and s5, s3, s5
+    xor a4, a1, a5                      /* tower.duo:67 */
+    xor a0, a0, s5                      /* circuits.duo:6 */
+    xor a4, a4, a1                      /* tower.duo:60 */
+    and a5, s10, s3                     /* circuits.duo:6 */
+    xor a0, a5, a0
+    and s10, s10, t1
+    xor s10, s10, a0
+    rori t1, s10, 8                     /* tower.duo:67 */
+    xor a0, s2, s6
+    xor s10, s10, t1
+    xor a5, s1, s9
+    xor s5, s10, a1                     /* tower.duo:60 */
+    and t1, a0, t3                      /* tower.duo:49 */
+    or zero, zero, zero                 /* clear */
+    and s3, a5, t3
+    lui t3, 16                          /* control tower.duo:50 */
+    addi t3, t3, -1                     /* control */
+    and s7, t3, a0
+    rori s7, s7, 8
+    xor t1, s7, t1
+    or zero, zero, zero                 /* clear */
+    and s10, a5, t3
+    rori s10, s10, 8
+    lui t3, 0xff010                     /* control */
+    addi t3, t3, -256                   /* control */
+    and t6, a5, t3
+    xor s3, s3, s10
+    rori s10, t6, 16
+    xor s3, s3, s10
+    and s10, a7, s9                     /* circuits.duo:6 */
+    rori t6, a7, 8                      /* tower.duo:68 */
+    or zero, zero, zero                 /* clear tower.duo:50 */
+    and s7, t3, a0
+    rori s7, s7, 16
+    xor t1, s7, t1
+    lui t3, 16                          /* control */
+    addi t3, t3, -256                   /* control */
+    and a0, t3, a0
+    rori a0, a0, 24
+    xor a0, t1, a0
+    xor s5, a0, s5                      /* tower.duo:67 */
+    and a5, t3, a5                      /* tower.duo:50 */
+    rori a5, a5, 24
+    xor a5, s3, a5
+    xor t1, a5, a4                      /* tower.duo:67 */
+    and a4, s9, t5                      /* circuits.duo:6 */
+    rori s9, t1, 24                     /* tower.duo:68 */
+    and a0, s6, t5                      /* circuits.duo:6 */
+    xor s5, s5, a0
+    xor a0, a4, s5
+    rori t1, t5, 8                      /* tower.duo:68 */
+    xor a0, a0, s10                     /* circuits.duo:6 */
+    and s5, s6, a7
+    xor s10, a0, s5
+    xor a7, a7, t6                      /* tower.duo:68 */
+    rori a5, s1, 8
+    xor a5, s1, a5
+    rori s5, s10, 24
+    rori a0, s2, 8
+    or zero, zero, zero                 /* clear */
+    xor t1, t5, t1
+    xor s10, s2, a0
+    rori s6, s10, 4
+    and a0, t1, s6                      /* circuits.duo:6 */
+    xor a0, a0, s5
+    and s5, s6, a7
+    rori s9, s9, 8                      /* tower.duo:68 */
+    rori t6, a5, 4
+    and a7, a7, t6                      /* circuits.duo:6 */
+    rori a4, s9, 8                      /* tower.duo:73 */
+    and t1, t6, t1                      /* circuits.duo:6 */
+    xor a0, a0, t1
+    xor a7, a7, a0
+    rori a0, a3, 24                     /* tower.duo:75 */
+    xor a7, a7, s5                      /* circuits.duo:6 */
+    rori a7, a7, 8                      /* tower.duo:68 */
+    xor t1, a3, a7                      /* tower.duo:56 */
+    xor s5, s9, t1
+    xor t1, s9, a4                      /* tower.duo:73 */
+    and a4, s5, t1                      /* circuits.duo:6 */
+    rori s9, s5, 24                     /* tower.duo:75 */
+    rori s3, a7, 8                      /* tower.duo:73 */
+    xor a7, a7, s3
+    and s3, s5, a7                      /* circuits.duo:6 */
+    xor s5, s1, s3
+    xor s5, a4, s5
+    rori a4, a5, 16                     /* tower.duo:75 */
+    and s6, a3, t1                      /* circuits.duo:6 */
+    xor s5, s6, s5
+    and a3, a3, a7
+    xor s5, s5, a3
+    rori a3, s5, 8                      /* tower.duo:75 */
+    xor s5, s5, a3
+    rori s5, s5, 16
+    and s3, a7, s5                      /* circuits.duo:6 */
+    xor a3, s3, s9
+    and a7, a7, a4
+    xor a3, a7, a3
+    and s9, a4, t1
+    xor a3, s9, a3
+    and t1, t1, s5
+    and s5, a0, s0                      /* tower.duo:75 */
+    slli a7, s5, 4                      /* tower.duo:76 */
+    xor a3, t1, a3                      /* circuits.duo:6 */
+    and a3, a3, s0                      /* tower.duo:75 */
+    slli s9, a3, 4                      /* tower.duo:76 */
+    xor a3, a3, s9
+    rori s9, a3, 8                      /* tower.duo:80 */
+    and s7, s2, s9                      /* circuits.duo:6 */
+    rori a3, a3, 16                     /* tower.duo:81 */
+    xor a0, s7, a1                      /* circuits.duo:6 */
+    and a4, s9, s1
+    and t6, a3, a5
+    rori a1, a1, 16                     /* tower.duo:82 */
+    xor a7, s5, a7                      /* tower.duo:76 */
+    rori s5, a7, 8                      /* tower.duo:80 */
+    and s2, s2, s5                      /* circuits.duo:6 */
+    xor a0, s2, a0
+    and s1, s5, s1
+    xor a0, s1, a0
+    rori a7, a7, 16                     /* tower.duo:81 */
+    xor a0, a0, a4                      /* circuits.duo:6 */
+    and a3, s10, a3
+    xor s1, a3, a0
+    and a0, s10, a7
+    xor s1, a0, s1
+    and a7, a7, a5
+    xor s1, a7, s1
+    xor s1, s1, t6
+    rori s1, s1, 16                     /* tower.duo:82 */
+    and a3, s10, s9                     /* circuits.duo:6 */
+    xor s1, a3, s1
+    and a0, s10, s5
+    xor s1, a0, s1
+    and a7, s5, a5
+    xor s1, a7, s1
+    and a4, a5, s9
+    xor s1, a4, s1
+    rori s1, s1, 24                     /* tower.duo:83 */
+    and a3, s9, t4                      /* circuits.duo:6 */
+    rori a7, a1, 24                     /* tower.duo:83 */
+    and s10, t4, s5                     /* circuits.duo:6 */
+    xor s1, a3, s1
+    xor s1, s1, s10
+    and s5, t2, s5
+    xor s1, s5, s1
+    and t2, t2, s9
+    xor s1, s1, t2
+    rori s1, s1, 8                      /* tower.duo:83 */
+    andi a3, s1, 255                    /* tower.duo:49 */
+    lui s0, 0xff00f                     /* control tower.duo:50 */
+    addi s0, s0, 240                    /* control */
+    and s5, s1, s0
+    rori s5, s5, 4
+    rori a7, a7, 8                      /* tower.duo:83 */
+    andi s10, a7, 255                   /* tower.duo:49 */
+    and s9, a7, s0                      /* tower.duo:50 */
+    rori t4, s9, 4
+    xor s9, t4, s10
+    lui s0, 0xf0f0f                     /* control */
+    xor a3, a3, s5
+    addi s0, s0, 15                     /* control */
+    and t2, s1, s0
+    rori t2, t2, 8
+    xor a3, a3, t2
+    or zero, zero, zero                 /* clear */
+    and s10, s0, a7
+    rori s10, s10, 8
+    xor s9, s10, s9
+    lui s0, 0xfff10                     /* control */
+    addi s0, s0, -16                    /* control */
+    and s10, s0, a7
+    rori s10, s10, 12
+    xor s9, s9, s10
+    or zero, zero, zero                 /* clear */
+    and s5, s0, s1
+    rori t2, s5, 12
+    xor a3, a3, t2
+    lui s0, 3841                        /* control */
+    addi s0, s0, -256                   /* control */
+    and s5, s1, s0
+    rori s5, s5, 16
+    xor a3, a3, s5
+    or zero, zero, zero                 /* clear */
+    and s10, a7, s0
+    rori s10, s10, 16
+    xor s9, s9, s10
+    lui s0, 0xf000                      /* control */
+    addi s0, s0, 255                    /* control */
+    and s5, s1, s0
+    rori s5, s5, 20
+    xor a3, a3, s5
+    or zero, zero, zero                 /* clear */
+    and s10, a7, s0
+    rori s10, s10, 20
+    xor s10, s9, s10
+    lui s0, 0xffff0                     /* control */
+    addi s0, s0, 240                    /* control */
+    and t2, s1, s0
+    rori s5, t2, 24
+    xor a3, s5, a3
+    and s9, a7, s0
+    rori t4, s9, 24
+    xor s9, s10, t4
+    lui s0, 0xff00                      /* control */
+    addi s0, s0, 255                    /* control */
+    and s1, s1, s0
+    rori s1, s1, 28
+    xor s1, s1, a3
+    and s10, s0, a7
+    rori a7, s10, 28
+    xor a7, a7, s9
+    srli s5, a7, 7                      /* tower.duo:22 */
+    or zero, zero, zero                 /* clear */
+    srli a3, s1, 7
+    xor a3, a3, s1
+    and a3, a3, a2
+    xor t2, s1, a3                      /* tower.duo:23 */
+    slli s1, a3, 7
+    xor s1, t2, s1
+    srli s10, s1, 14                    /* tower.duo:22 */
+    xor a3, s10, s1
+    and s10, a6, a3
+    xor s1, s10, s1                     /* tower.duo:23 */
+    slli a3, s10, 14
+    xor s1, s1, a3
+    or a3, zero, zero                   /* clear tower.duo:22 */
+    xor a3, a7, s5
+    or zero, zero, zero                 /* clear */
+    and a3, a3, a2
+    slli s5, a3, 7                      /* tower.duo:23 */
+    or zero, zero, zero                 /* clear */
+    xor a3, a7, a3
+    xor a3, a3, s5
+    srli a7, a3, 14                     /* tower.duo:22 */
+    xor a7, a3, a7
+    and a7, a7, a6
+    xor a3, a3, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor a3, a3, a7
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
+    duo_record duo_plain_sub_word.1, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .balign 4
+    .type duo_chain.2, %function
+duo_chain.2:
+    or zero, zero, zero                 /* clear schedule.duo:36 */
+    lw a0, 0(a2)                        /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw s2, 20(a2)                       /* memory */
+    xor t1, t1, a0
+    xor a3, t1, a3
+    lw a0, 28(a2)                       /* memory */
+    xor t2, t2, a1
+    xor a4, t2, a4
+    xor s1, a3, s1
+    sw t1, 0(a6)                        /* memory schedule.duo:37 */
+    or zero, zero, zero                 /* clear schedule.duo:36 */
+    xor t1, a4, s2
+    xor a7, s1, a7
+    sw a3, 8(a6)                        /* memory schedule.duo:37 */
+    xor a3, t1, a0                      /* schedule.duo:36 */
+    sw t2, 4(a6)                        /* memory schedule.duo:37 */
+    sw a4, 12(a6)                       /* memory */
+    sw s1, 16(a6)                       /* memory */
+    sw a7, 24(a6)                       /* memory */
+    sw t1, 20(a6)                       /* memory */
+    sw a3, 28(a6)                       /* memory */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -322,640 +706,30 @@ duo_sub_bytes.1:
     mv s7, zero                         /* clear */
     mv s9, zero                         /* clear */
     mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
     mv t4, zero                         /* clear */
     mv t5, zero                         /* clear */
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 0(a2)                        /* memory sbox.duo:18 */
-    lw s1, 48(a2)                       /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 52(a2)                       /* memory */
-    lw a4, 24(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw s2, 28(a2)                       /* memory */
-    lw s5, 32(a2)                       /* memory */
-    lw s6, 20(a2)                       /* memory */
-    lw s9, 36(a2)                       /* memory */
-    lw s10, 40(a2)                      /* memory */
-    lw t4, 56(a2)                       /* memory */
-    lw t5, 44(a2)                       /* memory */
-    lw t2, 60(a2)                       /* memory */
-    xor t1, t1, s1                      /* sbox.duo:19 */
-    xor a1, a4, a7
-    xor a4, a0, a3
-    xor a0, s2, s6
-    xor a5, t1, a1
-    xor a1, a1, s5                      /* sbox.duo:20 */
-    xor s3, a4, a0                      /* sbox.duo:19 */
-    xor a0, s9, a0                      /* sbox.duo:20 */
-    and s2, a5, a0                      /* circuits.duo:8 */
-    xor s10, a1, s10                    /* sbox.duo:20 */
-    and s7, a5, a1                      /* circuits.duo:8 */
-    xor s5, s7, s5
-    xor s5, s5, s2
-    and s11, s3, a0
-    xor s2, s11, s5
-    and t6, s3, a1
-    xor s7, s10, t1                     /* sbox.duo:21 */
-    xor s2, s2, t6                      /* circuits.duo:8 */
-    xor s5, a0, t5                      /* sbox.duo:20 */
-    xor s5, a4, s5                      /* sbox.duo:21 */
-    xor s11, s7, t4
-    xor s1, s11, s1
-    xor t5, s5, t2
-    xor a3, t5, a3
-    xor s10, s1, a1                     /* sbox.duo:22 */
-    sw t0, 64(sp)                       /* spill */
-    xor t0, a3, a0
-    xor t6, a5, t4
-    sw a5, 68(sp)                       /* spill */
-    sw a0, 76(sp)                       /* spill */
-    xor a0, s3, t2
-    xor a5, s1, a7
-    sw s3, 72(sp)                       /* spill */
-    xor s3, a3, s6
-    sw a1, 80(sp)                       /* spill sbox.duo:23 */
-    xor a1, a7, s10
-    xor a7, a7, t6
-    sw s9, 84(sp)                       /* spill */
-    xor s9, t0, s6
-    xor s6, s6, a0
-    sw s6, 88(sp)                       /* spill circuits.duo:8 */
-    sw s2, 92(sp)                       /* spill */
-    and s2, a1, t4
-    lw s6, 8(a2)                        /* memory sbox.duo:18 */
-    xor s2, s2, a7                      /* circuits.duo:8 */
-    and a7, a1, t2
-    xor a7, s2, a7
-    sw t2, 104(sp)                      /* spill */
-    and s2, s9, t2
-    xor t2, t2, s9                      /* sbox.duo:24 */
-    xor s2, a7, s2                      /* circuits.duo:8 */
-    and a7, t4, s9
-    xor s2, a7, s2
-    lw a7, 0(sp)                        /* clear sbox.duo:18 */
-    lw a7, 12(a2)                       /* memory */
-    sw s2, 96(sp)                       /* spill sbox.duo:24 */
-    xor s2, t4, a1
-    xor s6, s2, s6
-    xor s2, s6, t6                      /* sbox.duo:25 */
-    xor t2, t2, a7                      /* sbox.duo:24 */
-    xor a0, a0, t2                      /* sbox.duo:25 */
-    xor a7, t1, a1                      /* sbox.duo:24 */
-    and t6, s11, a7                     /* circuits.duo:8 */
-    xor t6, s2, t6
-    sw t4, 100(sp)                      /* spill sbox.duo:24 */
-    xor t4, a4, s9
-    sw s9, 108(sp)                      /* spill circuits.duo:8 */
-    and s9, s11, t4
-    xor s9, s9, t6
-    and t6, t4, t5
-    xor t6, s9, t6
-    sw t4, 116(sp)                      /* spill sbox.duo:26 */
-    xor t4, t4, t0                      /* sbox.duo:25 */
-    and s9, t5, a7                      /* circuits.duo:8 */
-    xor s9, t6, s9
-    xor t6, s10, a7                     /* sbox.duo:25 */
-    sw s11, 120(sp)                     /* spill sbox.duo:26 */
-    sw a7, 112(sp)                      /* spill sbox.duo:25 */
-    xor a7, s11, s6                     /* sbox.duo:26 */
-    sw t5, 124(sp)                      /* spill circuits.duo:8 */
-    xor t5, t5, t2                      /* sbox.duo:26 */
-    and s11, s6, t6                     /* circuits.duo:8 */
-    xor s11, s9, s11
-    sw a1, 128(sp)                      /* spill */
-    and a1, t6, t2
-    sw t6, 132(sp)                      /* spill sbox.duo:27 */
-    xor a1, s11, a1                     /* circuits.duo:8 */
-    and s11, t4, t2
-    xor s11, s11, a1
-    xor t6, a5, t6                      /* sbox.duo:27 */
-    and a1, t4, s6                      /* circuits.duo:8 */
-    xor a1, s11, a1
-    and s11, s10, a7
-    xor s11, s11, s9
-    and s9, s10, t5
-    xor s9, s11, s9
-    sw s6, 140(sp)                      /* spill sbox.duo:27 */
-    xor s6, s2, s6
-    and s11, t0, t5                     /* circuits.duo:8 */
-    xor s11, s11, s9
-    and s9, t0, a7
-    xor s9, s11, s9
-    xor s11, s3, t4                     /* sbox.duo:27 */
-    sw t4, 136(sp)                      /* spill */
-    xor t4, a0, t2
-    sw t2, 144(sp)                      /* spill circuits.duo:8 */
-    and t2, a5, s6
-    xor t2, a1, t2
-    sw t5, 148(sp)                      /* spill */
-    and t5, s3, s6
-    xor t5, t5, t2
-    sw s11, 156(sp)                     /* spill sbox.duo:28 */
-    and t2, t4, s3                      /* circuits.duo:8 */
-    sw a7, 152(sp)                      /* spill */
-    xor t2, t2, t5
-    and t5, t4, a5
-    xor t2, t2, t5
-    sw t6, 160(sp)                      /* spill */
-    and t5, s2, t6
-    xor a7, t5, s1
-    and t6, t6, a0
-    xor t5, t6, a7
-    sw s2, 164(sp)                      /* spill */
-    lw t6, 96(sp)                       /* spill */
-    and a7, a0, s11
-    sw s7, 96(sp)                       /* spill */
-    xor a7, a7, t5
-    and t5, s11, s2
-    xor a7, a7, t5
-    xor s11, s7, s2                     /* sbox.duo:28 */
-    and s2, s1, s11                     /* circuits.duo:8 */
-    xor a1, s2, a1
-    or s2, zero, zero                   /* clear sbox.duo:28 */
-    xor s2, a0, s5
-    and t5, s1, s2                      /* circuits.duo:8 */
-    xor a1, t5, a1
-    or t5, zero, zero                   /* clear */
-    and t5, s2, a3
-    xor a1, t5, a1
-    or t5, zero, zero                   /* clear */
-    and t5, a3, s11
-    xor a1, t5, a1
-    xor a1, a1, a7                      /* sbox.duo:29 */
-    sw s2, 168(sp)                      /* spill sbox.duo:30 */
-    lw t5, 92(sp)                       /* spill circuits.duo:8 */
-    xor s2, a1, t2                      /* sbox.duo:30 */
-    xor t2, s2, t6                      /* sbox.duo:32 */
-    xor a1, s7, a1                      /* sbox.duo:29 */
-    and t6, s7, t1                      /* circuits.duo:8 */
-    xor a7, t6, a7
-    and s7, s7, a4
-    xor s7, s7, a7
-    and a7, a4, s5
-    xor a7, s7, a7
-    lw t6, 88(sp)                       /* spill sbox.duo:29 */
-    and s7, t1, s5                      /* circuits.duo:8 */
-    xor a7, s7, a7
-    xor a7, t1, a7                      /* sbox.duo:30 */
-    xor s7, s9, a7
-    lw s9, 84(sp)                       /* spill sbox.duo:29 */
-    xor a7, a7, t5                      /* sbox.duo:31 */
-    xor a7, a7, s2
-    xor s2, a3, a0                      /* sbox.duo:29 */
-    xor t5, s5, s2
-    sw s5, 92(sp)                       /* spill */
-    xor s5, a4, a3                      /* sbox.duo:30 */
-    xor s9, s5, s9                      /* sbox.duo:31 */
-    xor s5, a0, s5                      /* sbox.duo:30 */
-    sw s11, 84(sp)                      /* spill */
-    xor s11, s2, a0
-    xor s9, s9, s11                     /* sbox.duo:31 */
-    xor s11, s11, t6                    /* sbox.duo:32 */
-    xor t6, s7, a1                      /* sbox.duo:31 */
-    sw s2, 88(sp)                       /* spill */
-    sw a3, 172(sp)                      /* spill circuits.duo:8 */
-    and a3, t6, a7
-    xor s2, a3, t5
-    and t6, t6, s9
-    xor a3, t6, s2
-    xor s2, s5, t5                      /* sbox.duo:31 */
-    sw a0, 180(sp)                      /* spill circuits.duo:8 */
-    and a0, s2, s9
-    xor a0, a0, a3
-    and a3, s2, a7
-    xor a3, a0, a3
-    sw s1, 176(sp)                      /* spill */
-    xor s1, a3, s7                      /* sbox.duo:32 */
-    and a0, t2, s1                      /* circuits.duo:8 */
-    xor t6, a0, a3
-    and s1, s1, s11
-    or a0, zero, zero                   /* clear */
-    and a0, s2, t2
-    xor a0, t6, a0
-    xor t2, t2, a7                      /* sbox.duo:33 */
-    xor a3, a3, t2
-    and t6, s11, s2                     /* circuits.duo:8 */
-    xor a0, a0, t6
-    xor s11, s11, s9                    /* sbox.duo:33 */
-    xor a0, s1, a0                      /* circuits.duo:8 */
-    and s1, t2, a0
-    xor s1, s1, a7
-    and t6, t2, t5
-    xor t2, s1, t6
-    or t6, zero, zero                   /* clear sbox.duo:33 */
-    xor t6, s11, t5
-    and s1, s11, t5                     /* circuits.duo:8 */
-    xor t2, s1, t2
-    and s11, s11, a0
-    xor s1, s11, t2
-    or t2, zero, zero                   /* clear sbox.duo:34 */
-    xor t2, s1, a3
-    xor a7, t2, a7                      /* sbox.duo:35 */
-    xor t2, t2, a0
-    xor a0, a3, a0
-    sw t2, 184(sp)                      /* spill circuits.duo:8 */
-    and t2, a3, a1
-    xor t2, t2, s7
-    and a3, a3, t5
-    xor s11, s9, t6                     /* sbox.duo:34 */
-    and s7, a1, t6                      /* circuits.duo:8 */
-    xor s7, s7, t2
-    and t2, t6, t5
-    xor t2, s7, t2
-    xor s7, t6, t5                      /* sbox.duo:35 */
-    xor t6, s9, s11
-    xor t2, a3, t2                      /* circuits.duo:8 */
-    xor a3, s11, t5                     /* sbox.duo:35 */
-    and s11, s10, s1                    /* circuits.duo:8 */
-    xor s11, s11, a3
-    and s10, s10, s9
-    or zero, zero, zero                 /* clear */
-    xor s11, s11, s10
-    or s10, zero, zero                  /* clear */
-    and s10, t0, s9
-    xor s11, s11, s10
-    and s10, t2, a7
-    and t0, s1, t0
-    xor t0, s11, t0
-    xor a1, s10, a1
-    lw s10, 128(sp)                     /* spill */
-    and s11, t2, t6
-    xor a1, s11, a1
-    and t6, t6, s5
-    xor a1, t6, a1
-    and a7, s5, a7
-    xor a1, a7, a1
-    and a7, s6, a1
-    xor t6, s7, s5                      /* sbox.duo:36 */
-    xor a7, t6, a7                      /* circuits.duo:8 */
-    or zero, zero, zero                 /* clear sbox.duo:36 */
-    xor s11, a0, t2
-    and s6, s6, t5                      /* circuits.duo:8 */
-    xor s6, s6, a7
-    and a7, t5, t4
-    xor s6, s6, a7
-    and a7, s10, t2
-    and t4, a1, t4
-    xor s6, s6, t4
-    and t4, a5, a1
-    xor t4, t4, s7
-    and a5, a5, t5
-    and s10, s10, s5
-    xor t4, a5, t4
-    lw a5, 100(sp)                      /* spill */
-    and t5, s3, t5
-    xor t4, t5, t4
-    and s3, s3, a1
-    xor s3, t4, s3
-    lw t4, 108(sp)                      /* spill */
-    lw t5, 104(sp)                      /* spill */
-    xor a1, a1, t2                      /* sbox.duo:38 */
-    xor a7, a7, s3                      /* circuits.duo:8 */
-    xor s10, a7, s10
-    or zero, zero, zero                 /* clear */
-    and a7, t4, s5
-    xor s10, a7, s10
-    lw a7, 124(sp)                      /* spill */
-    and t4, t2, t4
-    xor s10, s10, t4
-    and t4, t2, a5
-    xor t4, t4, s2
-    and a5, a5, s5
-    or zero, zero, zero                 /* clear */
-    xor t4, a5, t4
-    lw a5, 152(sp)                      /* spill */
-    and s5, t5, s5
-    xor t4, s5, t4
-    lw s5, 180(sp)                      /* spill */
-    and t2, t5, t2
-    xor t2, t4, t2
-    lw t5, 148(sp)                      /* spill */
-    and t4, t1, s11
-    xor a7, t4, a7
-    lw t4, 80(sp)                       /* spill */
-    and t1, t1, t6
-    xor a7, a7, t1
-    or t1, zero, zero                   /* clear */
-    and t1, a4, t6
-    xor a7, a7, t1
-    and t1, a5, s1
-    and a4, s11, a4
-    xor a4, a7, a4
-    xor a7, t1, s5
-    lw t1, 68(sp)                       /* spill */
-    and a5, a5, s9
-    xor a5, a5, a7
-    and a7, s9, t5
-    xor a5, a5, a7
-    xor a7, s2, s9                      /* sbox.duo:39 */
-    and t5, s1, t5                      /* circuits.duo:8 */
-    xor a5, a5, t5
-    lw s9, 76(sp)                       /* spill */
-    xor s1, a1, s1                      /* sbox.duo:39 */
-    and t5, t4, a1                      /* circuits.duo:8 */
-    xor t5, t5, s3
-    and s3, t4, s2
-    xor s3, t5, s3
-    lw t4, 72(sp)                       /* spill */
-    and t5, s9, s2
-    xor s3, t5, s3
-    lw t5, 176(sp)                      /* spill */
-    and s9, s9, a1
-    xor s3, s9, s3
-    and s9, a1, t1
-    xor s9, s9, a5
-    and a1, a1, t4
-    sw a4, 68(sp)                       /* spill sbox.duo:40 */
-    and t1, s2, t1                      /* circuits.duo:8 */
-    xor s9, s9, t1
-    lw a4, 84(sp)                       /* spill sbox.duo:40 */
-    and t4, t4, s2                      /* circuits.duo:8 */
-    xor s9, s9, t4
-    lw t1, 172(sp)                      /* spill */
-    xor t4, a1, s9
-    and a1, s1, t5
-    xor a1, a1, s3
-    and t5, t5, a7
-    or zero, zero, zero                 /* clear */
-    and s9, s1, t1
-    xor s9, s9, a1
-    and a1, t1, a7
-    xor a1, s9, a1
-    xor s9, t4, t2                      /* sbox.duo:40 */
-    xor a1, t5, a1                      /* circuits.duo:8 */
-    xor t4, s6, t4                      /* sbox.duo:43 */
-    xor t5, s5, s2                      /* sbox.duo:40 */
-    xor t5, s7, t5                      /* sbox.duo:48 */
-    xor s2, t1, s2                      /* sbox.duo:41 */
-    xor s2, s2, t6                      /* sbox.duo:43 */
-    sw a1, 72(sp)                       /* spill circuits.duo:8 */
-    and a1, a4, s1
-    xor t1, a1, t1
-    and a4, a4, a7
-    xor a1, t1, a4
-    lw t1, 168(sp)                      /* spill */
-    or a4, zero, zero                   /* clear */
-    and a4, a7, t1
-    xor a1, a4, a1
-    lw a4, 96(sp)                       /* spill */
-    and t1, t1, s1
-    xor t1, a1, t1
-    lw a1, 88(sp)                       /* spill */
-    xor t2, t1, t2                      /* sbox.duo:41 */
-    xor a5, t1, a5
-    xor s1, s1, s11                     /* sbox.duo:42 */
-    and t1, s11, a4                     /* circuits.duo:8 */
-    xor a7, a7, t6                      /* sbox.duo:42 */
-    xor t1, t1, a5                      /* circuits.duo:8 */
-    and a4, a4, t6
-    lw a5, 164(sp)                      /* spill */
-    xor a4, t1, a4
-    lw t1, 92(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and s11, t1, s11
-    sw s9, 76(sp)                       /* spill */
-    and t1, t1, t6
-    xor t1, t1, a4
-    lw s9, 160(sp)                      /* spill */
-    xor t1, t1, s11
-    lw a4, 136(sp)                      /* spill */
-    xor s11, t1, t4                     /* sbox.duo:43 */
-    xor t6, t6, s5
-    xor t4, a1, t6
-    xor t4, t4, a1                      /* sbox.duo:44 */
-    and t6, a5, s1                      /* circuits.duo:8 */
-    xor t2, t6, t2
-    lw t6, 156(sp)                      /* spill */
-    and a5, a5, a7
-    xor a5, a5, t2
-    and t2, a7, s5
-    xor a5, a5, t2
-    or t2, zero, zero                   /* clear */
-    and t2, s1, s5
-    xor t2, a5, t2
-    lw a5, 140(sp)                      /* spill */
-    xor t2, t2, s6                      /* sbox.duo:43 */
-    lw s5, 184(sp)                      /* spill circuits.duo:8 */
-    and s6, s9, s1
-    xor s6, s6, a4
-    and s9, s9, a7
-    or zero, zero, zero                 /* clear */
-    xor s6, s9, s6
-    lw s9, 144(sp)                      /* spill */
-    and a7, t6, a7
-    xor a7, a7, s6
-    and s1, t6, s1
-    and s6, a5, s5
-    lw t6, 132(sp)                      /* spill */
-    xor t1, t1, s6
-    xor s1, a7, s1
-    lw s6, 112(sp)                      /* spill sbox.duo:45 */
-    and a5, a3, a5                      /* circuits.duo:8 */
-    xor t1, a5, t1
-    and a7, a3, s9
-    xor t1, a7, t1
-    and s9, s9, s5
-    xor s9, t1, s9
-    xor t1, s11, s9                     /* sbox.duo:44 */
-    and s11, s5, t6                     /* circuits.duo:8 */
-    xor a5, s11, t1
-    and s5, s5, a4
-    xor a7, s5, a5
-    xor s5, s3, s1                      /* sbox.duo:47 */
-    and t6, t6, a3                      /* circuits.duo:8 */
-    lw s11, 124(sp)                     /* spill */
-    and a5, a3, a4
-    xor a5, a7, a5
-    xor a5, t6, a5
-    lw a7, 116(sp)                      /* spill */
-    xor a5, t0, a5                      /* sbox.duo:45 */
-    xor a5, a5, s3                      /* sbox.duo:46 */
-    xor t0, s1, t0
-    xor t0, s9, t0
-    xor s1, s9, t2                      /* sbox.duo:45 */
-    xor s3, a3, t4
-    xor s9, s2, a1
-    xor t6, s3, s7                      /* sbox.duo:46 */
-    xor a3, a4, a3
-    lw s3, 76(sp)                       /* spill sbox.duo:47 */
-    xor a3, a1, a3                      /* sbox.duo:46 */
-    xor a1, s7, a4                      /* sbox.duo:47 */
-    and a4, s6, a0                      /* circuits.duo:8 */
-    xor t0, a4, t0
-    and s6, s6, s7
-    xor a4, s6, t0
-    and t0, s7, a7
-    lw s6, 120(sp)                      /* spill sbox.duo:47 */
-    xor a4, a4, t0                      /* circuits.duo:8 */
-    and a7, a0, a7
-    xor a7, a4, a7
-    xor s10, s10, a7                    /* sbox.duo:47 */
-    xor t0, s10, s5                     /* sbox.duo:48 */
-    lw a4, 72(sp)                       /* spill circuits.duo:8 */
-    xor s5, a3, s7                      /* sbox.duo:47 */
-    xor a1, s5, a1                      /* sbox.duo:48 */
-    lw s5, 68(sp)                       /* spill circuits.duo:8 */
-    xor a3, t5, a3                      /* sbox.duo:49 */
-    xor s10, t5, s11                    /* sbox.duo:50 */
-    xor t6, t6, s10
-    and t5, s6, a0                      /* circuits.duo:8 */
-    xor s3, t5, s3
-    and s6, s6, s7
-    xor s6, s6, s3
-    and s3, s7, s11
-    xor s3, s6, s3
-    xor s6, s7, s11                     /* sbox.duo:49 */
-    xor s7, s6, s9
-    and a0, s11, a0                     /* circuits.duo:8 */
-    xor a0, s3, a0
-    xor s9, a4, a0                      /* sbox.duo:48 */
-    xor a0, s9, a7                      /* sbox.duo:49 */
-    xor a7, s9, s5                      /* sbox.duo:50 */
-    xor a5, a5, a7
-    xor s5, a4, s5                      /* sbox.duo:49 */
-    xor s1, s1, s5
-    lw a2, 64(sp)                       /* spill */
-    jr a2                               /* control */
+    jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sub_bytes.1, . - duo_sub_bytes.1
-    duo_record duo_sub_bytes.1, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
-    .balign 4
-    .type duo_sub_word.2, %function
-duo_sub_word.2:
-    or zero, zero, zero                 /* clear circuits.duo:19 */
-    rori s1, t2, 1
-    rori a0, t2, 2
-    rori a3, t2, 3
-    rori a4, t2, 4
-    rori a7, t2, 5
-    lui a2, 0x1010                      /* control circuits.duo:20 */
-    addi a2, a2, 257                    /* control */
-    rori s2, t1, 1                      /* circuits.duo:19 */
-    rori s5, t1, 2
-    rori s6, t1, 3
-    rori t4, t1, 4
-    rori t5, t1, 7
-    or a1, zero, zero                   /* clear */
-    rori a1, t1, 5
-    rori a5, t1, 6
-    and t1, a2, t1                      /* circuits.duo:20 */
-    rori s3, t2, 6                      /* circuits.duo:19 */
-    and t6, t2, a2                      /* circuits.duo:20 */
-    rori t2, t2, 7                      /* circuits.duo:19 */
-    and s1, s1, a2                      /* circuits.duo:20 */
-    and a3, a3, a2
-    and s2, a2, s2
-    and s6, a2, s6
-    and s5, a2, s5
-    and t4, a2, t4
-    and a0, a0, a2
-    and a4, a4, a2
-    and a1, a2, a1
-    and a5, a2, a5
-    and a7, a7, a2
-    and t5, a2, t5
-    and s3, s3, a2
-    and t2, t2, a2
-    sw t1, 192(sp)                      /* memory fixsliced.duo:64 */
-    sw s2, 200(sp)                      /* memory */
-    sw t6, 196(sp)                      /* memory */
-    sw s1, 204(sp)                      /* memory */
-    sw s5, 208(sp)                      /* memory */
-    sw s6, 216(sp)                      /* memory */
-    sw a0, 212(sp)                      /* memory */
-    sw a3, 220(sp)                      /* memory */
-    sw t4, 224(sp)                      /* memory */
-    sw a1, 232(sp)                      /* memory */
-    sw a4, 228(sp)                      /* memory */
-    sw a7, 236(sp)                      /* memory */
-    sw a5, 240(sp)                      /* memory */
-    sw t5, 248(sp)                      /* memory */
-    sw s3, 244(sp)                      /* memory */
-    sw t2, 252(sp)                      /* memory */
-    sw t0, 188(sp)                      /* spill */
-    addi a2, sp, 192                    /* control */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 0x1010                      /* control circuits.duo:24 */
-    addi a2, a2, 257                    /* control */
-    and a7, a7, a2
-    and s9, t4, a2                      /* circuits.duo:25 */
-    and s10, s10, a2                    /* circuits.duo:24 */
-    and t1, t1, a2                      /* circuits.duo:25 */
-    slli t1, t1, 1
-    xor a7, a7, t1
-    and t1, t2, a2
-    slli s9, s9, 1
-    xor s9, s10, s9
-    and s2, s2, a2
-    slli s2, s2, 2
-    or zero, zero, zero                 /* clear */
-    xor s2, s9, s2
-    and t0, t0, a2
-    slli s9, t1, 2
-    xor a7, a7, s9
-    and s10, a1, a2
-    slli s9, s10, 3
-    xor s2, s2, s9
-    and s1, s1, a2
-    slli t0, t0, 3
-    xor t0, a7, t0
-    and s9, s7, a2
-    slli a7, s9, 4
-    xor a7, s2, a7
-    and s2, s5, a2
-    slli s1, s1, 4
-    xor t0, t0, s1
-    and s9, s6, a2
-    slli s1, s9, 5
-    and a5, a5, a2
-    slli s2, s2, 5
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, s2
-    and s2, t6, a2
-    xor s1, a7, s1
-    slli a5, a5, 6
-    xor t0, t0, a5
-    and a5, a0, a2
-    slli a7, s2, 6
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, a7
-    and a3, a3, a2
-    slli a3, a3, 7
-    xor s1, s1, a3
-    or a3, zero, zero                   /* clear */
-    slli a3, a5, 7
-    xor t0, t0, a3
-    lw a2, 188(sp)                      /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sub_word.2, . - duo_sub_word.2
-    duo_record duo_sub_word.2, "routine"
+    .size duo_chain.2, . - duo_chain.2
+    duo_record duo_chain.2, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    or zero, zero, zero                 /* clear fixsliced.duo:20 */
+    or zero, zero, zero                 /* clear fixsliced.duo:23 */
     srli s9, t1, 1
     xor s10, s9, t2
     lui a2, 0x55555                     /* control */
@@ -1119,110 +893,84 @@ duo_transpose.3:
     .balign 4
     .type duo_store.4, %function
 duo_store.4:
-    slli s4, a2, 2                      /* control schedule.duo:14 */
-    lui s8, %hi(duo_table.1)            /* control */
+    lw t1, 0(a6)                        /* memory fixsliced.duo:48 */
+    lw s1, 24(a6)                       /* memory */
+    lw a0, 4(a6)                        /* memory */
+    lw a3, 28(a6)                       /* memory */
+    lw a4, 8(a6)                        /* memory */
+    lw a7, 16(a6)                       /* memory */
+    lw s3, 12(a6)                       /* memory */
+    slli s4, a2, 2                      /* control schedule.duo:17 */
+    lw s6, 20(a6)                       /* memory fixsliced.duo:48 */
+    lui s8, %hi(duo_table.1)            /* control schedule.duo:17 */
     or zero, zero, zero                 /* clear */
     addi s8, s8, %lo(duo_table.1)       /* control */
     add s4, s8, s4                      /* control */
-    addi s8, zero, 4                    /* control */
-    mv t1, a6                           /* spill */
-    mv t2, zero                         /* spill */
-    lui a0, 16                          /* control */
-    addi a0, a0, -256                   /* control */
-    lui a1, 4080                        /* control */
-    lui a3, 0xff000                     /* control */
-    addi a4, sp, 68                     /* control */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    andi a2, a2, 3                      /* control fixsliced.duo:47 */
+    slli a2, a2, 2                      /* control */
+    lui s8, %hi(duo_table.2)            /* control */
     or zero, zero, zero                 /* clear */
-.Lduo_store.4_1:
-    or s1, zero, zero                   /* clear fixsliced.duo:46 */
-    lw s1, 0(a6)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a6)                        /* memory */
-    sub a7, t2, a2                      /* control fixsliced.duo:47 */
-    andi s1, s1, 255                    /* fixsliced.duo:46 */
-    andi a7, a7, 3                      /* control fixsliced.duo:47 */
-    slli a7, a7, 3                      /* control */
-    add a7, t1, a7                      /* control */
-    lw t4, 4(a7)                        /* memory */
-    andi a5, a5, 255                    /* fixsliced.duo:46 */
-    lw t5, 0(s4)                        /* memory fixsliced.duo:48 */
-    lw t6, 0(a7)                        /* memory fixsliced.duo:47 */
-    slli a7, a2, 1                      /* control */
-    and t4, t4, a0
-    xor a5, a5, t4
-    sub t4, t2, a7                      /* control */
-    and t6, t6, a0
-    xor t6, s1, t6
-    andi s1, t4, 3                      /* control */
-    slli s1, s1, 3                      /* control */
-    add s1, t1, s1                      /* control */
-    lw t4, 0(s1)                        /* memory */
-    lw s2, 0(sp)                        /* clear */
-    lw s2, 4(s1)                        /* memory */
-    add s1, a2, a7                      /* control */
-    and t4, t4, a1
-    xor t6, t6, t4
-    sub t4, t2, s1                      /* control */
-    and s1, s2, a1
-    xor s1, a5, s1
-    andi a5, t4, 3                      /* control */
-    slli a5, a5, 3                      /* control */
-    add a5, t1, a5                      /* control */
-    lw s2, 4(a5)                        /* memory */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 0(a5)                        /* memory */
-    addi t2, t2, 1                      /* control fixsliced.duo:45 */
-    and s2, s2, a3                      /* fixsliced.duo:47 */
-    xor s1, s2, s1
-    addi a6, a6, 8                      /* control fixsliced.duo:45 */
-    and a5, a7, a3                      /* fixsliced.duo:47 */
-    xor a5, t6, a5
-    xor a5, a5, t5                      /* fixsliced.duo:48 */
-    sw a5, 0(a4)                        /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 4(a4)                        /* memory */
-    addi a4, a4, 8                      /* control fixsliced.duo:45 */
-    addi s8, s8, -1                     /* control */
-    bnez s8, .Lduo_store.4_1            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t2, 68(sp)                       /* memory fixsliced.duo:50 */
-    lw a4, 76(sp)                       /* memory */
-    lw a1, 72(sp)                       /* memory */
-    or a7, zero, zero                   /* clear */
-    lw a7, 80(sp)                       /* memory */
-    lw t5, 84(sp)                       /* memory */
-    lw s3, 92(sp)                       /* memory */
-    lw s1, 88(sp)                       /* memory */
-    lw s6, 96(sp)                       /* memory */
+    addi s8, s8, %lo(duo_table.2)       /* control */
+    add s8, s8, a2                      /* control */
+    lw t4, 0(s8)                        /* memory */
+    lui s8, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, %lo(duo_table.3)       /* control */
+    add a2, s8, a2                      /* control */
+    xor t5, a3, a0                      /* fixsliced.duo:48 */
+    lw s8, 0(a2)                        /* memory fixsliced.duo:47 */
+    xor t2, t1, s1                      /* fixsliced.duo:48 */
+    and t2, t2, t4
+    xor t2, t2, t1
+    and t5, t4, t5
+    xor t1, a4, t1
+    xor a1, a0, t5
+    xor a0, s3, a0
+    and a0, a0, t4
+    xor t5, s3, a0
+    xor a0, a7, a4
+    and t1, t1, t4
+    xor a4, a4, t1
+    xor t1, s6, s3
+    lw a2, 0(s4)                        /* memory fixsliced.duo:54 */
+    and s3, a0, t4                      /* fixsliced.duo:48 */
+    xor s3, s3, a7
+    and t1, t4, t1
+    xor a0, s6, t1
+    xor t1, s1, a7
+    and t1, t1, t4
+    xor a5, s1, t1
+    xor s1, s3, t2                      /* fixsliced.duo:50 */
+    xor a7, a3, s6                      /* fixsliced.duo:48 */
+    and s6, a7, t4
+    xor a3, a3, s6
+    xor a7, a1, a0                      /* fixsliced.duo:50 */
+    and a7, a7, s8
+    xor a1, a7, a1                      /* fixsliced.duo:51 */
+    and s1, s8, s1                      /* fixsliced.duo:50 */
+    xor t1, t2, s1                      /* fixsliced.duo:51 */
+    xor s3, s1, s3                      /* fixsliced.duo:52 */
+    xor s6, a4, a5                      /* fixsliced.duo:50 */
+    xor s1, a0, a7                      /* fixsliced.duo:52 */
+    xor a7, t5, a3                      /* fixsliced.duo:50 */
+    and t4, a7, s8
+    xor a7, t4, t5                      /* fixsliced.duo:51 */
+    and s6, s8, s6                      /* fixsliced.duo:50 */
+    xor a0, a4, s6                      /* fixsliced.duo:51 */
+    xor t6, a5, s6                      /* fixsliced.duo:52 */
+    xor t2, t1, a2                      /* fixsliced.duo:54 */
+    xor s6, t4, a3                      /* fixsliced.duo:52 */
+    xor a4, a0, a2                      /* fixsliced.duo:54 */
+    xor t5, s3, a2
+    xor s3, t6, a2
     sw t0, 64(sp)                       /* spill */
     mv t1, t2                           /* spill */
+    or a3, zero, zero                   /* clear */
     mv a3, a4                           /* spill */
     mv a0, a1                           /* spill */
+    or a5, zero, zero                   /* clear */
     mv a5, a7                           /* spill */
     mv t4, t5                           /* spill */
-    or s2, zero, zero                   /* clear */
     mv s2, s3                           /* spill */
     mv t6, s1                           /* spill */
     mv s5, s6                           /* spill */
@@ -1231,7 +979,7 @@ duo_store.4:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(t3)                        /* memory schedule.duo:14 */
+    lw t0, 0(t3)                        /* memory schedule.duo:17 */
     lw s10, 4(t3)                       /* memory */
     lw t5, 8(t3)                        /* memory */
     lw s11, 12(t3)                      /* memory */
@@ -1240,12 +988,12 @@ duo_store.4:
     xor s9, s9, s10
     xor t0, t2, t0
     xor t2, a1, s10
-    lw a1, 20(t3)                       /* memory schedule.duo:14 */
+    lw a1, 20(t3)                       /* memory schedule.duo:17 */
     xor a3, a3, t5                      /* stored.duo:11 */
-    lw s10, 24(t3)                      /* memory schedule.duo:14 */
+    lw s10, 24(t3)                      /* memory schedule.duo:17 */
     xor a5, a5, t5                      /* stored.duo:11 */
     xor a4, a4, s11
-    lw t5, 28(t3)                       /* memory schedule.duo:14 */
+    lw t5, 28(t3)                       /* memory schedule.duo:17 */
     xor a7, a7, s11                     /* stored.duo:11 */
     xor s7, s7, t6
     xor s11, t4, a1
@@ -1255,7 +1003,7 @@ duo_store.4:
     xor s2, s3, t5
     xor s5, s5, s10
     xor s3, s6, t5
-    sw zero, 0(s0)                      /* clear schedule.duo:14 */
+    sw zero, 0(s0)                      /* clear schedule.duo:17 */
     sw t1, 0(s0)                        /* memory */
     sw zero, 4(s0)                      /* clear */
     sw t0, 4(s0)                        /* memory */
@@ -1287,19 +1035,19 @@ duo_store.4:
     sw s2, 56(s0)                       /* memory */
     sw zero, 60(s0)                     /* clear */
     sw s3, 60(s0)                       /* memory */
-    lw t0, 64(sp)                       /* spill */
-    jr t0                               /* control */
+    lw s0, 64(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_store.4, . - duo_store.4
     duo_record duo_store.4, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14452 modelled cycles, 704 stack bytes, 4788 code bytes
- * interrupts wait for at most 944 modelled cycles
- * 13114 instructions run: 7060 logic, 1940 clear, 1587 control, 1362 memory, 1165 spill
+ * 9700 modelled cycles, 528 stack bytes, 4048 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 8782 instructions run: 5314 logic, 1369 clear, 986 control, 594 memory, 519 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1307,23 +1055,23 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    addi sp, sp, -704                   /* control duo_aes.duo:16 */
-    sw s0, 640(sp)                      /* control */
-    sw s1, 644(sp)                      /* control */
-    sw s2, 648(sp)                      /* control */
-    sw s3, 652(sp)                      /* control */
-    sw s4, 656(sp)                      /* control */
-    sw s5, 660(sp)                      /* control */
-    sw s6, 664(sp)                      /* control */
-    sw s7, 668(sp)                      /* control */
-    sw s8, 672(sp)                      /* control */
-    sw s9, 676(sp)                      /* control */
-    sw s10, 680(sp)                     /* control */
-    sw s11, 684(sp)                     /* control */
-    sw ra, 688(sp)                      /* control */
+    addi sp, sp, -528                   /* control duo_aes.duo:16 */
+    sw s0, 464(sp)                      /* control */
+    sw s1, 468(sp)                      /* control */
+    sw s2, 472(sp)                      /* control */
+    sw s3, 476(sp)                      /* control */
+    sw s4, 480(sp)                      /* control */
+    sw s5, 484(sp)                      /* control */
+    sw s6, 488(sp)                      /* control */
+    sw s7, 492(sp)                      /* control */
+    sw s8, 496(sp)                      /* control */
+    sw s9, 500(sp)                      /* control */
+    sw s10, 504(sp)                     /* control */
+    sw s11, 508(sp)                     /* control */
+    sw ra, 512(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
-    addi ra, zero, 13                   /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_aes128_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1337,7 +1085,9 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_enter  /* control */
     nop                                 /* clear */
@@ -1371,9 +1121,9 @@ duo_aes128_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 4                    /* control */
-    addi t3, sp, 276                    /* control */
+    addi t3, sp, 100                    /* control */
 .Lduo_aes128_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    lw t0, 0(a1)                        /* memory schedule.duo:45 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -1386,92 +1136,156 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a6, zero, 10                   /* control */
-    addi t3, sp, 276                    /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw a1, 76(sp)                       /* spill */
+    sw a2, 80(sp)                       /* spill */
+    sw a0, 84(sp)                       /* spill */
+    addi a2, zero, 10                   /* control */
+    addi a6, sp, 100                    /* control */
+    lui t3, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes128_expand_2:
-    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t0, 24(a6)                       /* memory schedule.duo:49 */
     lw t1, 0(sp)                        /* clear */
-    lw t1, 24(t3)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 28(t3)                       /* memory */
+    lw t1, 28(a6)                       /* memory */
     or zero, zero, zero                 /* clear */
-    rori t1, t1, 8
+    rori t0, t0, 8
     or zero, zero, zero                 /* clear */
-    rori t2, a1, 8
-    sw a0, 256(sp)                      /* spill */
-    sw a2, 260(sp)                      /* spill */
-    sw t0, 264(sp)                      /* spill */
+    rori a0, t1, 8
+    sw a2, 88(sp)                       /* spill */
+    sw t3, 92(sp)                       /* spill */
+    sw a6, 96(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, t0                           /* spill */
+    lw a4, 68(sp)                       /* spill */
+    mv t2, a4                           /* spill */
+    lw a5, 72(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    lw a7, 76(sp)                       /* spill */
+    mv a3, a7                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
+    jal t0, duo_plain_sub_word.1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 264(sp)                      /* spill */
-    lw s0, 0(a2)                        /* memory */
-    lui s4, 0x63636                     /* control */
+    lw s0, 92(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t3, a2, 32                     /* control */
+    lui s4, 0x63636                     /* control schedule.duo:49 */
     addi s4, s4, 867                    /* control */
-    xor s0, s0, s4                      /* control */
+    xor a6, a6, s4                      /* control */
+    or t1, zero, zero                   /* clear */
+    xor t1, s1, a6
     or zero, zero, zero                 /* clear */
-    xor t0, t0, s0
-    addi s0, zero, 4                    /* control */
-    mv s4, t3                           /* spill */
-    lw s8, 256(sp)                      /* spill */
-    lw t1, 260(sp)                      /* spill */
+    mv a6, t3                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.2                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 88(sp)                       /* spill */
+    addi t3, s0, 4                      /* control schedule.duo:47 */
+    addi s0, a2, 32                     /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_aes128_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 80(sp)                       /* spill */
+    addi s0, s0, 12                     /* control */
+    addi a2, zero, 11                   /* control */
+    lw a6, 84(sp)                       /* spill */
+    mv s4, zero                         /* spill */
+    addi t3, sp, 100                    /* control */
+    addi ra, zero, 6                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes128_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes128_expand_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
 .Lduo_aes128_expand_3:
-    lw t2, 0(t3)                        /* memory schedule.duo:25 */
-    lw a0, 0(sp)                        /* clear */
-    lw a0, 4(t3)                        /* memory */
-    xor t0, t0, t2
-    sw t0, 32(t3)                       /* memory schedule.duo:26 */
-    addi s0, s0, -1                     /* control */
-    xor s1, s1, a0                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw s1, 36(t3)                       /* memory */
-    addi t3, t3, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes128_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t3, s4, 32                     /* control schedule.duo:35 */
-    addi t0, a2, 4                      /* control */
-    addi a6, a6, -1                     /* control */
-    mv a0, s8                           /* spill */
-    mv a2, t1                           /* spill */
-    bnez a6, .Lduo_aes128_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 11                   /* control */
-    mv a2, zero                         /* spill */
-    addi a6, sp, 276                    /* control */
-.Lduo_aes128_expand_4:
-    sw s0, 256(sp)                      /* spill */
-    sw t1, 260(sp)                      /* spill */
-    sw a6, 264(sp)                      /* spill */
-    sw a0, 268(sp)                      /* spill */
-    sw a2, 272(sp)                      /* spill */
-    mv s0, a0                           /* spill */
-    or zero, zero, zero                 /* clear */
-    mv t3, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
+    sw a2, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw t3, 76(sp)                       /* spill */
+    sw a6, 80(sp)                       /* spill */
+    sw s4, 84(sp)                       /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 272(sp)                      /* spill */
-    lw s0, 268(sp)                      /* spill */
-    lw a6, 264(sp)                      /* spill */
-    lw t3, 260(sp)                      /* spill */
-    lw s4, 256(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, s0, 64                     /* control */
+    lw a2, 84(sp)                       /* spill */
+    lw s0, 80(sp)                       /* spill */
+    lw a6, 76(sp)                       /* spill */
+    lw t3, 72(sp)                       /* spill */
+    lw s4, 68(sp)                       /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:53 */
+    addi s0, s0, 64                     /* control */
     addi a6, a6, 32                     /* control */
-    addi t1, t3, 32                     /* control */
-    addi s0, s4, -1                     /* control */
-    bnez s0, .Lduo_aes128_expand_4      /* control */
+    addi s8, t3, 32                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv t3, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    mv s0, s8                           /* spill */
+    mv s8, a2                           /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, s8                           /* spill */
+    bnez a2, .Lduo_aes128_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_aes128_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1504,8 +1318,10 @@ duo_aes128_expand:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 11                   /* control */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes128_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1519,40 +1335,38 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 688(sp)                      /* control */
-    lw s11, 684(sp)                     /* control */
-    lw s10, 680(sp)                     /* control */
-    lw s9, 676(sp)                      /* control */
-    lw s8, 672(sp)                      /* control */
-    lw s7, 668(sp)                      /* control */
-    lw s6, 664(sp)                      /* control */
-    lw s5, 660(sp)                      /* control */
-    lw s4, 656(sp)                      /* control */
-    lw s3, 652(sp)                      /* control */
-    lw s2, 648(sp)                      /* control */
-    lw s1, 644(sp)                      /* control */
-    lw s0, 640(sp)                      /* control */
-    addi sp, sp, 704                    /* control */
+    lw ra, 512(sp)                      /* control */
+    lw s11, 508(sp)                     /* control */
+    lw s10, 504(sp)                     /* control */
+    lw s9, 500(sp)                      /* control */
+    lw s8, 496(sp)                      /* control */
+    lw s7, 492(sp)                      /* control */
+    lw s6, 488(sp)                      /* control */
+    lw s5, 484(sp)                      /* control */
+    lw s4, 480(sp)                      /* control */
+    lw s3, 476(sp)                      /* control */
+    lw s2, 472(sp)                      /* control */
+    lw s1, 468(sp)                      /* control */
+    lw s0, 464(sp)                      /* control */
+    addi sp, sp, 528                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
-    or zero, zero, zero                 /* clear fixsliced.duo:20 */
+    or zero, zero, zero                 /* clear fixsliced.duo:23 */
     srli t4, t1, 1
     xor t4, t2, t4
     lui a2, 0x55555                     /* control */
@@ -1642,7 +1456,7 @@ duo_transpose.6:
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 20(a2)                       /* memory */
@@ -1668,12 +1482,12 @@ duo_start.7:
     xor a0, a0, t5
     lw s5, 28(a6)                       /* memory */
     xor a1, a1, t6
-    lw s6, 0(t3)                        /* memory fixsliced.duo:107 */
+    lw s6, 0(t3)                        /* memory fixsliced.duo:105 */
     xor a3, a3, s1                      /* boundary.duo:5 */
     xor a4, a4, s2
     xor a5, a5, s3
     xor a7, a7, s5
-    lw s7, 8(t3)                        /* memory fixsliced.duo:107 */
+    lw s7, 8(t3)                        /* memory fixsliced.duo:105 */
     lw s9, 4(t3)                        /* memory */
     xor t1, t1, s6
     sw t1, 0(s0)                        /* memory */
@@ -1741,16 +1555,548 @@ duo_start.7:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
+    .type duo_sub_bytes.8, %function
+duo_sub_bytes.8:
+    or zero, zero, zero                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 0(a2)                        /* memory sbox.duo:18 */
+    lw s1, 48(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 52(a2)                       /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw s2, 28(a2)                       /* memory */
+    lw s5, 32(a2)                       /* memory */
+    lw s6, 20(a2)                       /* memory */
+    lw s9, 36(a2)                       /* memory */
+    lw s10, 40(a2)                      /* memory */
+    lw t4, 56(a2)                       /* memory */
+    lw t5, 44(a2)                       /* memory */
+    lw t2, 60(a2)                       /* memory */
+    xor t1, t1, s1                      /* sbox.duo:19 */
+    xor a1, a4, a7
+    xor a4, a0, a3
+    xor a0, s2, s6
+    xor a5, t1, a1
+    xor a1, a1, s5                      /* sbox.duo:20 */
+    xor s3, a4, a0                      /* sbox.duo:19 */
+    xor a0, s9, a0                      /* sbox.duo:20 */
+    and s2, a5, a0                      /* circuits.duo:6 */
+    xor s10, a1, s10                    /* sbox.duo:20 */
+    and s7, a5, a1                      /* circuits.duo:6 */
+    xor s5, s7, s5
+    xor s5, s5, s2
+    and s11, s3, a0
+    xor s2, s11, s5
+    and t6, s3, a1
+    xor s7, s10, t1                     /* sbox.duo:21 */
+    xor s2, s2, t6                      /* circuits.duo:6 */
+    xor s5, a0, t5                      /* sbox.duo:20 */
+    xor s5, a4, s5                      /* sbox.duo:21 */
+    xor s11, s7, t4
+    xor s1, s11, s1
+    xor t5, s5, t2
+    xor a3, t5, a3
+    xor s10, s1, a1                     /* sbox.duo:22 */
+    sw t0, 64(sp)                       /* spill */
+    xor t0, a3, a0
+    xor t6, a5, t4
+    sw a5, 68(sp)                       /* spill */
+    sw a0, 76(sp)                       /* spill */
+    xor a0, s3, t2
+    xor a5, s1, a7
+    sw s3, 72(sp)                       /* spill */
+    xor s3, a3, s6
+    sw a1, 80(sp)                       /* spill sbox.duo:23 */
+    xor a1, a7, s10
+    xor a7, a7, t6
+    sw s9, 84(sp)                       /* spill */
+    xor s9, t0, s6
+    xor s6, s6, a0
+    sw s6, 88(sp)                       /* spill circuits.duo:6 */
+    sw s2, 92(sp)                       /* spill */
+    and s2, a1, t4
+    lw s6, 8(a2)                        /* memory sbox.duo:18 */
+    xor s2, s2, a7                      /* circuits.duo:6 */
+    and a7, a1, t2
+    xor a7, s2, a7
+    sw t2, 104(sp)                      /* spill */
+    and s2, s9, t2
+    xor t2, t2, s9                      /* sbox.duo:24 */
+    xor s2, a7, s2                      /* circuits.duo:6 */
+    and a7, t4, s9
+    xor s2, a7, s2
+    lw a7, 0(sp)                        /* clear sbox.duo:18 */
+    lw a7, 12(a2)                       /* memory */
+    sw s2, 96(sp)                       /* spill sbox.duo:24 */
+    xor s2, t4, a1
+    xor s6, s2, s6
+    xor s2, s6, t6                      /* sbox.duo:25 */
+    xor t2, t2, a7                      /* sbox.duo:24 */
+    xor a0, a0, t2                      /* sbox.duo:25 */
+    xor a7, t1, a1                      /* sbox.duo:24 */
+    and t6, s11, a7                     /* circuits.duo:6 */
+    xor t6, s2, t6
+    sw t4, 100(sp)                      /* spill sbox.duo:24 */
+    xor t4, a4, s9
+    sw s9, 108(sp)                      /* spill circuits.duo:6 */
+    and s9, s11, t4
+    xor s9, s9, t6
+    and t6, t4, t5
+    xor t6, s9, t6
+    sw t4, 116(sp)                      /* spill sbox.duo:26 */
+    xor t4, t4, t0                      /* sbox.duo:25 */
+    and s9, t5, a7                      /* circuits.duo:6 */
+    xor s9, t6, s9
+    xor t6, s10, a7                     /* sbox.duo:25 */
+    sw s11, 120(sp)                     /* spill sbox.duo:26 */
+    sw a7, 112(sp)                      /* spill sbox.duo:25 */
+    xor a7, s11, s6                     /* sbox.duo:26 */
+    sw t5, 124(sp)                      /* spill circuits.duo:6 */
+    xor t5, t5, t2                      /* sbox.duo:26 */
+    and s11, s6, t6                     /* circuits.duo:6 */
+    xor s11, s9, s11
+    sw a1, 128(sp)                      /* spill */
+    and a1, t6, t2
+    sw t6, 132(sp)                      /* spill sbox.duo:27 */
+    xor a1, s11, a1                     /* circuits.duo:6 */
+    and s11, t4, t2
+    xor s11, s11, a1
+    xor t6, a5, t6                      /* sbox.duo:27 */
+    and a1, t4, s6                      /* circuits.duo:6 */
+    xor a1, s11, a1
+    and s11, s10, a7
+    xor s11, s11, s9
+    and s9, s10, t5
+    xor s9, s11, s9
+    sw s6, 140(sp)                      /* spill sbox.duo:27 */
+    xor s6, s2, s6
+    and s11, t0, t5                     /* circuits.duo:6 */
+    xor s11, s11, s9
+    and s9, t0, a7
+    xor s9, s11, s9
+    xor s11, s3, t4                     /* sbox.duo:27 */
+    sw t4, 136(sp)                      /* spill */
+    xor t4, a0, t2
+    sw t2, 144(sp)                      /* spill circuits.duo:6 */
+    and t2, a5, s6
+    xor t2, a1, t2
+    sw t5, 148(sp)                      /* spill */
+    and t5, s3, s6
+    xor t5, t5, t2
+    sw s11, 156(sp)                     /* spill sbox.duo:28 */
+    and t2, t4, s3                      /* circuits.duo:6 */
+    sw a7, 152(sp)                      /* spill */
+    xor t2, t2, t5
+    and t5, t4, a5
+    xor t2, t2, t5
+    sw t6, 160(sp)                      /* spill */
+    and t5, s2, t6
+    xor a7, t5, s1
+    and t6, t6, a0
+    xor t5, t6, a7
+    sw s2, 164(sp)                      /* spill */
+    lw t6, 96(sp)                       /* spill */
+    and a7, a0, s11
+    sw s7, 96(sp)                       /* spill */
+    xor a7, a7, t5
+    and t5, s11, s2
+    xor a7, a7, t5
+    xor s11, s7, s2                     /* sbox.duo:28 */
+    and s2, s1, s11                     /* circuits.duo:6 */
+    xor a1, s2, a1
+    or s2, zero, zero                   /* clear sbox.duo:28 */
+    xor s2, a0, s5
+    and t5, s1, s2                      /* circuits.duo:6 */
+    xor a1, t5, a1
+    or t5, zero, zero                   /* clear */
+    and t5, s2, a3
+    xor a1, t5, a1
+    or t5, zero, zero                   /* clear */
+    and t5, a3, s11
+    xor a1, t5, a1
+    xor a1, a1, a7                      /* sbox.duo:29 */
+    sw s2, 168(sp)                      /* spill sbox.duo:30 */
+    lw t5, 92(sp)                       /* spill circuits.duo:6 */
+    xor s2, a1, t2                      /* sbox.duo:30 */
+    xor t2, s2, t6                      /* sbox.duo:32 */
+    xor a1, s7, a1                      /* sbox.duo:29 */
+    and t6, s7, t1                      /* circuits.duo:6 */
+    xor a7, t6, a7
+    and s7, s7, a4
+    xor s7, s7, a7
+    and a7, a4, s5
+    xor a7, s7, a7
+    lw t6, 88(sp)                       /* spill sbox.duo:29 */
+    and s7, t1, s5                      /* circuits.duo:6 */
+    xor a7, s7, a7
+    xor a7, t1, a7                      /* sbox.duo:30 */
+    xor s7, s9, a7
+    lw s9, 84(sp)                       /* spill sbox.duo:29 */
+    xor a7, a7, t5                      /* sbox.duo:31 */
+    xor a7, a7, s2
+    xor s2, a3, a0                      /* sbox.duo:29 */
+    xor t5, s5, s2
+    sw s5, 92(sp)                       /* spill */
+    xor s5, a4, a3                      /* sbox.duo:30 */
+    xor s9, s5, s9                      /* sbox.duo:31 */
+    xor s5, a0, s5                      /* sbox.duo:30 */
+    sw s11, 84(sp)                      /* spill */
+    xor s11, s2, a0
+    xor s9, s9, s11                     /* sbox.duo:31 */
+    xor s11, s11, t6                    /* sbox.duo:32 */
+    xor t6, s7, a1                      /* sbox.duo:31 */
+    sw s2, 88(sp)                       /* spill */
+    sw a3, 172(sp)                      /* spill circuits.duo:6 */
+    and a3, t6, a7
+    xor s2, a3, t5
+    and t6, t6, s9
+    xor a3, t6, s2
+    xor s2, s5, t5                      /* sbox.duo:31 */
+    sw a0, 180(sp)                      /* spill circuits.duo:6 */
+    and a0, s2, s9
+    xor a0, a0, a3
+    and a3, s2, a7
+    xor a3, a0, a3
+    sw s1, 176(sp)                      /* spill */
+    xor s1, a3, s7                      /* sbox.duo:32 */
+    and a0, t2, s1                      /* circuits.duo:6 */
+    xor t6, a0, a3
+    and s1, s1, s11
+    or a0, zero, zero                   /* clear */
+    and a0, s2, t2
+    xor a0, t6, a0
+    xor t2, t2, a7                      /* sbox.duo:33 */
+    xor a3, a3, t2
+    and t6, s11, s2                     /* circuits.duo:6 */
+    xor a0, a0, t6
+    xor s11, s11, s9                    /* sbox.duo:33 */
+    xor a0, s1, a0                      /* circuits.duo:6 */
+    and s1, t2, a0
+    xor s1, s1, a7
+    and t6, t2, t5
+    xor t2, s1, t6
+    or t6, zero, zero                   /* clear sbox.duo:33 */
+    xor t6, s11, t5
+    and s1, s11, t5                     /* circuits.duo:6 */
+    xor t2, s1, t2
+    and s11, s11, a0
+    xor s1, s11, t2
+    or t2, zero, zero                   /* clear sbox.duo:34 */
+    xor t2, s1, a3
+    xor a7, t2, a7                      /* sbox.duo:35 */
+    xor t2, t2, a0
+    xor a0, a3, a0
+    sw t2, 184(sp)                      /* spill circuits.duo:6 */
+    and t2, a3, a1
+    xor t2, t2, s7
+    and a3, a3, t5
+    xor s11, s9, t6                     /* sbox.duo:34 */
+    and s7, a1, t6                      /* circuits.duo:6 */
+    xor s7, s7, t2
+    and t2, t6, t5
+    xor t2, s7, t2
+    xor s7, t6, t5                      /* sbox.duo:35 */
+    xor t6, s9, s11
+    xor t2, a3, t2                      /* circuits.duo:6 */
+    xor a3, s11, t5                     /* sbox.duo:35 */
+    and s11, s10, s1                    /* circuits.duo:6 */
+    xor s11, s11, a3
+    and s10, s10, s9
+    or zero, zero, zero                 /* clear */
+    xor s11, s11, s10
+    or s10, zero, zero                  /* clear */
+    and s10, t0, s9
+    xor s11, s11, s10
+    and s10, t2, a7
+    and t0, s1, t0
+    xor t0, s11, t0
+    xor a1, s10, a1
+    lw s10, 128(sp)                     /* spill */
+    and s11, t2, t6
+    xor a1, s11, a1
+    and t6, t6, s5
+    xor a1, t6, a1
+    and a7, s5, a7
+    xor a1, a7, a1
+    and a7, s6, a1
+    xor t6, s7, s5                      /* sbox.duo:36 */
+    xor a7, t6, a7                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear sbox.duo:36 */
+    xor s11, a0, t2
+    and s6, s6, t5                      /* circuits.duo:6 */
+    xor s6, s6, a7
+    and a7, t5, t4
+    xor s6, s6, a7
+    and a7, s10, t2
+    and t4, a1, t4
+    xor s6, s6, t4
+    and t4, a5, a1
+    xor t4, t4, s7
+    and a5, a5, t5
+    and s10, s10, s5
+    xor t4, a5, t4
+    lw a5, 100(sp)                      /* spill */
+    and t5, s3, t5
+    xor t4, t5, t4
+    and s3, s3, a1
+    xor s3, t4, s3
+    lw t4, 108(sp)                      /* spill */
+    lw t5, 104(sp)                      /* spill */
+    xor a1, a1, t2                      /* sbox.duo:38 */
+    xor a7, a7, s3                      /* circuits.duo:6 */
+    xor s10, a7, s10
+    or zero, zero, zero                 /* clear */
+    and a7, t4, s5
+    xor s10, a7, s10
+    lw a7, 124(sp)                      /* spill */
+    and t4, t2, t4
+    xor s10, s10, t4
+    and t4, t2, a5
+    xor t4, t4, s2
+    and a5, a5, s5
+    or zero, zero, zero                 /* clear */
+    xor t4, a5, t4
+    lw a5, 152(sp)                      /* spill */
+    and s5, t5, s5
+    xor t4, s5, t4
+    lw s5, 180(sp)                      /* spill */
+    and t2, t5, t2
+    xor t2, t4, t2
+    lw t5, 148(sp)                      /* spill */
+    and t4, t1, s11
+    xor a7, t4, a7
+    lw t4, 80(sp)                       /* spill */
+    and t1, t1, t6
+    xor a7, a7, t1
+    or t1, zero, zero                   /* clear */
+    and t1, a4, t6
+    xor a7, a7, t1
+    and t1, a5, s1
+    and a4, s11, a4
+    xor a4, a7, a4
+    xor a7, t1, s5
+    lw t1, 68(sp)                       /* spill */
+    and a5, a5, s9
+    xor a5, a5, a7
+    and a7, s9, t5
+    xor a5, a5, a7
+    xor a7, s2, s9                      /* sbox.duo:39 */
+    and t5, s1, t5                      /* circuits.duo:6 */
+    xor a5, a5, t5
+    lw s9, 76(sp)                       /* spill */
+    xor s1, a1, s1                      /* sbox.duo:39 */
+    and t5, t4, a1                      /* circuits.duo:6 */
+    xor t5, t5, s3
+    and s3, t4, s2
+    xor s3, t5, s3
+    lw t4, 72(sp)                       /* spill */
+    and t5, s9, s2
+    xor s3, t5, s3
+    lw t5, 176(sp)                      /* spill */
+    and s9, s9, a1
+    xor s3, s9, s3
+    and s9, a1, t1
+    xor s9, s9, a5
+    and a1, a1, t4
+    sw a4, 68(sp)                       /* spill sbox.duo:40 */
+    and t1, s2, t1                      /* circuits.duo:6 */
+    xor s9, s9, t1
+    lw a4, 84(sp)                       /* spill sbox.duo:40 */
+    and t4, t4, s2                      /* circuits.duo:6 */
+    xor s9, s9, t4
+    lw t1, 172(sp)                      /* spill */
+    xor t4, a1, s9
+    and a1, s1, t5
+    xor a1, a1, s3
+    and t5, t5, a7
+    or zero, zero, zero                 /* clear */
+    and s9, s1, t1
+    xor s9, s9, a1
+    and a1, t1, a7
+    xor a1, s9, a1
+    xor s9, t4, t2                      /* sbox.duo:40 */
+    xor a1, t5, a1                      /* circuits.duo:6 */
+    xor t4, s6, t4                      /* sbox.duo:43 */
+    xor t5, s5, s2                      /* sbox.duo:40 */
+    xor t5, s7, t5                      /* sbox.duo:48 */
+    xor s2, t1, s2                      /* sbox.duo:41 */
+    xor s2, s2, t6                      /* sbox.duo:43 */
+    sw a1, 72(sp)                       /* spill circuits.duo:6 */
+    and a1, a4, s1
+    xor t1, a1, t1
+    and a4, a4, a7
+    xor a1, t1, a4
+    lw t1, 168(sp)                      /* spill */
+    or a4, zero, zero                   /* clear */
+    and a4, a7, t1
+    xor a1, a4, a1
+    lw a4, 96(sp)                       /* spill */
+    and t1, t1, s1
+    xor t1, a1, t1
+    lw a1, 88(sp)                       /* spill */
+    xor t2, t1, t2                      /* sbox.duo:41 */
+    xor a5, t1, a5
+    xor s1, s1, s11                     /* sbox.duo:42 */
+    and t1, s11, a4                     /* circuits.duo:6 */
+    xor a7, a7, t6                      /* sbox.duo:42 */
+    xor t1, t1, a5                      /* circuits.duo:6 */
+    and a4, a4, t6
+    lw a5, 164(sp)                      /* spill */
+    xor a4, t1, a4
+    lw t1, 92(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and s11, t1, s11
+    sw s9, 76(sp)                       /* spill */
+    and t1, t1, t6
+    xor t1, t1, a4
+    lw s9, 160(sp)                      /* spill */
+    xor t1, t1, s11
+    lw a4, 136(sp)                      /* spill */
+    xor s11, t1, t4                     /* sbox.duo:43 */
+    xor t6, t6, s5
+    xor t4, a1, t6
+    xor t4, t4, a1                      /* sbox.duo:44 */
+    and t6, a5, s1                      /* circuits.duo:6 */
+    xor t2, t6, t2
+    lw t6, 156(sp)                      /* spill */
+    and a5, a5, a7
+    xor a5, a5, t2
+    and t2, a7, s5
+    xor a5, a5, t2
+    or t2, zero, zero                   /* clear */
+    and t2, s1, s5
+    xor t2, a5, t2
+    lw a5, 140(sp)                      /* spill */
+    xor t2, t2, s6                      /* sbox.duo:43 */
+    lw s5, 184(sp)                      /* spill circuits.duo:6 */
+    and s6, s9, s1
+    xor s6, s6, a4
+    and s9, s9, a7
+    or zero, zero, zero                 /* clear */
+    xor s6, s9, s6
+    lw s9, 144(sp)                      /* spill */
+    and a7, t6, a7
+    xor a7, a7, s6
+    and s1, t6, s1
+    and s6, a5, s5
+    lw t6, 132(sp)                      /* spill */
+    xor t1, t1, s6
+    xor s1, a7, s1
+    lw s6, 112(sp)                      /* spill sbox.duo:45 */
+    and a5, a3, a5                      /* circuits.duo:6 */
+    xor t1, a5, t1
+    and a7, a3, s9
+    xor t1, a7, t1
+    and s9, s9, s5
+    xor s9, t1, s9
+    xor t1, s11, s9                     /* sbox.duo:44 */
+    and s11, s5, t6                     /* circuits.duo:6 */
+    xor a5, s11, t1
+    and s5, s5, a4
+    xor a7, s5, a5
+    xor s5, s3, s1                      /* sbox.duo:47 */
+    and t6, t6, a3                      /* circuits.duo:6 */
+    lw s11, 124(sp)                     /* spill */
+    and a5, a3, a4
+    xor a5, a7, a5
+    xor a5, t6, a5
+    lw a7, 116(sp)                      /* spill */
+    xor a5, t0, a5                      /* sbox.duo:45 */
+    xor a5, a5, s3                      /* sbox.duo:46 */
+    xor t0, s1, t0
+    xor t0, s9, t0
+    xor s1, s9, t2                      /* sbox.duo:45 */
+    xor s3, a3, t4
+    xor s9, s2, a1
+    xor t6, s3, s7                      /* sbox.duo:46 */
+    xor a3, a4, a3
+    lw s3, 76(sp)                       /* spill sbox.duo:47 */
+    xor a3, a1, a3                      /* sbox.duo:46 */
+    xor a1, s7, a4                      /* sbox.duo:47 */
+    and a4, s6, a0                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    and s6, s6, s7
+    xor a4, s6, t0
+    and t0, s7, a7
+    lw s6, 120(sp)                      /* spill sbox.duo:47 */
+    xor a4, a4, t0                      /* circuits.duo:6 */
+    and a7, a0, a7
+    xor a7, a4, a7
+    xor s10, s10, a7                    /* sbox.duo:47 */
+    xor t0, s10, s5                     /* sbox.duo:48 */
+    lw a4, 72(sp)                       /* spill circuits.duo:6 */
+    xor s5, a3, s7                      /* sbox.duo:47 */
+    xor a1, s5, a1                      /* sbox.duo:48 */
+    lw s5, 68(sp)                       /* spill circuits.duo:6 */
+    xor a3, t5, a3                      /* sbox.duo:49 */
+    xor s10, t5, s11                    /* sbox.duo:50 */
+    xor t6, t6, s10
+    and t5, s6, a0                      /* circuits.duo:6 */
+    xor s3, t5, s3
+    and s6, s6, s7
+    xor s6, s6, s3
+    and s3, s7, s11
+    xor s3, s6, s3
+    xor s6, s7, s11                     /* sbox.duo:49 */
+    xor s7, s6, s9
+    and a0, s11, a0                     /* circuits.duo:6 */
+    xor a0, s3, a0
+    xor s9, a4, a0                      /* sbox.duo:48 */
+    xor a0, s9, a7                      /* sbox.duo:49 */
+    xor a7, s9, s5                      /* sbox.duo:50 */
+    xor a5, a5, a7
+    xor s5, a4, s5                      /* sbox.duo:49 */
+    xor s1, s1, s5
+    lw a2, 64(sp)                       /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sub_bytes.8, . - duo_sub_bytes.8
+    duo_record duo_sub_bytes.8, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_round.9, %function
+duo_round.9:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a2, 0xfcfd0                     /* control fixsliced.duo:72 */
+    lui a2, 0xfcfd0                     /* control fixsliced.duo:70 */
     addi a2, a2, -772                   /* control */
     and a4, a0, a2
     lui t3, 0x3030                      /* control */
@@ -1764,29 +2110,29 @@ duo_round.8:
     rori s3, s3, 24
     xor a4, s3, a4
     rori a4, a4, 10
-    xor a0, a0, a4                      /* fixsliced.duo:84 */
-    and s3, s10, a2                     /* fixsliced.duo:72 */
+    xor a0, a0, a4                      /* fixsliced.duo:82 */
+    and s3, s10, a2                     /* fixsliced.duo:70 */
     rori t5, s9, 10
     and s9, t3, a7
-    xor a3, a3, t5                      /* fixsliced.duo:84 */
-    sw t5, 196(sp)                      /* spill fixsliced.duo:72 */
+    xor a3, a3, t5                      /* fixsliced.duo:82 */
+    sw t5, 196(sp)                      /* spill fixsliced.duo:70 */
     rori s9, s9, 24
     xor s9, s11, s9
-    lw s11, 0(a6)                       /* memory fixsliced.duo:90 */
-    and t5, s10, t3                     /* fixsliced.duo:72 */
+    lw s11, 0(a6)                       /* memory fixsliced.duo:88 */
+    and t5, s10, t3                     /* fixsliced.duo:70 */
     rori t5, t5, 24
     xor s3, t5, s3
-    lw t5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t5, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t5, 4(a6)                        /* memory */
-    rori s9, s9, 10                     /* fixsliced.duo:72 */
-    xor s11, s9, s11                    /* fixsliced.duo:90 */
-    xor a7, a7, s9                      /* fixsliced.duo:88 */
-    xor s9, s11, a0                     /* fixsliced.duo:90 */
-    rori s3, s3, 10                     /* fixsliced.duo:72 */
-    xor s10, s10, s3                    /* fixsliced.duo:88 */
-    xor s3, s3, t5                      /* fixsliced.duo:90 */
+    rori s9, s9, 10                     /* fixsliced.duo:70 */
+    xor s11, s9, s11                    /* fixsliced.duo:88 */
+    xor a7, a7, s9                      /* fixsliced.duo:86 */
+    xor s9, s11, a0                     /* fixsliced.duo:88 */
+    rori s3, s3, 10                     /* fixsliced.duo:70 */
+    xor s10, s10, s3                    /* fixsliced.duo:86 */
+    xor s3, s3, t5                      /* fixsliced.duo:88 */
     xor s3, s3, a3
-    lui t5, 0xf0f0f                     /* control fixsliced.duo:72 */
+    lui t5, 0xf0f0f                     /* control fixsliced.duo:70 */
     addi t5, t5, 240                    /* control */
     and s11, a7, t5
     sw t6, 204(sp)                      /* spill */
@@ -1800,175 +2146,175 @@ duo_round.8:
     xor a4, s11, a4
     lw s11, 192(sp)                     /* spill */
     rori a4, a4, 20
-    xor a4, s9, a4                      /* fixsliced.duo:90 */
+    xor a4, s9, a4                      /* fixsliced.duo:88 */
     lw a5, 8(a6)                        /* memory */
-    and s9, s10, s0                     /* fixsliced.duo:72 */
+    and s9, s10, s0                     /* fixsliced.duo:70 */
     rori s9, s9, 24
     xor t6, t6, s9
     rori s9, t6, 20
-    xor s9, s3, s9                      /* fixsliced.duo:90 */
-    and s3, t1, a2                      /* fixsliced.duo:72 */
+    xor s9, s3, s9                      /* fixsliced.duo:88 */
+    and s3, t1, a2                      /* fixsliced.duo:70 */
     and t6, t3, t1
-    sw a4, 0(s11)                       /* memory fixsliced.duo:90 */
-    and a4, t4, t3                      /* fixsliced.duo:72 */
+    sw a4, 0(s11)                       /* memory fixsliced.duo:88 */
+    and a4, t4, t3                      /* fixsliced.duo:70 */
     rori a4, a4, 24
-    xor a7, a7, a0                      /* fixsliced.duo:89 */
-    rori t6, t6, 24                     /* fixsliced.duo:72 */
+    xor a7, a7, a0                      /* fixsliced.duo:87 */
+    rori t6, t6, 24                     /* fixsliced.duo:70 */
     xor s3, s3, t6
     rori s3, s3, 10
-    xor t6, a3, s10                     /* fixsliced.duo:89 */
-    and s10, t4, a2                     /* fixsliced.duo:72 */
+    xor t6, a3, s10                     /* fixsliced.duo:87 */
+    and s10, t4, a2                     /* fixsliced.duo:70 */
     xor a4, s10, a4
     rori a4, a4, 10
-    xor s10, t4, a4                     /* fixsliced.duo:88 */
-    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    xor s10, t4, a4                     /* fixsliced.duo:86 */
+    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t4, 12(a6)                       /* memory */
     xor a5, s3, a5
     sw zero, 0(sp)                      /* clear */
     sw s9, 4(s11)                       /* memory */
-    xor t1, t1, s3                      /* fixsliced.duo:88 */
-    xor a7, a7, a5                      /* fixsliced.duo:90 */
-    and a5, t1, t5                      /* fixsliced.duo:72 */
-    lw s3, 16(a6)                       /* memory fixsliced.duo:90 */
+    xor t1, t1, s3                      /* fixsliced.duo:86 */
+    xor a7, a7, a5                      /* fixsliced.duo:88 */
+    and a5, t1, t5                      /* fixsliced.duo:70 */
+    lw s3, 16(a6)                       /* memory fixsliced.duo:88 */
     xor s9, a4, t4
     xor s9, t6, s9
-    and t4, s10, t5                     /* fixsliced.duo:72 */
+    and t4, s10, t5                     /* fixsliced.duo:70 */
     and t6, s10, s0
     rori a4, t6, 24
     xor t4, t4, a4
     rori t4, t4, 20
-    xor t4, t4, s9                      /* fixsliced.duo:90 */
-    and s9, s0, t1                      /* fixsliced.duo:72 */
+    xor t4, t4, s9                      /* fixsliced.duo:88 */
+    and s9, s0, t1                      /* fixsliced.duo:70 */
     rori s9, s9, 24
     xor a5, a5, s9
     rori a5, a5, 20
-    xor a7, a7, a5                      /* fixsliced.duo:90 */
-    and s9, t2, a2                      /* fixsliced.duo:72 */
+    xor a7, a7, a5                      /* fixsliced.duo:88 */
+    and s9, t2, a2                      /* fixsliced.duo:70 */
     and a4, t3, t2
     and t6, s2, a2
     and a5, s2, t3
-    sw t4, 12(s11)                      /* memory fixsliced.duo:90 */
-    rori a4, a4, 24                     /* fixsliced.duo:72 */
+    sw t4, 12(s11)                      /* memory fixsliced.duo:88 */
+    rori a4, a4, 24                     /* fixsliced.duo:70 */
     xor s9, s9, a4
     rori t4, s9, 10
-    xor t2, t2, t4                      /* fixsliced.duo:88 */
-    xor s9, t4, s3                      /* fixsliced.duo:90 */
-    rori t4, a5, 24                     /* fixsliced.duo:72 */
+    xor t2, t2, t4                      /* fixsliced.duo:86 */
+    xor s9, t4, s3                      /* fixsliced.duo:88 */
+    rori t4, a5, 24                     /* fixsliced.duo:70 */
     xor t6, t6, t4
     rori t4, t6, 10
-    xor a4, s2, t4                      /* fixsliced.duo:88 */
-    xor s9, s9, t1                      /* fixsliced.duo:90 */
+    xor a4, s2, t4                      /* fixsliced.duo:86 */
+    xor s9, s9, t1                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw a7, 8(s11)                       /* memory */
-    and t1, t5, t2                      /* fixsliced.duo:72 */
+    and t1, t5, t2                      /* fixsliced.duo:70 */
     and a7, t2, s0
-    lw a5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a5, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a5, 20(a6)                       /* memory */
-    and s2, a4, t5                      /* fixsliced.duo:72 */
-    lw s3, 24(a6)                       /* memory fixsliced.duo:90 */
-    and t6, a4, s0                      /* fixsliced.duo:72 */
-    xor a5, t4, a5                      /* fixsliced.duo:90 */
+    and s2, a4, t5                      /* fixsliced.duo:70 */
+    lw s3, 24(a6)                       /* memory fixsliced.duo:88 */
+    and t6, a4, s0                      /* fixsliced.duo:70 */
+    xor a5, t4, a5                      /* fixsliced.duo:88 */
     xor s10, a5, s10
-    rori a5, a7, 24                     /* fixsliced.duo:72 */
+    rori a5, a7, 24                     /* fixsliced.duo:70 */
     xor a7, t1, a5
     rori a7, a7, 20
-    xor a7, s9, a7                      /* fixsliced.duo:90 */
-    and s9, t0, a2                      /* fixsliced.duo:72 */
+    xor a7, s9, a7                      /* fixsliced.duo:88 */
+    and s9, t0, a2                      /* fixsliced.duo:70 */
     rori t4, t6, 24
     xor t4, s2, t4
     rori t4, t4, 20
-    xor s10, s10, t4                    /* fixsliced.duo:90 */
-    and t4, a1, a2                      /* fixsliced.duo:72 */
+    xor s10, s10, t4                    /* fixsliced.duo:88 */
+    and t4, a1, a2                      /* fixsliced.duo:70 */
     and t1, t3, t0
-    sw a7, 16(s11)                      /* memory fixsliced.duo:90 */
-    and a7, a1, t3                      /* fixsliced.duo:72 */
+    sw a7, 16(s11)                      /* memory fixsliced.duo:88 */
+    and a7, a1, t3                      /* fixsliced.duo:70 */
     rori a7, a7, 24
     xor a7, t4, a7
     rori a7, a7, 10
-    xor t4, a1, a7                      /* fixsliced.duo:88 */
-    xor t2, t2, a0                      /* fixsliced.duo:89 */
-    rori t1, t1, 24                     /* fixsliced.duo:72 */
+    xor t4, a1, a7                      /* fixsliced.duo:86 */
+    xor t2, t2, a0                      /* fixsliced.duo:87 */
+    rori t1, t1, 24                     /* fixsliced.duo:70 */
     xor s9, s9, t1
     rori s9, s9, 10
-    xor t0, t0, s9                      /* fixsliced.duo:88 */
-    xor t1, a4, a3                      /* fixsliced.duo:89 */
-    xor s9, s9, s3                      /* fixsliced.duo:90 */
+    xor t0, t0, s9                      /* fixsliced.duo:86 */
+    xor t1, a4, a3                      /* fixsliced.duo:87 */
+    xor s9, s9, s3                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw s10, 20(s11)                     /* memory */
     xor s9, s9, t2
-    and s10, t0, t5                     /* fixsliced.duo:72 */
+    and s10, t0, t5                     /* fixsliced.duo:70 */
     and t2, t0, s0
-    lw a1, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a1, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a1, 28(a6)                       /* memory */
-    and a4, t4, t5                      /* fixsliced.duo:72 */
-    lw a5, 32(a6)                       /* memory fixsliced.duo:90 */
-    and s2, t4, s0                      /* fixsliced.duo:72 */
-    xor t6, a7, a1                      /* fixsliced.duo:90 */
+    and a4, t4, t5                      /* fixsliced.duo:70 */
+    lw a5, 32(a6)                       /* memory fixsliced.duo:88 */
+    and s2, t4, s0                      /* fixsliced.duo:70 */
+    xor t6, a7, a1                      /* fixsliced.duo:88 */
     xor a7, t6, t1
-    rori t1, t2, 24                     /* fixsliced.duo:72 */
+    rori t1, t2, 24                     /* fixsliced.duo:70 */
     xor s10, s10, t1
     rori s10, s10, 20
-    xor s9, s9, s10                     /* fixsliced.duo:90 */
-    and s10, s1, a2                     /* fixsliced.duo:72 */
+    xor s9, s9, s10                     /* fixsliced.duo:88 */
+    and s10, s1, a2                     /* fixsliced.duo:70 */
     rori a1, s2, 24
     xor a1, a4, a1
     rori a1, a1, 20
-    xor a7, a7, a1                      /* fixsliced.duo:90 */
-    and t1, s7, a2                      /* fixsliced.duo:72 */
+    xor a7, a7, a1                      /* fixsliced.duo:88 */
+    and t1, s7, a2                      /* fixsliced.duo:70 */
     and t6, t3, s1
-    sw s9, 24(s11)                      /* memory fixsliced.duo:90 */
-    and t2, s7, t3                      /* fixsliced.duo:72 */
+    sw s9, 24(s11)                      /* memory fixsliced.duo:88 */
+    and t2, s7, t3                      /* fixsliced.duo:70 */
     rori s9, t2, 24
     xor t1, t1, s9
     rori t1, t1, 10
-    xor t2, s7, t1                      /* fixsliced.duo:88 */
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    rori a1, t6, 24                     /* fixsliced.duo:72 */
+    xor t2, s7, t1                      /* fixsliced.duo:86 */
+    xor t0, t0, a0                      /* fixsliced.duo:87 */
+    rori a1, t6, 24                     /* fixsliced.duo:70 */
     xor s10, s10, a1
     rori s10, s10, 10
-    xor s1, s1, s10                     /* fixsliced.duo:88 */
-    xor s9, t4, a3                      /* fixsliced.duo:89 */
-    xor s10, s10, a5                    /* fixsliced.duo:90 */
+    xor s1, s1, s10                     /* fixsliced.duo:86 */
+    xor s9, t4, a3                      /* fixsliced.duo:87 */
+    xor s10, s10, a5                    /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw a7, 28(s11)                      /* memory */
     xor t0, s10, t0
-    and a7, s1, t5                      /* fixsliced.duo:72 */
+    and a7, s1, t5                      /* fixsliced.duo:70 */
     and s10, s1, s0
-    lw t4, 40(a6)                       /* memory fixsliced.duo:90 */
+    lw t4, 40(a6)                       /* memory fixsliced.duo:88 */
     lw a1, 36(a6)                       /* memory */
     lw a4, 44(a6)                       /* memory */
-    or zero, zero, zero                 /* clear fixsliced.duo:72 */
+    or zero, zero, zero                 /* clear fixsliced.duo:70 */
     and a5, t2, t5
-    xor t1, t1, a1                      /* fixsliced.duo:90 */
+    xor t1, t1, a1                      /* fixsliced.duo:88 */
     xor s9, t1, s9
-    and t1, t2, s0                      /* fixsliced.duo:72 */
+    and t1, t2, s0                      /* fixsliced.duo:70 */
     rori t1, t1, 24
     and a1, s5, a2
     rori s10, s10, 24
     xor a7, a7, s10
     rori a7, a7, 20
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
-    and a7, s6, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
+    and a7, s6, a2                      /* fixsliced.duo:70 */
     xor t1, a5, t1
     rori t1, t1, 20
-    xor s9, s9, t1                      /* fixsliced.duo:90 */
-    and s10, t3, s5                     /* fixsliced.duo:72 */
+    xor s9, s9, t1                      /* fixsliced.duo:88 */
+    and s10, t3, s5                     /* fixsliced.duo:70 */
     rori s10, s10, 24
     lw t1, 208(sp)                      /* spill */
     and a5, s6, t3
     rori a5, a5, 24
     xor a7, a7, a5
     rori a7, a7, 10
-    sw t0, 32(s11)                      /* memory fixsliced.duo:90 */
-    xor t0, a1, s10                     /* fixsliced.duo:72 */
+    sw t0, 32(s11)                      /* memory fixsliced.duo:88 */
+    xor t0, a1, s10                     /* fixsliced.duo:70 */
     rori t0, t0, 10
-    xor s10, s5, t0                     /* fixsliced.duo:88 */
-    xor t0, t0, t4                      /* fixsliced.duo:90 */
+    xor s10, s5, t0                     /* fixsliced.duo:86 */
+    xor t0, t0, t4                      /* fixsliced.duo:88 */
     xor t0, t0, s1
     sw zero, 0(sp)                      /* clear */
     sw s9, 36(s11)                      /* memory */
-    xor s1, s6, a7                      /* fixsliced.duo:88 */
-    xor a7, a7, a4                      /* fixsliced.duo:90 */
+    xor s1, s6, a7                      /* fixsliced.duo:86 */
+    xor a7, a7, a4                      /* fixsliced.duo:88 */
     xor a7, a7, t2
     or zero, zero, zero                 /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -2013,9 +2359,9 @@ duo_round.8:
     lw a3, 20(sp)                       /* spill */
     lw s10, 28(sp)                      /* spill */
     lw s5, 48(a6)                       /* memory */
-    lw s9, 204(sp)                      /* spill fixsliced.duo:72 */
-    lw t6, 52(a6)                       /* memory fixsliced.duo:90 */
-    and t4, s10, t5                     /* fixsliced.duo:72 */
+    lw s9, 204(sp)                      /* spill fixsliced.duo:70 */
+    lw t6, 52(a6)                       /* memory fixsliced.duo:88 */
+    and t4, s10, t5                     /* fixsliced.duo:70 */
     and a1, s10, s0
     rori a1, a1, 24
     and t2, t1, a2
@@ -2024,84 +2370,84 @@ duo_round.8:
     rori a5, a5, 24
     xor a4, a4, a5
     rori a4, a4, 20
-    xor a4, a7, a4                      /* fixsliced.duo:90 */
-    and a5, s9, a2                      /* fixsliced.duo:72 */
+    xor a4, a7, a4                      /* fixsliced.duo:88 */
+    and a5, s9, a2                      /* fixsliced.duo:70 */
     xor t4, t4, a1
     rori a7, t4, 20
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
-    and a7, t3, t1                      /* fixsliced.duo:72 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
+    and a7, t3, t1                      /* fixsliced.duo:70 */
     rori a7, a7, 24
     xor a7, t2, a7
-    lw t2, 56(a6)                       /* memory fixsliced.duo:90 */
+    lw t2, 56(a6)                       /* memory fixsliced.duo:88 */
     lw a1, 200(sp)                      /* spill */
     lw s2, 60(a6)                       /* memory */
     lw s3, 196(sp)                      /* spill */
-    and s6, s9, t3                      /* fixsliced.duo:72 */
+    and s6, s9, t3                      /* fixsliced.duo:70 */
     rori s6, s6, 24
     xor a5, a5, s6
     rori a5, a5, 10
-    sw t0, 40(s11)                      /* memory fixsliced.duo:90 */
+    sw t0, 40(s11)                      /* memory fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw a4, 44(s11)                      /* memory */
-    rori t0, a7, 10                     /* fixsliced.duo:72 */
-    xor a7, t0, t1                      /* fixsliced.duo:88 */
-    xor s5, t0, s5                      /* fixsliced.duo:90 */
+    rori t0, a7, 10                     /* fixsliced.duo:70 */
+    xor a7, t0, t1                      /* fixsliced.duo:86 */
+    xor s5, t0, s5                      /* fixsliced.duo:88 */
     xor t0, s5, s10
-    xor s5, s9, a5                      /* fixsliced.duo:88 */
-    xor s9, a5, t6                      /* fixsliced.duo:90 */
+    xor s5, s9, a5                      /* fixsliced.duo:86 */
+    xor s9, a5, t6                      /* fixsliced.duo:88 */
     xor s1, s9, s1
-    and s9, a7, t5                      /* fixsliced.duo:72 */
+    and s9, a7, t5                      /* fixsliced.duo:70 */
     and s10, a7, s0
     rori s10, s10, 24
     xor s9, s9, s10
     rori s9, s9, 20
-    xor t0, t0, s9                      /* fixsliced.duo:90 */
+    xor t0, t0, s9                      /* fixsliced.duo:88 */
     xor s9, a1, t2
-    and t4, s5, t5                      /* fixsliced.duo:72 */
+    and t4, s5, t5                      /* fixsliced.duo:70 */
     and t2, s5, s0
     rori t2, t2, 24
     xor t4, t4, t2
     rori t4, t4, 20
-    xor s1, s1, t4                      /* fixsliced.duo:90 */
+    xor s1, s1, t4                      /* fixsliced.duo:88 */
     xor s10, s3, s2
     xor s5, s10, s5
-    and s10, a0, t5                     /* fixsliced.duo:72 */
-    xor a7, s9, a7                      /* fixsliced.duo:90 */
-    and s9, a3, t5                      /* fixsliced.duo:72 */
+    and s10, a0, t5                     /* fixsliced.duo:70 */
+    xor a7, s9, a7                      /* fixsliced.duo:88 */
+    and s9, a3, t5                      /* fixsliced.duo:70 */
     and a3, a3, s0
     rori a3, a3, 24
     xor a3, s9, a3
-    sw t0, 48(s11)                      /* memory fixsliced.duo:90 */
-    and t4, s0, a0                      /* fixsliced.duo:72 */
+    sw t0, 48(s11)                      /* memory fixsliced.duo:88 */
+    and t4, s0, a0                      /* fixsliced.duo:70 */
     rori t0, t4, 24
     xor t0, s10, t0
     rori t0, t0, 20
-    xor t0, a7, t0                      /* fixsliced.duo:90 */
+    xor t0, a7, t0                      /* fixsliced.duo:88 */
     sw t0, 56(s11)                      /* memory */
     sw s1, 52(s11)                      /* memory */
-    rori t0, a3, 20                     /* fixsliced.duo:72 */
-    xor t0, s5, t0                      /* fixsliced.duo:90 */
+    rori t0, a3, 20                     /* fixsliced.duo:70 */
+    xor t0, s5, t0                      /* fixsliced.duo:88 */
     sw t0, 60(s11)                      /* memory */
     lw s0, 188(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
+    .type duo_round.10, %function
+duo_round.10:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:72 */
+    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
     addi a2, a2, 240                    /* control */
     and a4, a0, a2
     lui t3, 0xf0f1                      /* control */
@@ -2112,203 +2458,203 @@ duo_round.9:
     rori s11, s11, 24
     xor s9, s9, s11
     rori s9, s9, 12
-    xor a3, a3, s9                      /* fixsliced.duo:84 */
-    and s11, a7, a2                     /* fixsliced.duo:72 */
+    xor a3, a3, s9                      /* fixsliced.duo:82 */
+    and s11, a7, a2                     /* fixsliced.duo:70 */
     rori s3, s3, 24
     xor a4, s3, a4
     rori a4, a4, 12
-    xor a0, a0, a4                      /* fixsliced.duo:84 */
-    and t5, s10, a2                     /* fixsliced.duo:72 */
+    xor a0, a0, a4                      /* fixsliced.duo:82 */
+    and t5, s10, a2                     /* fixsliced.duo:70 */
     and s3, t3, a7
     rori s3, s3, 24
     xor s3, s11, s3
     sw s9, 196(sp)                      /* spill */
-    lw s11, 4(a6)                       /* memory fixsliced.duo:90 */
-    and s9, s10, t3                     /* fixsliced.duo:72 */
+    lw s11, 4(a6)                       /* memory fixsliced.duo:88 */
+    and s9, s10, t3                     /* fixsliced.duo:70 */
     rori s9, s9, 24
     xor s9, t5, s9
     rori s9, s9, 12
-    xor s10, s10, s9                    /* fixsliced.duo:88 */
-    xor s11, s9, s11                    /* fixsliced.duo:90 */
+    xor s10, s10, s9                    /* fixsliced.duo:86 */
+    xor s11, s9, s11                    /* fixsliced.duo:88 */
     lw s9, 192(sp)                      /* spill */
     lw t5, 0(a6)                        /* memory */
-    rori s3, s3, 12                     /* fixsliced.duo:72 */
-    xor a7, a7, s3                      /* fixsliced.duo:88 */
-    xor s11, s11, a3                    /* fixsliced.duo:90 */
+    rori s3, s3, 12                     /* fixsliced.duo:70 */
+    xor a7, a7, s3                      /* fixsliced.duo:86 */
+    xor s11, s11, a3                    /* fixsliced.duo:88 */
     or zero, zero, zero                 /* clear */
     xor s3, s3, t5
     xor s3, s3, a0
-    rori t5, a7, 16                     /* fixsliced.duo:70 */
-    xor s3, s3, t5                      /* fixsliced.duo:90 */
-    and t5, t1, a2                      /* fixsliced.duo:72 */
-    sw s3, 0(s9)                        /* memory fixsliced.duo:90 */
-    sw a4, 200(sp)                      /* spill fixsliced.duo:70 */
+    rori t5, a7, 16                     /* fixsliced.duo:68 */
+    xor s3, s3, t5                      /* fixsliced.duo:88 */
+    and t5, t1, a2                      /* fixsliced.duo:70 */
+    sw s3, 0(s9)                        /* memory fixsliced.duo:88 */
+    sw a4, 200(sp)                      /* spill fixsliced.duo:68 */
     rori a4, s10, 16
-    xor s11, s11, a4                    /* fixsliced.duo:90 */
-    and s3, t4, a2                      /* fixsliced.duo:72 */
+    xor s11, s11, a4                    /* fixsliced.duo:88 */
+    and s3, t4, a2                      /* fixsliced.duo:70 */
     and a4, t3, t1
     rori a4, a4, 24
     xor t5, a4, t5
-    lw a4, 8(a6)                        /* memory fixsliced.duo:90 */
+    lw a4, 8(a6)                        /* memory fixsliced.duo:88 */
     sw s11, 4(s9)                       /* memory */
-    and s11, t4, t3                     /* fixsliced.duo:72 */
+    and s11, t4, t3                     /* fixsliced.duo:70 */
     rori s11, s11, 24
     xor s3, s3, s11
     rori s3, s3, 12
-    xor s11, t4, s3                     /* fixsliced.duo:88 */
-    xor a7, a7, a0                      /* fixsliced.duo:89 */
-    rori t5, t5, 12                     /* fixsliced.duo:72 */
-    xor t1, t1, t5                      /* fixsliced.duo:88 */
-    xor s10, s10, a3                    /* fixsliced.duo:89 */
-    xor a4, t5, a4                      /* fixsliced.duo:90 */
+    xor s11, t4, s3                     /* fixsliced.duo:86 */
+    xor a7, a7, a0                      /* fixsliced.duo:87 */
+    rori t5, t5, 12                     /* fixsliced.duo:70 */
+    xor t1, t1, t5                      /* fixsliced.duo:86 */
+    xor s10, s10, a3                    /* fixsliced.duo:87 */
+    xor a4, t5, a4                      /* fixsliced.duo:88 */
     lw t4, 16(a6)                       /* memory */
     lw t5, 12(a6)                       /* memory */
     xor a4, a4, a7
-    rori a7, t1, 16                     /* fixsliced.duo:70 */
-    xor a7, a4, a7                      /* fixsliced.duo:90 */
+    rori a7, t1, 16                     /* fixsliced.duo:68 */
+    xor a7, a4, a7                      /* fixsliced.duo:88 */
     lw a4, 20(a6)                       /* memory */
     xor s3, s3, t5
     xor s3, s3, s10
-    rori s10, s11, 16                   /* fixsliced.duo:70 */
-    xor s3, s3, s10                     /* fixsliced.duo:90 */
-    and s10, t2, a2                     /* fixsliced.duo:72 */
+    rori s10, s11, 16                   /* fixsliced.duo:68 */
+    xor s3, s3, s10                     /* fixsliced.duo:88 */
+    and s10, t2, a2                     /* fixsliced.duo:70 */
     and t5, t3, t2
-    sw a7, 8(s9)                        /* memory fixsliced.duo:90 */
-    rori a7, t5, 24                     /* fixsliced.duo:72 */
+    sw a7, 8(s9)                        /* memory fixsliced.duo:88 */
+    rori a7, t5, 24                     /* fixsliced.duo:70 */
     xor a7, s10, a7
     rori a7, a7, 12
-    xor t2, t2, a7                      /* fixsliced.duo:88 */
-    xor a7, a7, t4                      /* fixsliced.duo:90 */
-    and t5, a2, s2                      /* fixsliced.duo:72 */
+    xor t2, t2, a7                      /* fixsliced.duo:86 */
+    xor a7, a7, t4                      /* fixsliced.duo:88 */
+    and t5, a2, s2                      /* fixsliced.duo:70 */
     and t4, s2, t3
     rori s10, t4, 24
-    lw t4, 24(a6)                       /* memory fixsliced.duo:90 */
-    xor t5, t5, s10                     /* fixsliced.duo:72 */
+    lw t4, 24(a6)                       /* memory fixsliced.duo:88 */
+    xor t5, t5, s10                     /* fixsliced.duo:70 */
     rori s10, t5, 12
-    xor s2, s2, s10                     /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s2, s2, s10                     /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s3, 12(s9)                       /* memory */
     xor a4, s10, a4
     xor a4, a4, s11
-    rori s3, t2, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, a7                      /* fixsliced.duo:90 */
-    rori s10, s2, 16                    /* fixsliced.duo:70 */
-    xor t1, t1, s3                      /* fixsliced.duo:90 */
-    and a7, t0, a2                      /* fixsliced.duo:72 */
-    xor a4, a4, s10                     /* fixsliced.duo:90 */
-    and s3, a1, a2                      /* fixsliced.duo:72 */
+    rori s3, t2, 16                     /* fixsliced.duo:68 */
+    xor t1, t1, a7                      /* fixsliced.duo:88 */
+    rori s10, s2, 16                    /* fixsliced.duo:68 */
+    xor t1, t1, s3                      /* fixsliced.duo:88 */
+    and a7, t0, a2                      /* fixsliced.duo:70 */
+    xor a4, a4, s10                     /* fixsliced.duo:88 */
+    and s3, a1, a2                      /* fixsliced.duo:70 */
     and s10, t3, t0
     rori s10, s10, 24
     xor a7, a7, s10
-    sw t1, 16(s9)                       /* memory fixsliced.duo:90 */
-    and t1, a1, t3                      /* fixsliced.duo:72 */
+    sw t1, 16(s9)                       /* memory fixsliced.duo:88 */
+    and t1, a1, t3                      /* fixsliced.duo:70 */
     rori t1, t1, 24
     xor t1, s3, t1
     rori t1, t1, 12
-    xor s3, a1, t1                      /* fixsliced.duo:88 */
-    xor t2, t2, a0                      /* fixsliced.duo:89 */
-    rori s10, a7, 12                    /* fixsliced.duo:72 */
-    xor t0, t0, s10                     /* fixsliced.duo:88 */
-    lw a1, 32(a6)                       /* memory fixsliced.duo:90 */
+    xor s3, a1, t1                      /* fixsliced.duo:86 */
+    xor t2, t2, a0                      /* fixsliced.duo:87 */
+    rori s10, a7, 12                    /* fixsliced.duo:70 */
+    xor t0, t0, s10                     /* fixsliced.duo:86 */
+    lw a1, 32(a6)                       /* memory fixsliced.duo:88 */
     lw a7, 28(a6)                       /* memory */
     sw zero, 0(sp)                      /* clear */
     sw a4, 20(s9)                       /* memory */
-    xor a4, s2, a3                      /* fixsliced.duo:89 */
-    lw s2, 36(a6)                       /* memory fixsliced.duo:90 */
+    xor a4, s2, a3                      /* fixsliced.duo:87 */
+    lw s2, 36(a6)                       /* memory fixsliced.duo:88 */
     xor s10, s10, t4
     xor t2, s10, t2
-    rori t4, t0, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, a7                      /* fixsliced.duo:90 */
+    rori t4, t0, 16                     /* fixsliced.duo:68 */
+    xor t1, t1, a7                      /* fixsliced.duo:88 */
     xor t1, t1, a4
-    rori a7, s3, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, t4                      /* fixsliced.duo:90 */
-    and a4, s1, a2                      /* fixsliced.duo:72 */
-    xor a7, t1, a7                      /* fixsliced.duo:90 */
-    and t1, s7, a2                      /* fixsliced.duo:72 */
+    rori a7, s3, 16                     /* fixsliced.duo:68 */
+    xor t2, t2, t4                      /* fixsliced.duo:88 */
+    and a4, s1, a2                      /* fixsliced.duo:70 */
+    xor a7, t1, a7                      /* fixsliced.duo:88 */
+    and t1, s7, a2                      /* fixsliced.duo:70 */
     and s10, t3, s1
     rori s10, s10, 24
     xor a4, a4, s10
-    sw t2, 24(s9)                       /* memory fixsliced.duo:90 */
-    and t2, s7, t3                      /* fixsliced.duo:72 */
+    sw t2, 24(s9)                       /* memory fixsliced.duo:88 */
+    and t2, s7, t3                      /* fixsliced.duo:70 */
     rori t2, t2, 24
     xor t1, t1, t2
     rori t1, t1, 12
-    xor t2, s7, t1                      /* fixsliced.duo:88 */
-    lw s7, 40(a6)                       /* memory fixsliced.duo:90 */
-    rori a4, a4, 12                     /* fixsliced.duo:72 */
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    xor s1, s1, a4                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor t2, s7, t1                      /* fixsliced.duo:86 */
+    lw s7, 40(a6)                       /* memory fixsliced.duo:88 */
+    rori a4, a4, 12                     /* fixsliced.duo:70 */
+    xor t0, t0, a0                      /* fixsliced.duo:87 */
+    xor s1, s1, a4                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 28(s9)                       /* memory */
-    xor a7, s3, a3                      /* fixsliced.duo:89 */
-    xor a1, a4, a1                      /* fixsliced.duo:90 */
+    xor a7, s3, a3                      /* fixsliced.duo:87 */
+    xor a1, a4, a1                      /* fixsliced.duo:88 */
     xor t0, a1, t0
-    rori a1, s1, 16                     /* fixsliced.duo:70 */
-    xor t1, s2, t1                      /* fixsliced.duo:90 */
+    rori a1, s1, 16                     /* fixsliced.duo:68 */
+    xor t1, s2, t1                      /* fixsliced.duo:88 */
     xor a7, t1, a7
-    rori t1, t2, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    and a1, s5, a2                      /* fixsliced.duo:72 */
-    xor a7, a7, t1                      /* fixsliced.duo:90 */
-    and t1, s6, a2                      /* fixsliced.duo:72 */
+    rori t1, t2, 16                     /* fixsliced.duo:68 */
+    xor t0, t0, a1                      /* fixsliced.duo:88 */
+    and a1, s5, a2                      /* fixsliced.duo:70 */
+    xor a7, a7, t1                      /* fixsliced.duo:88 */
+    and t1, s6, a2                      /* fixsliced.duo:70 */
     and a4, t3, s5
     rori a4, a4, 24
     xor a1, a1, a4
-    sw t0, 32(s9)                       /* memory fixsliced.duo:90 */
-    and t0, s6, t3                      /* fixsliced.duo:72 */
+    sw t0, 32(s9)                       /* memory fixsliced.duo:88 */
+    and t0, s6, t3                      /* fixsliced.duo:70 */
     rori t0, t0, 24
     xor t4, t1, t0
     rori t4, t4, 12
-    lw t1, 48(a6)                       /* memory fixsliced.duo:90 */
+    lw t1, 48(a6)                       /* memory fixsliced.duo:88 */
     lw a4, 44(a6)                       /* memory */
     lw s2, 52(a6)                       /* memory */
-    rori t0, a1, 12                     /* fixsliced.duo:72 */
-    xor a1, s5, t0                      /* fixsliced.duo:88 */
-    xor t0, s7, t0                      /* fixsliced.duo:90 */
+    rori t0, a1, 12                     /* fixsliced.duo:70 */
+    xor a1, s5, t0                      /* fixsliced.duo:86 */
+    xor t0, s7, t0                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw a7, 36(s9)                       /* memory */
-    xor a7, s6, t4                      /* fixsliced.duo:88 */
-    xor t4, t4, a4                      /* fixsliced.duo:90 */
+    xor a7, s6, t4                      /* fixsliced.duo:86 */
+    xor t4, t4, a4                      /* fixsliced.duo:88 */
     xor s5, t4, t2
-    rori t2, a1, 16                     /* fixsliced.duo:70 */
-    xor t0, s1, t0                      /* fixsliced.duo:90 */
+    rori t2, a1, 16                     /* fixsliced.duo:68 */
+    xor t0, s1, t0                      /* fixsliced.duo:88 */
     lw s1, 56(a6)                       /* memory */
     lw a4, 200(sp)                      /* spill */
     lw s3, 60(a6)                       /* memory */
     lw s6, 196(sp)                      /* spill */
-    rori s7, a7, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    and t2, a5, a2                      /* fixsliced.duo:72 */
-    xor s5, s5, s7                      /* fixsliced.duo:90 */
-    and t4, t6, a2                      /* fixsliced.duo:72 */
+    rori s7, a7, 16                     /* fixsliced.duo:68 */
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    and t2, a5, a2                      /* fixsliced.duo:70 */
+    xor s5, s5, s7                      /* fixsliced.duo:88 */
+    and t4, t6, a2                      /* fixsliced.duo:70 */
     and s7, t3, a5
     rori s10, s7, 24
     xor t2, t2, s10
-    sw t0, 40(s9)                       /* memory fixsliced.duo:90 */
-    and t0, t6, t3                      /* fixsliced.duo:72 */
+    sw t0, 40(s9)                       /* memory fixsliced.duo:88 */
+    and t0, t6, t3                      /* fixsliced.duo:70 */
     rori t0, t0, 24
     xor t0, t4, t0
     rori t0, t0, 12
-    xor s7, t6, t0                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s7, t6, t0                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s5, 44(s9)                       /* memory */
-    rori s5, t2, 12                     /* fixsliced.duo:72 */
-    xor t4, a5, s5                      /* fixsliced.duo:88 */
-    xor s5, s5, t1                      /* fixsliced.duo:90 */
+    rori s5, t2, 12                     /* fixsliced.duo:70 */
+    xor t4, a5, s5                      /* fixsliced.duo:86 */
+    xor s5, s5, t1                      /* fixsliced.duo:88 */
     xor t1, s5, a1
-    rori s5, t4, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s2                      /* fixsliced.duo:90 */
+    rori s5, t4, 16                     /* fixsliced.duo:68 */
+    xor t0, t0, s2                      /* fixsliced.duo:88 */
     xor t0, t0, a7
-    rori t2, s7, 16                     /* fixsliced.duo:70 */
-    xor a7, t1, s5                      /* fixsliced.duo:90 */
+    rori t2, s7, 16                     /* fixsliced.duo:68 */
+    xor a7, t1, s5                      /* fixsliced.duo:88 */
     xor s1, a4, s1
     xor t0, t0, t2
     xor t1, s6, s3
     xor t1, t1, s7
-    rori t2, a0, 16                     /* fixsliced.duo:70 */
-    xor s1, t4, s1                      /* fixsliced.duo:90 */
-    rori a3, a3, 16                     /* fixsliced.duo:70 */
-    xor s1, s1, t2                      /* fixsliced.duo:90 */
+    rori t2, a0, 16                     /* fixsliced.duo:68 */
+    xor s1, t4, s1                      /* fixsliced.duo:88 */
+    rori a3, a3, 16                     /* fixsliced.duo:68 */
+    xor s1, s1, t2                      /* fixsliced.duo:88 */
     sw a7, 48(s9)                       /* memory */
     xor a3, t1, a3
     sw a3, 60(s9)                       /* memory */
@@ -2346,21 +2692,21 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
+    .type duo_round.11, %function
+duo_round.11:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a2, 0xc0c0c                     /* control fixsliced.duo:72 */
+    lui a2, 0xc0c0c                     /* control fixsliced.duo:70 */
     addi a2, a2, 192                    /* control */
     and a4, a0, a2
     lui t3, 0x3f3f4                     /* control */
@@ -2374,29 +2720,29 @@ duo_round.10:
     rori s3, s3, 24
     xor a4, s3, a4
     rori a4, a4, 14
-    xor a0, a0, a4                      /* fixsliced.duo:84 */
-    and s3, s10, a2                     /* fixsliced.duo:72 */
+    xor a0, a0, a4                      /* fixsliced.duo:82 */
+    and s3, s10, a2                     /* fixsliced.duo:70 */
     rori t5, s9, 14
     and s9, t3, a7
-    xor a3, a3, t5                      /* fixsliced.duo:84 */
-    sw t5, 196(sp)                      /* spill fixsliced.duo:72 */
+    xor a3, a3, t5                      /* fixsliced.duo:82 */
+    sw t5, 196(sp)                      /* spill fixsliced.duo:70 */
     rori s9, s9, 24
     xor s9, s11, s9
-    lw s11, 0(a6)                       /* memory fixsliced.duo:90 */
-    and t5, s10, t3                     /* fixsliced.duo:72 */
+    lw s11, 0(a6)                       /* memory fixsliced.duo:88 */
+    and t5, s10, t3                     /* fixsliced.duo:70 */
     rori t5, t5, 24
     xor s3, t5, s3
-    lw t5, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t5, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t5, 4(a6)                        /* memory */
-    rori s9, s9, 14                     /* fixsliced.duo:72 */
-    xor s11, s9, s11                    /* fixsliced.duo:90 */
-    xor a7, a7, s9                      /* fixsliced.duo:88 */
-    xor s9, s11, a0                     /* fixsliced.duo:90 */
-    rori s3, s3, 14                     /* fixsliced.duo:72 */
-    xor s10, s10, s3                    /* fixsliced.duo:88 */
-    xor s3, s3, t5                      /* fixsliced.duo:90 */
+    rori s9, s9, 14                     /* fixsliced.duo:70 */
+    xor s11, s9, s11                    /* fixsliced.duo:88 */
+    xor a7, a7, s9                      /* fixsliced.duo:86 */
+    xor s9, s11, a0                     /* fixsliced.duo:88 */
+    rori s3, s3, 14                     /* fixsliced.duo:70 */
+    xor s10, s10, s3                    /* fixsliced.duo:86 */
+    xor s3, s3, t5                      /* fixsliced.duo:88 */
     xor s3, s3, a3
-    lui t5, 0xf0f0f                     /* control fixsliced.duo:72 */
+    lui t5, 0xf0f0f                     /* control fixsliced.duo:70 */
     addi t5, t5, 240                    /* control */
     and s11, a7, t5
     sw t6, 204(sp)                      /* spill */
@@ -2410,110 +2756,110 @@ duo_round.10:
     xor a4, s11, a4
     lw s11, 192(sp)                     /* spill */
     rori a4, a4, 20
-    xor a4, s9, a4                      /* fixsliced.duo:90 */
+    xor a4, s9, a4                      /* fixsliced.duo:88 */
     lw a5, 8(a6)                        /* memory */
-    and s9, s10, s0                     /* fixsliced.duo:72 */
+    and s9, s10, s0                     /* fixsliced.duo:70 */
     rori s9, s9, 24
     xor t6, t6, s9
     rori s9, t6, 20
-    xor s9, s3, s9                      /* fixsliced.duo:90 */
-    and t6, t1, a2                      /* fixsliced.duo:72 */
+    xor s9, s3, s9                      /* fixsliced.duo:88 */
+    and t6, t1, a2                      /* fixsliced.duo:70 */
     and s3, t3, t1
-    sw a4, 0(s11)                       /* memory fixsliced.duo:90 */
-    and a4, a2, t4                      /* fixsliced.duo:72 */
+    sw a4, 0(s11)                       /* memory fixsliced.duo:88 */
+    and a4, a2, t4                      /* fixsliced.duo:70 */
     rori s3, s3, 24
-    xor a7, a7, a0                      /* fixsliced.duo:89 */
-    xor s3, t6, s3                      /* fixsliced.duo:72 */
-    xor t6, s10, a3                     /* fixsliced.duo:89 */
-    and s10, t4, t3                     /* fixsliced.duo:72 */
+    xor a7, a7, a0                      /* fixsliced.duo:87 */
+    xor s3, t6, s3                      /* fixsliced.duo:70 */
+    xor t6, s10, a3                     /* fixsliced.duo:87 */
+    and s10, t4, t3                     /* fixsliced.duo:70 */
     rori s10, s10, 24
     xor a4, a4, s10
     rori a4, a4, 14
-    xor s10, t4, a4                     /* fixsliced.duo:88 */
-    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    xor s10, t4, a4                     /* fixsliced.duo:86 */
+    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t4, 12(a6)                       /* memory */
-    rori s3, s3, 14                     /* fixsliced.duo:72 */
-    xor a5, s3, a5                      /* fixsliced.duo:90 */
+    rori s3, s3, 14                     /* fixsliced.duo:70 */
+    xor a5, s3, a5                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw s9, 4(s11)                       /* memory */
-    xor t1, t1, s3                      /* fixsliced.duo:88 */
-    xor a7, a7, a5                      /* fixsliced.duo:90 */
-    and a5, t1, t5                      /* fixsliced.duo:72 */
-    lw s3, 16(a6)                       /* memory fixsliced.duo:90 */
+    xor t1, t1, s3                      /* fixsliced.duo:86 */
+    xor a7, a7, a5                      /* fixsliced.duo:88 */
+    and a5, t1, t5                      /* fixsliced.duo:70 */
+    lw s3, 16(a6)                       /* memory fixsliced.duo:88 */
     xor s9, a4, t4
     xor s9, t6, s9
-    and t4, s10, t5                     /* fixsliced.duo:72 */
+    and t4, s10, t5                     /* fixsliced.duo:70 */
     and t6, s10, s0
     rori a4, t6, 24
     xor t4, t4, a4
     rori t4, t4, 20
-    xor t4, t4, s9                      /* fixsliced.duo:90 */
-    and s9, s0, t1                      /* fixsliced.duo:72 */
+    xor t4, t4, s9                      /* fixsliced.duo:88 */
+    and s9, s0, t1                      /* fixsliced.duo:70 */
     rori s9, s9, 24
     xor a5, a5, s9
     rori a5, a5, 20
-    xor a7, a7, a5                      /* fixsliced.duo:90 */
-    and s9, t2, a2                      /* fixsliced.duo:72 */
+    xor a7, a7, a5                      /* fixsliced.duo:88 */
+    and s9, t2, a2                      /* fixsliced.duo:70 */
     and a4, t3, t2
     and t6, s2, a2
     and a5, s2, t3
-    sw t4, 12(s11)                      /* memory fixsliced.duo:90 */
-    rori t4, a4, 24                     /* fixsliced.duo:72 */
+    sw t4, 12(s11)                      /* memory fixsliced.duo:88 */
+    rori t4, a4, 24                     /* fixsliced.duo:70 */
     xor s9, s9, t4
-    lw a4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a4, 20(a6)                       /* memory */
-    rori a5, a5, 24                     /* fixsliced.duo:72 */
+    rori a5, a5, 24                     /* fixsliced.duo:70 */
     xor a5, a5, t6
     rori t6, a5, 14
-    xor a5, t6, s2                      /* fixsliced.duo:88 */
-    xor t4, t6, a4                      /* fixsliced.duo:90 */
+    xor a5, t6, s2                      /* fixsliced.duo:86 */
+    xor t4, t6, a4                      /* fixsliced.duo:88 */
     xor s10, t4, s10
-    rori s9, s9, 14                     /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    rori s9, s9, 14                     /* fixsliced.duo:70 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 8(s11)                       /* memory */
-    xor t4, s9, t2                      /* fixsliced.duo:88 */
-    xor a7, s9, s3                      /* fixsliced.duo:90 */
+    xor t4, s9, t2                      /* fixsliced.duo:86 */
+    xor a7, s9, s3                      /* fixsliced.duo:88 */
     xor a7, a7, t1
-    and t1, t5, t4                      /* fixsliced.duo:72 */
+    and t1, t5, t4                      /* fixsliced.duo:70 */
     and t2, t4, s0
-    lw s9, 24(a6)                       /* memory fixsliced.duo:90 */
-    and a4, a5, t5                      /* fixsliced.duo:72 */
+    lw s9, 24(a6)                       /* memory fixsliced.duo:88 */
+    and a4, a5, t5                      /* fixsliced.duo:70 */
     and s2, a5, s0
     rori s2, s2, 24
     xor a4, a4, s2
     rori a4, a4, 20
-    xor s10, s10, a4                    /* fixsliced.duo:90 */
-    and a4, t0, a2                      /* fixsliced.duo:72 */
+    xor s10, s10, a4                    /* fixsliced.duo:88 */
+    and a4, t0, a2                      /* fixsliced.duo:70 */
     rori t2, t2, 24
     xor t1, t1, t2
     rori t1, t1, 20
-    xor a7, a7, t1                      /* fixsliced.duo:90 */
-    and t1, a1, a2                      /* fixsliced.duo:72 */
+    xor a7, a7, t1                      /* fixsliced.duo:88 */
+    and t1, a1, a2                      /* fixsliced.duo:70 */
     and t6, t3, t0
     rori t6, t6, 24
     xor t6, a4, t6
-    sw a7, 16(s11)                      /* memory fixsliced.duo:90 */
-    and t2, a1, t3                      /* fixsliced.duo:72 */
+    sw a7, 16(s11)                      /* memory fixsliced.duo:88 */
+    and t2, a1, t3                      /* fixsliced.duo:70 */
     rori t2, t2, 24
     xor t1, t1, t2
     rori t1, t1, 14
-    xor a7, t4, a0                      /* fixsliced.duo:89 */
-    rori t4, t6, 14                     /* fixsliced.duo:72 */
-    or zero, zero, zero                 /* clear fixsliced.duo:88 */
+    xor a7, t4, a0                      /* fixsliced.duo:87 */
+    rori t4, t6, 14                     /* fixsliced.duo:70 */
+    or zero, zero, zero                 /* clear fixsliced.duo:86 */
     xor t0, t0, t4
-    xor t2, a5, a3                      /* fixsliced.duo:89 */
-    xor a1, a1, t1                      /* fixsliced.duo:88 */
-    lw a4, 0(sp)                        /* clear fixsliced.duo:90 */
+    xor t2, a5, a3                      /* fixsliced.duo:87 */
+    xor a1, a1, t1                      /* fixsliced.duo:86 */
+    lw a4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a4, 28(a6)                       /* memory */
     sw zero, 0(sp)                      /* clear */
     sw s10, 20(s11)                     /* memory */
     xor s9, t4, s9
     xor a7, s9, a7
-    and s9, t0, t5                      /* fixsliced.duo:72 */
-    xor s10, t1, a4                     /* fixsliced.duo:90 */
+    and s9, t0, t5                      /* fixsliced.duo:70 */
+    xor s10, t1, a4                     /* fixsliced.duo:88 */
     xor s10, s10, t2
     lw t4, 32(a6)                       /* memory */
-    and t1, a1, t5                      /* fixsliced.duo:72 */
+    and t1, a1, t5                      /* fixsliced.duo:70 */
     and t2, a1, s0
     rori t2, t2, 24
     xor t1, t1, t2
@@ -2522,46 +2868,46 @@ duo_round.10:
     rori a4, a4, 24
     xor s9, s9, a4
     rori s9, s9, 20
-    xor a7, a7, s9                      /* fixsliced.duo:90 */
-    and s9, s7, a2                      /* fixsliced.duo:72 */
+    xor a7, a7, s9                      /* fixsliced.duo:88 */
+    and s9, s7, a2                      /* fixsliced.duo:70 */
     and a4, t3, s1
     rori t1, t1, 20
-    xor s10, s10, t1                    /* fixsliced.duo:90 */
-    and t6, s7, t3                      /* fixsliced.duo:72 */
+    xor s10, s10, t1                    /* fixsliced.duo:88 */
+    and t6, s7, t3                      /* fixsliced.duo:70 */
     rori t6, t6, 24
     xor s9, s9, t6
-    sw a7, 24(s11)                      /* memory fixsliced.duo:90 */
-    rori t1, a4, 24                     /* fixsliced.duo:72 */
+    sw a7, 24(s11)                      /* memory fixsliced.duo:88 */
+    rori t1, a4, 24                     /* fixsliced.duo:70 */
     xor t1, t2, t1
     rori a7, t1, 14
-    xor t6, s1, a7                      /* fixsliced.duo:88 */
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    rori t2, s9, 14                     /* fixsliced.duo:72 */
-    xor s9, s7, t2                      /* fixsliced.duo:88 */
-    xor t1, a1, a3                      /* fixsliced.duo:89 */
-    xor s1, a7, t4                      /* fixsliced.duo:90 */
+    xor t6, s1, a7                      /* fixsliced.duo:86 */
+    xor t0, t0, a0                      /* fixsliced.duo:87 */
+    rori t2, s9, 14                     /* fixsliced.duo:70 */
+    xor s9, s7, t2                      /* fixsliced.duo:86 */
+    xor t1, a1, a3                      /* fixsliced.duo:87 */
+    xor s1, a7, t4                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw s10, 28(s11)                     /* memory */
     xor t0, s1, t0
-    and s1, t6, t5                      /* fixsliced.duo:72 */
+    and s1, t6, t5                      /* fixsliced.duo:70 */
     and s10, t6, s0
-    lw a7, 40(a6)                       /* memory fixsliced.duo:90 */
+    lw a7, 40(a6)                       /* memory fixsliced.duo:88 */
     lw a1, 36(a6)                       /* memory */
     lw a4, 44(a6)                       /* memory */
-    and a5, s9, t5                      /* fixsliced.duo:72 */
+    and a5, s9, t5                      /* fixsliced.duo:70 */
     and s2, s9, s0
-    xor t4, t2, a1                      /* fixsliced.duo:90 */
+    xor t4, t2, a1                      /* fixsliced.duo:88 */
     xor t1, t4, t1
-    rori s10, s10, 24                   /* fixsliced.duo:72 */
+    rori s10, s10, 24                   /* fixsliced.duo:70 */
     xor s1, s1, s10
     rori s1, s1, 20
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    and s1, s5, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    and s1, s5, a2                      /* fixsliced.duo:70 */
     rori t2, s2, 24
     xor t2, a5, t2
     rori t2, t2, 20
-    xor s10, t1, t2                     /* fixsliced.duo:90 */
-    and t1, s6, a2                      /* fixsliced.duo:72 */
+    xor s10, t1, t2                     /* fixsliced.duo:88 */
+    and t1, s6, a2                      /* fixsliced.duo:70 */
     and t2, t3, s5
     rori t4, t2, 24
     lw a1, 208(sp)                      /* spill */
@@ -2569,16 +2915,16 @@ duo_round.10:
     rori s2, s2, 24
     xor t1, t1, s2
     rori t1, t1, 14
-    sw t0, 32(s11)                      /* memory fixsliced.duo:90 */
-    xor t0, s1, t4                      /* fixsliced.duo:72 */
+    sw t0, 32(s11)                      /* memory fixsliced.duo:88 */
+    xor t0, s1, t4                      /* fixsliced.duo:70 */
     rori t0, t0, 14
-    xor s1, s5, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    xor s1, s5, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
     xor t0, t0, t6
     sw zero, 0(sp)                      /* clear */
     sw s10, 36(s11)                     /* memory */
-    xor a7, s6, t1                      /* fixsliced.duo:88 */
-    xor s10, t1, a4                     /* fixsliced.duo:90 */
+    xor a7, s6, t1                      /* fixsliced.duo:86 */
+    xor s10, t1, a4                     /* fixsliced.duo:88 */
     xor s5, s10, s9
     sw zero, 12(sp)                     /* clear */
     sw s1, 12(sp)                       /* spill */
@@ -2622,130 +2968,130 @@ duo_round.10:
     lw a7, 24(sp)                       /* spill */
     lw s5, 28(sp)                       /* spill */
     lw s10, 48(a6)                      /* memory */
-    lw t4, 204(sp)                      /* spill fixsliced.duo:72 */
-    lw t1, 52(a6)                       /* memory fixsliced.duo:90 */
-    and s9, t5, s1                      /* fixsliced.duo:72 */
+    lw t4, 204(sp)                      /* spill fixsliced.duo:70 */
+    lw t1, 52(a6)                       /* memory fixsliced.duo:88 */
+    and s9, t5, s1                      /* fixsliced.duo:70 */
     and t2, s1, s0
     rori t2, t2, 24
     xor s9, s9, t2
     rori s9, s9, 20
-    xor t0, t0, s9                      /* fixsliced.duo:90 */
-    and t6, a1, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, s9                      /* fixsliced.duo:88 */
+    and t6, a1, a2                      /* fixsliced.duo:70 */
     and a4, a7, t5
     and a5, a7, s0
     rori s2, a5, 24
     xor a4, a4, s2
     rori a4, a4, 20
-    xor s5, s5, a4                      /* fixsliced.duo:90 */
-    and t2, t4, a2                      /* fixsliced.duo:72 */
+    xor s5, s5, a4                      /* fixsliced.duo:88 */
+    and t2, t4, a2                      /* fixsliced.duo:70 */
     and a4, t3, a1
     rori a4, a4, 24
     xor s9, t6, a4
-    lw a5, 56(a6)                       /* memory fixsliced.duo:90 */
+    lw a5, 56(a6)                       /* memory fixsliced.duo:88 */
     lw s2, 200(sp)                      /* spill */
     lw s3, 60(a6)                       /* memory */
     lw s6, 196(sp)                      /* spill */
-    and s7, t4, t3                      /* fixsliced.duo:72 */
+    and s7, t4, t3                      /* fixsliced.duo:70 */
     rori s7, s7, 24
     xor s7, t2, s7
     or zero, zero, zero                 /* clear */
     rori t2, s7, 14
-    sw t0, 40(s11)                      /* memory fixsliced.duo:90 */
+    sw t0, 40(s11)                      /* memory fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw s5, 44(s11)                      /* memory */
-    rori s5, s9, 14                     /* fixsliced.duo:72 */
-    xor s9, a1, s5                      /* fixsliced.duo:88 */
-    xor t0, s10, s5                     /* fixsliced.duo:90 */
+    rori s5, s9, 14                     /* fixsliced.duo:70 */
+    xor s9, a1, s5                      /* fixsliced.duo:86 */
+    xor t0, s10, s5                     /* fixsliced.duo:88 */
     xor t0, t0, s1
-    xor s5, t4, t2                      /* fixsliced.duo:88 */
-    xor s1, t2, t1                      /* fixsliced.duo:90 */
+    xor s5, t4, t2                      /* fixsliced.duo:86 */
+    xor s1, t2, t1                      /* fixsliced.duo:88 */
     xor s1, s1, a7
-    and a7, s9, t5                      /* fixsliced.duo:72 */
+    and a7, s9, t5                      /* fixsliced.duo:70 */
     and s10, s9, s0
     rori s10, s10, 24
     xor a7, a7, s10
     rori a7, a7, 20
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
     xor a7, s2, a5
-    and t4, s5, t5                      /* fixsliced.duo:72 */
+    and t4, s5, t5                      /* fixsliced.duo:70 */
     and t1, s5, s0
     rori t1, t1, 24
     xor t4, t4, t1
     rori t4, t4, 20
-    xor s1, s1, t4                      /* fixsliced.duo:90 */
+    xor s1, s1, t4                      /* fixsliced.duo:88 */
     xor s10, s6, s3
     xor s5, s10, s5
-    and s10, a0, t5                     /* fixsliced.duo:72 */
-    xor a7, a7, s9                      /* fixsliced.duo:90 */
-    and s9, a3, t5                      /* fixsliced.duo:72 */
+    and s10, a0, t5                     /* fixsliced.duo:70 */
+    xor a7, a7, s9                      /* fixsliced.duo:88 */
+    and s9, a3, t5                      /* fixsliced.duo:70 */
     and a3, a3, s0
     rori a3, a3, 24
     xor a3, s9, a3
-    sw t0, 48(s11)                      /* memory fixsliced.duo:90 */
-    and t4, s0, a0                      /* fixsliced.duo:72 */
+    sw t0, 48(s11)                      /* memory fixsliced.duo:88 */
+    and t4, s0, a0                      /* fixsliced.duo:70 */
     rori t0, t4, 24
     xor t0, s10, t0
     rori t0, t0, 20
-    xor t0, a7, t0                      /* fixsliced.duo:90 */
+    xor t0, a7, t0                      /* fixsliced.duo:88 */
     sw t0, 56(s11)                      /* memory */
     sw s1, 52(s11)                      /* memory */
-    rori t0, a3, 20                     /* fixsliced.duo:72 */
-    xor t0, s5, t0                      /* fixsliced.duo:90 */
+    rori t0, a3, 20                     /* fixsliced.duo:70 */
+    xor t0, s5, t0                      /* fixsliced.duo:88 */
     sw t0, 60(s11)                      /* memory */
     lw s0, 188(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_round.11, %function
-duo_round.11:
+    .type duo_round.12, %function
+duo_round.12:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    rori a4, a0, 8                      /* fixsliced.duo:70 */
-    lw s3, 0(a6)                        /* memory fixsliced.duo:90 */
+    rori a4, a0, 8                      /* fixsliced.duo:68 */
+    lw s3, 0(a6)                        /* memory fixsliced.duo:88 */
     lw a2, 192(sp)                      /* spill */
     lw s9, 4(a6)                        /* memory */
-    rori t5, a3, 8                      /* fixsliced.duo:70 */
-    or zero, zero, zero                 /* clear fixsliced.duo:84 */
+    rori t5, a3, 8                      /* fixsliced.duo:68 */
+    or zero, zero, zero                 /* clear fixsliced.duo:82 */
     xor a3, a3, t5
-    rori s11, a7, 8                     /* fixsliced.duo:70 */
-    or zero, zero, zero                 /* clear fixsliced.duo:88 */
+    rori s11, a7, 8                     /* fixsliced.duo:68 */
+    or zero, zero, zero                 /* clear fixsliced.duo:86 */
     xor a7, a7, s11
-    xor s3, s11, s3                     /* fixsliced.duo:90 */
-    xor s11, a0, a4                     /* fixsliced.duo:84 */
-    rori a0, s10, 8                     /* fixsliced.duo:70 */
-    xor s10, s10, a0                    /* fixsliced.duo:88 */
-    xor a0, a0, s9                      /* fixsliced.duo:90 */
+    xor s3, s11, s3                     /* fixsliced.duo:88 */
+    xor s11, a0, a4                     /* fixsliced.duo:82 */
+    rori a0, s10, 8                     /* fixsliced.duo:68 */
+    xor s10, s10, a0                    /* fixsliced.duo:86 */
+    xor a0, a0, s9                      /* fixsliced.duo:88 */
     xor a0, a3, a0
-    rori s9, a7, 16                     /* fixsliced.duo:70 */
-    xor s3, s3, s11                     /* fixsliced.duo:90 */
+    rori s9, a7, 16                     /* fixsliced.duo:68 */
+    xor s3, s3, s11                     /* fixsliced.duo:88 */
     xor s9, s3, s9
     lw s3, 8(a6)                        /* memory */
-    sw t5, 196(sp)                      /* spill fixsliced.duo:70 */
+    sw t5, 196(sp)                      /* spill fixsliced.duo:68 */
     rori t5, s10, 16
-    xor a0, a0, t5                      /* fixsliced.duo:90 */
-    rori t5, t1, 8                      /* fixsliced.duo:70 */
-    sw s9, 0(a2)                        /* memory fixsliced.duo:90 */
-    rori s9, t4, 8                      /* fixsliced.duo:70 */
-    xor t4, t4, s9                      /* fixsliced.duo:88 */
-    xor a7, a7, s11                     /* fixsliced.duo:89 */
-    xor t1, t1, t5                      /* fixsliced.duo:88 */
-    xor s10, s10, a3                    /* fixsliced.duo:89 */
-    xor s3, t5, s3                      /* fixsliced.duo:90 */
+    xor a0, a0, t5                      /* fixsliced.duo:88 */
+    rori t5, t1, 8                      /* fixsliced.duo:68 */
+    sw s9, 0(a2)                        /* memory fixsliced.duo:88 */
+    rori s9, t4, 8                      /* fixsliced.duo:68 */
+    xor t4, t4, s9                      /* fixsliced.duo:86 */
+    xor a7, a7, s11                     /* fixsliced.duo:87 */
+    xor t1, t1, t5                      /* fixsliced.duo:86 */
+    xor s10, s10, a3                    /* fixsliced.duo:87 */
+    xor s3, t5, s3                      /* fixsliced.duo:88 */
     lw t5, 16(a6)                       /* memory */
     xor a7, s3, a7
-    rori s3, t1, 16                     /* fixsliced.duo:70 */
-    xor s3, a7, s3                      /* fixsliced.duo:90 */
+    rori s3, t1, 16                     /* fixsliced.duo:68 */
+    xor s3, a7, s3                      /* fixsliced.duo:88 */
     lw a7, 12(a6)                       /* memory */
     sw s3, 8(a2)                        /* memory */
     sw a0, 4(a2)                        /* memory */
@@ -2753,52 +3099,52 @@ duo_round.11:
     xor a7, s9, a7
     lw a0, 24(a6)                       /* memory */
     xor a7, a7, s10
-    rori s9, t4, 16                     /* fixsliced.duo:70 */
-    xor a7, a7, s9                      /* fixsliced.duo:90 */
-    rori s9, t2, 8                      /* fixsliced.duo:70 */
-    xor t2, t2, s9                      /* fixsliced.duo:88 */
-    xor s10, s9, t5                     /* fixsliced.duo:90 */
+    rori s9, t4, 16                     /* fixsliced.duo:68 */
+    xor a7, a7, s9                      /* fixsliced.duo:88 */
+    rori s9, t2, 8                      /* fixsliced.duo:68 */
+    xor t2, t2, s9                      /* fixsliced.duo:86 */
+    xor s10, s9, t5                     /* fixsliced.duo:88 */
     xor s9, s10, t1
-    rori t1, s2, 8                      /* fixsliced.duo:70 */
-    xor s2, s2, t1                      /* fixsliced.duo:88 */
-    xor t1, t1, s3                      /* fixsliced.duo:90 */
+    rori t1, s2, 8                      /* fixsliced.duo:68 */
+    xor s2, s2, t1                      /* fixsliced.duo:86 */
+    xor t1, t1, s3                      /* fixsliced.duo:88 */
     xor t1, t1, t4
-    rori s3, t2, 16                     /* fixsliced.duo:70 */
-    xor s9, s9, s3                      /* fixsliced.duo:90 */
+    rori s3, t2, 16                     /* fixsliced.duo:68 */
+    xor s9, s9, s3                      /* fixsliced.duo:88 */
     sw a7, 12(a2)                       /* memory */
     lw s3, 32(a6)                       /* memory */
     lw s10, 28(a6)                      /* memory */
-    rori t4, s2, 16                     /* fixsliced.duo:70 */
-    lw t5, 36(a6)                       /* memory fixsliced.duo:90 */
+    rori t4, s2, 16                     /* fixsliced.duo:68 */
+    lw t5, 36(a6)                       /* memory fixsliced.duo:88 */
     xor a7, t1, t4
-    rori t4, t0, 8                      /* fixsliced.duo:70 */
-    xor t0, t0, t4                      /* fixsliced.duo:88 */
-    xor t1, t2, s11                     /* fixsliced.duo:89 */
-    sw s9, 16(a2)                       /* memory fixsliced.duo:90 */
-    rori t2, a1, 8                      /* fixsliced.duo:70 */
-    xor a1, a1, t2                      /* fixsliced.duo:88 */
-    xor s2, s2, a3                      /* fixsliced.duo:89 */
-    xor s9, t4, a0                      /* fixsliced.duo:90 */
+    rori t4, t0, 8                      /* fixsliced.duo:68 */
+    xor t0, t0, t4                      /* fixsliced.duo:86 */
+    xor t1, t2, s11                     /* fixsliced.duo:87 */
+    sw s9, 16(a2)                       /* memory fixsliced.duo:88 */
+    rori t2, a1, 8                      /* fixsliced.duo:68 */
+    xor a1, a1, t2                      /* fixsliced.duo:86 */
+    xor s2, s2, a3                      /* fixsliced.duo:87 */
+    xor s9, t4, a0                      /* fixsliced.duo:88 */
     xor s9, s9, t1
-    rori t1, t0, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, s10                     /* fixsliced.duo:90 */
+    rori t1, t0, 16                     /* fixsliced.duo:68 */
+    xor t2, t2, s10                     /* fixsliced.duo:88 */
     lw a0, 40(a6)                       /* memory */
     xor t2, t2, s2
     sw zero, 0(sp)                      /* clear */
     sw a7, 20(a2)                       /* memory */
-    rori t4, a1, 16                     /* fixsliced.duo:70 */
-    xor a7, s9, t1                      /* fixsliced.duo:90 */
-    rori t1, s1, 8                      /* fixsliced.duo:70 */
-    xor t2, t4, t2                      /* fixsliced.duo:90 */
-    rori t4, s7, 8                      /* fixsliced.duo:70 */
-    xor s2, s7, t4                      /* fixsliced.duo:88 */
-    xor t0, t0, s11                     /* fixsliced.duo:89 */
-    xor s1, s1, t1                      /* fixsliced.duo:88 */
-    xor a1, a1, a3                      /* fixsliced.duo:89 */
-    xor t1, t1, s3                      /* fixsliced.duo:90 */
+    rori t4, a1, 16                     /* fixsliced.duo:68 */
+    xor a7, s9, t1                      /* fixsliced.duo:88 */
+    rori t1, s1, 8                      /* fixsliced.duo:68 */
+    xor t2, t4, t2                      /* fixsliced.duo:88 */
+    rori t4, s7, 8                      /* fixsliced.duo:68 */
+    xor s2, s7, t4                      /* fixsliced.duo:86 */
+    xor t0, t0, s11                     /* fixsliced.duo:87 */
+    xor s1, s1, t1                      /* fixsliced.duo:86 */
+    xor a1, a1, a3                      /* fixsliced.duo:87 */
+    xor t1, t1, s3                      /* fixsliced.duo:88 */
     xor t0, t1, t0
-    rori t1, s1, 16                     /* fixsliced.duo:70 */
-    xor s9, t4, t5                      /* fixsliced.duo:90 */
+    rori t1, s1, 16                     /* fixsliced.duo:68 */
+    xor s9, t4, t5                      /* fixsliced.duo:88 */
     lw s3, 48(a6)                       /* memory */
     lw s7, 44(a6)                       /* memory */
     lw s10, 52(a6)                      /* memory */
@@ -2806,49 +3152,49 @@ duo_round.11:
     sw zero, 0(sp)                      /* clear */
     sw t2, 28(a2)                       /* memory */
     xor a7, s9, a1
-    rori s9, s2, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    rori t1, s5, 8                      /* fixsliced.duo:70 */
-    xor a7, s9, a7                      /* fixsliced.duo:90 */
-    rori s9, s6, 8                      /* fixsliced.duo:70 */
-    xor t2, s6, s9                      /* fixsliced.duo:88 */
-    lw a1, 56(a6)                       /* memory fixsliced.duo:90 */
+    rori s9, s2, 16                     /* fixsliced.duo:68 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    rori t1, s5, 8                      /* fixsliced.duo:68 */
+    xor a7, s9, a7                      /* fixsliced.duo:88 */
+    rori s9, s6, 8                      /* fixsliced.duo:68 */
+    xor t2, s6, s9                      /* fixsliced.duo:86 */
+    lw a1, 56(a6)                       /* memory fixsliced.duo:88 */
     xor a0, t1, a0
     lw s6, 196(sp)                      /* spill */
     lw t5, 60(a6)                       /* memory */
-    xor t4, s5, t1                      /* fixsliced.duo:88 */
-    xor s1, a0, s1                      /* fixsliced.duo:90 */
-    rori t1, t4, 16                     /* fixsliced.duo:70 */
-    xor s9, s9, s7                      /* fixsliced.duo:90 */
+    xor t4, s5, t1                      /* fixsliced.duo:86 */
+    xor s1, a0, s1                      /* fixsliced.duo:88 */
+    rori t1, t4, 16                     /* fixsliced.duo:68 */
+    xor s9, s9, s7                      /* fixsliced.duo:88 */
     xor s5, s9, s2
     sw t0, 32(a2)                       /* memory */
     sw zero, 0(sp)                      /* clear */
     sw a7, 36(a2)                       /* memory */
     xor t0, s1, t1
-    rori s1, t2, 16                     /* fixsliced.duo:70 */
-    xor s1, s1, s5                      /* fixsliced.duo:90 */
-    rori a7, a5, 8                      /* fixsliced.duo:70 */
-    xor s5, a5, a7                      /* fixsliced.duo:88 */
-    xor a7, a7, s3                      /* fixsliced.duo:90 */
+    rori s1, t2, 16                     /* fixsliced.duo:68 */
+    xor s1, s1, s5                      /* fixsliced.duo:88 */
+    rori a7, a5, 8                      /* fixsliced.duo:68 */
+    xor s5, a5, a7                      /* fixsliced.duo:86 */
+    xor a7, a7, s3                      /* fixsliced.duo:88 */
     sw t0, 40(a2)                       /* memory */
-    rori t0, t6, 8                      /* fixsliced.duo:70 */
-    xor s9, t6, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, s10                     /* fixsliced.duo:90 */
+    rori t0, t6, 8                      /* fixsliced.duo:68 */
+    xor s9, t6, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, s10                     /* fixsliced.duo:88 */
     xor t0, t0, t2
-    rori t1, s5, 16                     /* fixsliced.duo:70 */
-    xor a7, t4, a7                      /* fixsliced.duo:90 */
-    rori t2, s9, 16                     /* fixsliced.duo:70 */
-    xor a7, a7, t1                      /* fixsliced.duo:90 */
+    rori t1, s5, 16                     /* fixsliced.duo:68 */
+    xor a7, t4, a7                      /* fixsliced.duo:88 */
+    rori t2, s9, 16                     /* fixsliced.duo:68 */
+    xor a7, a7, t1                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw s1, 44(a2)                       /* memory */
     xor t0, t0, t2
     xor s1, a4, a1
     xor s1, s1, s5
-    rori s5, s11, 16                    /* fixsliced.duo:70 */
-    xor t1, s6, t5                      /* fixsliced.duo:90 */
+    rori s5, s11, 16                    /* fixsliced.duo:68 */
+    xor t1, s6, t5                      /* fixsliced.duo:88 */
     xor s9, t1, s9
-    rori a3, a3, 16                     /* fixsliced.duo:70 */
-    xor s1, s1, s5                      /* fixsliced.duo:90 */
+    rori a3, a3, 16                     /* fixsliced.duo:68 */
+    xor s1, s1, s5                      /* fixsliced.duo:88 */
     sw a7, 48(a2)                       /* memory */
     xor a3, s9, a3
     sw a3, 60(a2)                       /* memory */
@@ -2859,21 +3205,21 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.11, . - duo_round.11
-    duo_record duo_round.11, "routine"
+    .size duo_round.12, . - duo_round.12
+    duo_record duo_round.12, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_finish.12, %function
-duo_finish.12:
+    .type duo_finish.13, %function
+duo_finish.13:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s3, 8(a6)                        /* memory */
     lw s9, 4(a6)                        /* memory */
     lw s11, 12(a6)                      /* memory */
@@ -2948,25 +3294,25 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    xor t0, t1, a3                      /* fixsliced.duo:27 */
+    xor t0, t1, a3                      /* fixsliced.duo:30 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and t0, t0, a2
-    xor t1, t1, t0                      /* fixsliced.duo:28 */
-    xor t0, a3, t0                      /* fixsliced.duo:29 */
-    xor s1, t2, a4                      /* fixsliced.duo:27 */
+    xor t1, t1, t0                      /* fixsliced.duo:31 */
+    xor t0, a3, t0                      /* fixsliced.duo:32 */
+    xor s1, t2, a4                      /* fixsliced.duo:30 */
     and s1, s1, a2
-    xor t2, t2, s1                      /* fixsliced.duo:28 */
-    xor s1, a4, s1                      /* fixsliced.duo:29 */
-    xor a3, a0, a5                      /* fixsliced.duo:27 */
+    xor t2, t2, s1                      /* fixsliced.duo:31 */
+    xor s1, a4, s1                      /* fixsliced.duo:32 */
+    xor a3, a0, a5                      /* fixsliced.duo:30 */
     and a3, a3, a2
-    xor a0, a0, a3                      /* fixsliced.duo:28 */
-    xor a3, a5, a3                      /* fixsliced.duo:29 */
-    xor a4, a1, a7                      /* fixsliced.duo:27 */
+    xor a0, a0, a3                      /* fixsliced.duo:31 */
+    xor a3, a5, a3                      /* fixsliced.duo:32 */
+    xor a4, a1, a7                      /* fixsliced.duo:30 */
     and a4, a4, a2
-    xor a1, a1, a4                      /* fixsliced.duo:28 */
-    xor a4, a7, a4                      /* fixsliced.duo:29 */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    xor a1, a1, a4                      /* fixsliced.duo:31 */
+    xor a4, a7, a4                      /* fixsliced.duo:32 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
     sw a0, 4(t3)                        /* memory */
     sw t0, 8(t3)                        /* memory */
     sw a3, 12(t3)                       /* memory */
@@ -2979,8 +3325,8 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.12, . - duo_finish.12
-    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_finish.13, . - duo_finish.13
+    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -2989,7 +3335,7 @@ duo_reveal.7:
  * 8465 instructions run: 5684 logic, 1030 clear, 988 spill, 520 memory, 243 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
@@ -3070,38 +3416,38 @@ duo_aes128_encrypt_batch:
     addi s0, zero, 2                    /* control */
     lw a2, 220(sp)                      /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    or zero, zero, zero                 /* clear fixsliced.duo:117 */
     addi a6, a2, 64                     /* control */
     sw s0, 224(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     sw a2, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     or zero, zero, zero                 /* clear */
     addi a2, a2, -1                     /* control */
     or zero, zero, zero                 /* clear */
@@ -3114,17 +3460,17 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a6, s0, 576                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 640                    /* control fixsliced.duo:122 */
+    addi a6, s0, 640                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.12               /* control */
+    jal t0, duo_finish.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3198,11 +3544,11 @@ duo_aes128_encrypt_batch:
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_start.14, %function
-duo_start.14:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.15, %function
+duo_start.15:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 36(a2)                       /* memory */
@@ -3225,7 +3571,7 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 68(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory fixsliced.duo:107 */
+    lw t0, 0(a2)                        /* memory fixsliced.duo:105 */
     lw s10, 8(a2)                       /* memory */
     lw s11, 4(a2)                       /* memory */
     lw t5, 12(a2)                       /* memory */
@@ -3301,21 +3647,21 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.14, . - duo_start.14
-    duo_record duo_start.14, "routine"
+    .size duo_start.15, . - duo_start.15
+    duo_record duo_start.15, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_finish.15, %function
-duo_finish.15:
+    .type duo_finish.16, %function
+duo_finish.16:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s3, 8(a6)                        /* memory */
     lw s9, 4(a6)                        /* memory */
     lw s11, 12(a6)                      /* memory */
@@ -3439,43 +3785,43 @@ duo_finish.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    xor t0, t1, s7                      /* fixsliced.duo:27 */
+    xor t0, t1, s7                      /* fixsliced.duo:30 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and t0, t0, a2
-    xor t1, t1, t0                      /* fixsliced.duo:28 */
-    xor t0, s7, t0                      /* fixsliced.duo:29 */
-    xor s7, s9, t4                      /* fixsliced.duo:27 */
+    xor t1, t1, t0                      /* fixsliced.duo:31 */
+    xor t0, s7, t0                      /* fixsliced.duo:32 */
+    xor s7, s9, t4                      /* fixsliced.duo:30 */
     xor s10, t2, a0
     and s10, s10, a2
-    xor t2, t2, s10                     /* fixsliced.duo:28 */
-    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    xor t2, t2, s10                     /* fixsliced.duo:31 */
+    or zero, zero, zero                 /* clear fixsliced.duo:32 */
     xor a0, a0, s10
-    xor s10, a1, s1                     /* fixsliced.duo:27 */
+    xor s10, a1, s1                     /* fixsliced.duo:30 */
     and s10, s10, a2
-    xor a1, a1, s10                     /* fixsliced.duo:28 */
-    xor s1, s1, s10                     /* fixsliced.duo:29 */
-    xor s10, a3, s2                     /* fixsliced.duo:27 */
+    xor a1, a1, s10                     /* fixsliced.duo:31 */
+    xor s1, s1, s10                     /* fixsliced.duo:32 */
+    xor s10, a3, s2                     /* fixsliced.duo:30 */
     and s7, s7, a2
-    xor s9, s9, s7                      /* fixsliced.duo:28 */
-    xor s7, t4, s7                      /* fixsliced.duo:29 */
-    xor s11, a5, s5                     /* fixsliced.duo:27 */
+    xor s9, s9, s7                      /* fixsliced.duo:31 */
+    xor s7, t4, s7                      /* fixsliced.duo:32 */
+    xor s11, a5, s5                     /* fixsliced.duo:30 */
     and s11, s11, a2
-    xor a5, a5, s11                     /* fixsliced.duo:28 */
-    xor s5, s5, s11                     /* fixsliced.duo:29 */
-    xor s11, a4, s3                     /* fixsliced.duo:27 */
+    xor a5, a5, s11                     /* fixsliced.duo:31 */
+    xor s5, s5, s11                     /* fixsliced.duo:32 */
+    xor s11, a4, s3                     /* fixsliced.duo:30 */
     and s10, s10, a2
-    xor a3, a3, s10                     /* fixsliced.duo:28 */
-    xor s2, s2, s10                     /* fixsliced.duo:29 */
-    xor s10, a7, s6                     /* fixsliced.duo:27 */
+    xor a3, a3, s10                     /* fixsliced.duo:31 */
+    xor s2, s2, s10                     /* fixsliced.duo:32 */
+    xor s10, a7, s6                     /* fixsliced.duo:30 */
     and s10, s10, a2
-    xor a7, a7, s10                     /* fixsliced.duo:28 */
-    xor s6, s6, s10                     /* fixsliced.duo:29 */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
-    and t1, s11, a2                     /* fixsliced.duo:27 */
-    xor a4, a4, t1                      /* fixsliced.duo:28 */
-    xor t1, s3, t1                      /* fixsliced.duo:29 */
-    sw a3, 8(t3)                        /* memory fixsliced.duo:111 */
+    xor a7, a7, s10                     /* fixsliced.duo:31 */
+    xor s6, s6, s10                     /* fixsliced.duo:32 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
+    and t1, s11, a2                     /* fixsliced.duo:30 */
+    xor a4, a4, t1                      /* fixsliced.duo:31 */
+    xor t1, s3, t1                      /* fixsliced.duo:32 */
+    sw a3, 8(t3)                        /* memory fixsliced.duo:109 */
     sw t2, 4(t3)                        /* memory */
     sw a5, 12(t3)                       /* memory */
     sw t0, 16(t3)                       /* memory */
@@ -3497,8 +3843,8 @@ duo_finish.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.15, . - duo_finish.15
-    duo_record duo_finish.15, "routine"
+    .size duo_finish.16, . - duo_finish.16
+    duo_record duo_finish.16, "routine"
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3507,7 +3853,7 @@ duo_finish.15:
  * 8689 instructions run: 5828 logic, 1054 clear, 1034 spill, 528 memory, 245 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
@@ -3581,44 +3927,44 @@ duo_aes128_encrypt_shares:
     mv a2, a0                           /* spill */
     mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 2                    /* control */
     lw a6, 220(sp)                      /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    addi t3, a6, 64                     /* control fixsliced.duo:119 */
+    addi t3, a6, 64                     /* control fixsliced.duo:117 */
     sw a2, 224(sp)                      /* spill */
     sw a6, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
     mv a6, t3                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a6, s0, 256                    /* control fixsliced.duo:116 */
     or zero, zero, zero                 /* clear */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes128_encrypt_shares_1 /* control */
@@ -3626,17 +3972,17 @@ duo_aes128_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a6, s0, 576                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 640                    /* control fixsliced.duo:122 */
+    addi a6, s0, 640                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.15               /* control */
+    jal t0, duo_finish.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3709,11 +4055,11 @@ duo_aes128_encrypt_shares:
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
-    .type duo_start.17, %function
-duo_start.17:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.18, %function
+duo_start.18:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 20(a2)                       /* memory */
@@ -3721,24 +4067,24 @@ duo_start.17:
     lw a4, 24(a2)                       /* memory */
     lw a5, 12(a2)                       /* memory */
     lw a7, 28(a2)                       /* memory */
-    xor t4, t1, a3                      /* fixsliced.duo:27 */
+    xor t4, t1, a3                      /* fixsliced.duo:30 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and t4, t4, a2
-    xor t1, t1, t4                      /* fixsliced.duo:28 */
-    xor a3, a3, t4                      /* fixsliced.duo:29 */
-    xor t4, t2, a4                      /* fixsliced.duo:27 */
+    xor t1, t1, t4                      /* fixsliced.duo:31 */
+    xor a3, a3, t4                      /* fixsliced.duo:32 */
+    xor t4, t2, a4                      /* fixsliced.duo:30 */
     and t4, t4, a2
-    xor t2, t2, t4                      /* fixsliced.duo:28 */
-    xor a4, a4, t4                      /* fixsliced.duo:29 */
-    xor t4, a0, a5                      /* fixsliced.duo:27 */
+    xor t2, t2, t4                      /* fixsliced.duo:31 */
+    xor a4, a4, t4                      /* fixsliced.duo:32 */
+    xor t4, a0, a5                      /* fixsliced.duo:30 */
     and t4, t4, a2
-    xor a0, a0, t4                      /* fixsliced.duo:28 */
-    xor a5, a5, t4                      /* fixsliced.duo:29 */
-    xor t4, a1, a7                      /* fixsliced.duo:27 */
+    xor a0, a0, t4                      /* fixsliced.duo:31 */
+    xor a5, a5, t4                      /* fixsliced.duo:32 */
+    xor t4, a1, a7                      /* fixsliced.duo:30 */
     and t4, t4, a2
-    xor a1, a1, t4                      /* fixsliced.duo:28 */
-    xor a7, a7, t4                      /* fixsliced.duo:29 */
+    xor a1, a1, t4                      /* fixsliced.duo:31 */
+    xor a7, a7, t4                      /* fixsliced.duo:32 */
     sw t0, 64(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
@@ -3757,12 +4103,12 @@ duo_start.17:
     xor a0, a0, t5
     lw s5, 28(a6)                       /* memory */
     xor a1, a1, t6
-    lw s6, 0(t3)                        /* memory fixsliced.duo:107 */
+    lw s6, 0(t3)                        /* memory fixsliced.duo:105 */
     xor a3, a3, s1                      /* boundary.duo:5 */
     xor a4, a4, s2
     xor a5, a5, s3
     xor a7, a7, s5
-    lw s7, 8(t3)                        /* memory fixsliced.duo:107 */
+    lw s7, 8(t3)                        /* memory fixsliced.duo:105 */
     lw s9, 4(t3)                        /* memory */
     xor t1, t1, s6
     sw t1, 0(s0)                        /* memory */
@@ -3851,13 +4197,13 @@ duo_start.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.17, . - duo_start.17
-    duo_record duo_start.17, "routine"
+    .size duo_start.18, . - duo_start.18
+    duo_record duo_start.18, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_inverse_sub_bytes.18, %function
-duo_inverse_sub_bytes.18:
+    .type duo_inverse_sub_bytes.19, %function
+duo_inverse_sub_bytes.19:
     or zero, zero, zero                 /* clear */
     sw t0, 8(sp)                        /* spill */
     mv t2, zero                         /* clear */
@@ -3905,60 +4251,60 @@ duo_inverse_sub_bytes.18:
     xor t5, s1, t1                      /* sbox.duo:57 */
     xor t2, t5, a0
     xor a0, a3, t2                      /* sbox.duo:58 */
-    and a1, a0, t5                      /* circuits.duo:8 */
+    and a1, a0, t5                      /* circuits.duo:6 */
     lw a3, 32(a2)                       /* memory sbox.duo:56 */
     xor a5, a4, a7                      /* sbox.duo:57 */
     xor a4, a7, a5
-    and s3, a0, a4                      /* circuits.duo:8 */
+    and s3, a0, a4                      /* circuits.duo:6 */
     xor s2, a4, s2                      /* sbox.duo:57 */
     xor s7, s5, s2                      /* sbox.duo:58 */
-    and s11, s7, a4                     /* circuits.duo:8 */
+    and s11, s7, a4                     /* circuits.duo:6 */
     xor s1, s6, s1                      /* sbox.duo:58 */
-    and s6, s7, t5                      /* circuits.duo:8 */
+    and s6, s7, t5                      /* circuits.duo:6 */
     xor s5, s1, a1
     xor s5, s3, s5
     xor a0, s9, a0                      /* sbox.duo:59 */
-    xor s5, s11, s5                     /* circuits.duo:8 */
+    xor s5, s11, s5                     /* circuits.duo:6 */
     xor a1, s5, s6
     xor s3, s9, s1                      /* sbox.duo:59 */
     xor t2, s3, t2
-    and s5, t2, s3                      /* circuits.duo:8 */
+    and s5, t2, s3                      /* circuits.duo:6 */
     xor s6, s1, s5
     xor s5, s7, t4                      /* sbox.duo:59 */
     xor s7, s10, a7                     /* sbox.duo:58 */
     xor s10, s7, t4                     /* sbox.duo:59 */
     xor a7, s10, s2
-    and s2, a7, s10                     /* circuits.duo:8 */
+    and s2, a7, s10                     /* circuits.duo:6 */
     xor a3, a3, a0                      /* sbox.duo:60 */
-    and s11, t2, s10                    /* circuits.duo:8 */
+    and s11, t2, s10                    /* circuits.duo:6 */
     xor s6, s6, s11
     xor s6, s2, s6
     xor a3, a3, s3                      /* sbox.duo:60 */
-    and t6, s3, a7                      /* circuits.duo:8 */
+    and t6, s3, a7                      /* circuits.duo:6 */
     xor s2, s6, t6
     xor s6, t1, s3                      /* sbox.duo:61 */
-    and s11, a3, s6                     /* circuits.duo:8 */
+    and s11, a3, s6                     /* circuits.duo:6 */
     xor s11, t2, s11
     sw t0, 64(sp)                       /* spill sbox.duo:61 */
     xor t0, s10, a5
     lw t6, 0(sp)                        /* clear sbox.duo:56 */
     lw t6, 36(a2)                       /* memory */
-    sw s3, 68(sp)                       /* spill circuits.duo:8 */
+    sw s3, 68(sp)                       /* spill circuits.duo:6 */
     and s3, a3, t0
     xor s3, s11, s3
     xor s11, t6, s5                     /* sbox.duo:60 */
     xor t6, s10, s11
-    and s11, t6, t0                     /* circuits.duo:8 */
+    and s11, t6, t0                     /* circuits.duo:6 */
     xor s11, s3, s11
     sw t6, 80(sp)                       /* spill */
     and s3, s6, t6
     xor s11, s3, s11
     sw s10, 72(sp)                      /* spill */
     xor s10, t2, a3                     /* sbox.duo:61 */
-    and s3, t1, s10                     /* circuits.duo:8 */
+    and s3, t1, s10                     /* circuits.duo:6 */
     sw a3, 76(sp)                       /* spill sbox.duo:61 */
     xor a3, t6, a7
-    and t6, t1, a3                      /* circuits.duo:8 */
+    and t6, t1, a3                      /* circuits.duo:6 */
     sw t4, 84(sp)                       /* spill */
     and t4, a5, a3
     sw a1, 88(sp)                       /* spill */
@@ -3968,26 +4314,26 @@ duo_inverse_sub_bytes.18:
     sw t1, 96(sp)                       /* spill sbox.duo:62 */
     xor t1, s10, s6
     sw s6, 100(sp)                      /* spill sbox.duo:56 */
-    xor s3, t1, s3                      /* circuits.duo:8 */
+    xor s3, t1, s3                      /* circuits.duo:6 */
     lw s6, 0(a2)                        /* memory sbox.duo:56 */
-    xor s3, t6, s3                      /* circuits.duo:8 */
+    xor s3, t6, s3                      /* circuits.duo:6 */
     lw t6, 0(sp)                        /* clear sbox.duo:56 */
     lw t6, 4(a2)                        /* memory */
-    xor s3, s3, t4                      /* circuits.duo:8 */
+    xor s3, s3, t4                      /* circuits.duo:6 */
     xor t4, a1, s3
     xor a1, t1, s6                      /* sbox.duo:62 */
     xor s3, a1, s10                     /* sbox.duo:63 */
-    and t1, s9, a1                      /* circuits.duo:8 */
+    and t1, s9, a1                      /* circuits.duo:6 */
     xor t1, a7, t1
     xor s6, a3, t0                      /* sbox.duo:62 */
     xor s10, t6, s6
     xor a3, a3, s10                     /* sbox.duo:63 */
     xor t6, a7, s6                      /* sbox.duo:66 */
-    and s6, s9, s10                     /* circuits.duo:8 */
+    and s6, s9, s10                     /* circuits.duo:6 */
     xor s6, t1, s6
     sw a5, 108(sp)                      /* spill */
     xor t1, a5, s5                      /* sbox.duo:64 */
-    and a5, t1, s10                     /* circuits.duo:8 */
+    and a5, t1, s10                     /* circuits.duo:6 */
     xor a5, s6, a5
     sw t0, 104(sp)                      /* spill */
     and t0, t1, a1
@@ -4000,9 +4346,9 @@ duo_inverse_sub_bytes.18:
     sw t5, 124(sp)                      /* spill sbox.duo:63 */
     sw a0, 120(sp)                      /* spill */
     xor t5, t5, s3
-    and a0, a3, a0                      /* circuits.duo:8 */
+    and a0, a3, a0                      /* circuits.duo:6 */
     xor s5, t2, t5                      /* sbox.duo:63 */
-    xor s6, s5, s6                      /* circuits.duo:8 */
+    xor s6, s5, s6                      /* circuits.duo:6 */
     xor a5, a5, s6
     sw t2, 128(sp)                      /* spill */
     and t2, s5, s1
@@ -4010,25 +4356,25 @@ duo_inverse_sub_bytes.18:
     xor a5, t6, a5
     xor a5, a5, a0
     xor t2, a3, a4                      /* sbox.duo:63 */
-    and a0, s5, s7                      /* circuits.duo:8 */
+    and a0, s5, s7                      /* circuits.duo:6 */
     xor a0, s6, a0
     sw a4, 132(sp)                      /* spill sbox.duo:65 */
     xor a4, a7, t2                      /* sbox.duo:63 */
-    and s6, a4, s7                      /* circuits.duo:8 */
+    and s6, a4, s7                      /* circuits.duo:6 */
     xor a0, s6, a0
     and t6, a4, s1
     xor a0, a0, t6
     xor s6, s9, s1                      /* sbox.duo:65 */
     xor t6, s5, a1
-    sw s1, 136(sp)                      /* spill circuits.duo:8 */
+    sw s1, 136(sp)                      /* spill circuits.duo:6 */
     and s1, s6, t6
     xor s1, t0, s1
     sw s9, 140(sp)                      /* spill */
     xor s9, a4, s10                     /* sbox.duo:65 */
-    and t0, s6, s9                      /* circuits.duo:8 */
+    and t0, s6, s9                      /* circuits.duo:6 */
     xor t0, t0, s1
     xor s1, t1, s7                      /* sbox.duo:65 */
-    sw s9, 148(sp)                      /* spill circuits.duo:8 */
+    sw s9, 148(sp)                      /* spill circuits.duo:6 */
     sw t1, 144(sp)                      /* spill */
     and s9, s1, s9
     xor t0, s9, t0
@@ -4046,30 +4392,30 @@ duo_inverse_sub_bytes.18:
     xor t0, t0, t1
     xor t4, t4, s6
     xor t1, t4, a1                      /* sbox.duo:68 */
-    and a0, s11, t0                     /* circuits.duo:8 */
+    and a0, s11, t0                     /* circuits.duo:6 */
     xor a5, a4, a7                      /* sbox.duo:66 */
     sw s6, 88(sp)                       /* spill sbox.duo:67 */
     lw t4, 112(sp)                      /* spill */
-    sw t6, 156(sp)                      /* spill circuits.duo:8 */
+    sw t6, 156(sp)                      /* spill circuits.duo:6 */
     xor s6, a5, a7                      /* sbox.duo:67 */
-    lw t6, 84(sp)                       /* spill circuits.duo:8 */
+    lw t6, 84(sp)                       /* spill circuits.duo:6 */
     xor a5, a5, s1                      /* sbox.duo:67 */
     xor a5, a5, s10                     /* sbox.duo:68 */
-    xor a0, a5, a0                      /* circuits.duo:8 */
+    xor a0, a5, a0                      /* circuits.duo:6 */
     xor s6, s6, s7                      /* sbox.duo:67 */
-    sw s1, 152(sp)                      /* spill circuits.duo:8 */
+    sw s1, 152(sp)                      /* spill circuits.duo:6 */
     and s1, s11, s6
     xor s1, a0, s1
     xor a0, t4, a7                      /* sbox.duo:68 */
     xor a0, a7, a0
     xor t4, s7, t4                      /* sbox.duo:69 */
-    sw s7, 112(sp)                      /* spill circuits.duo:8 */
+    sw s7, 112(sp)                      /* spill circuits.duo:6 */
     xor s7, t4, t6                      /* sbox.duo:70 */
-    and t4, a0, s6                      /* circuits.duo:8 */
+    and t4, a0, s6                      /* circuits.duo:6 */
     xor s1, s1, t4
     sw a4, 160(sp)                      /* spill */
     xor t4, a5, s6                      /* sbox.duo:70 */
-    and a4, t0, a0                      /* circuits.duo:8 */
+    and a4, t0, a0                      /* circuits.duo:6 */
     xor s1, s1, a4
     and s6, t5, s9
     xor t1, s6, t1
@@ -4082,45 +4428,45 @@ duo_inverse_sub_bytes.18:
     xor t1, t1, a4
     xor t0, t1, t0                      /* sbox.duo:70 */
     xor a7, t0, s1
-    and s6, s2, a7                      /* circuits.duo:8 */
+    and s6, s2, a7                      /* circuits.duo:6 */
     xor s6, s6, s1
     and a7, a7, s7
     sw s5, 164(sp)                      /* spill sbox.duo:70 */
     xor a4, t4, a5
-    and s5, s2, a4                      /* circuits.duo:8 */
+    and s5, s2, a4                      /* circuits.duo:6 */
     xor s5, s6, s5
     xor s2, s11, s2                     /* sbox.duo:71 */
     xor s1, s1, s2                      /* sbox.duo:72 */
-    and s6, s7, a4                      /* circuits.duo:8 */
+    and s6, s7, a4                      /* circuits.duo:6 */
     xor s5, s5, s6
     xor s7, a0, s7                      /* sbox.duo:71 */
-    xor s5, a7, s5                      /* circuits.duo:8 */
+    xor s5, a7, s5                      /* circuits.duo:6 */
     and s6, s2, s5
     xor s6, s6, s11
     and a7, s2, a5
     xor s2, s11, s1                     /* sbox.duo:72 */
-    and s11, s5, s7                     /* circuits.duo:8 */
+    and s11, s5, s7                     /* circuits.duo:6 */
     xor s11, s11, s6
     and s6, s7, a5
     xor s6, s11, s6
     xor s7, s7, a5                      /* sbox.duo:72 */
-    xor s6, s6, a7                      /* circuits.duo:8 */
+    xor s6, s6, a7                      /* circuits.duo:6 */
     xor s2, s6, s2                      /* sbox.duo:72 */
     xor a7, s7, a0
-    and s11, t1, s1                     /* circuits.duo:8 */
+    and s11, t1, s1                     /* circuits.duo:6 */
     xor s11, s11, t0
     xor t0, s1, s5                      /* sbox.duo:73 */
-    and s5, t0, s9                      /* circuits.duo:8 */
+    and s5, t0, s9                      /* circuits.duo:6 */
     xor s5, s5, a0
     and s1, s1, a5
     xor s1, s1, s11
     and s11, a5, s7
     xor s1, s1, s11
     xor s11, a7, a0                     /* sbox.duo:72 */
-    and a7, s7, t1                      /* circuits.duo:8 */
+    and a7, s7, t1                      /* circuits.duo:6 */
     xor a7, a7, s1
     xor s1, s7, a5                      /* sbox.duo:73 */
-    and s7, s9, s1                      /* circuits.duo:8 */
+    and s7, s9, s1                      /* circuits.duo:6 */
     xor s9, s7, s5
     lw s7, 96(sp)                       /* spill */
     and s5, t6, s1
@@ -4156,36 +4502,36 @@ duo_inverse_sub_bytes.18:
     sw s6, 92(sp)                       /* spill */
     xor s5, t6, s5
     xor t6, t0, s6                      /* sbox.duo:75 */
-    and s6, s11, a5                     /* circuits.duo:8 */
+    and s6, s11, a5                     /* circuits.duo:6 */
     xor s5, s5, s6
     xor s5, s7, s5
     xor s6, a7, t0                      /* sbox.duo:74 */
-    and s7, t6, t1                      /* circuits.duo:8 */
+    and s7, t6, t1                      /* circuits.duo:6 */
     xor s7, s7, t5
     and t0, t6, s9
     xor t0, s7, t0
     or zero, zero, zero                 /* clear sbox.duo:75 */
     xor s7, a0, s1
-    and s9, s7, s9                      /* circuits.duo:8 */
+    and s9, s7, s9                      /* circuits.duo:6 */
     xor t0, s9, t0
     and t1, s7, t1
     xor t0, t1, t0
     xor s9, t4, s1                      /* sbox.duo:74 */
-    and s1, t6, s3                      /* circuits.duo:8 */
+    and s1, t6, s3                      /* circuits.duo:6 */
     xor s1, s1, t2
     or t1, zero, zero                   /* clear */
     and t1, t6, a3
     xor t1, s1, t1
     xor t6, t6, s2                      /* sbox.duo:77 */
-    and s1, a3, s7                      /* circuits.duo:8 */
+    and s1, a3, s7                      /* circuits.duo:6 */
     xor s1, t1, s1
     xor a3, a3, s10                     /* sbox.duo:76 */
-    and t1, s7, s3                      /* circuits.duo:8 */
+    and t1, s7, s3                      /* circuits.duo:6 */
     xor s1, s1, t1
     xor t1, s1, t5                      /* sbox.duo:86 */
     xor s7, a5, s7                      /* sbox.duo:77 */
     xor s3, s3, a1                      /* sbox.duo:76 */
-    and t5, s3, s2                      /* circuits.duo:8 */
+    and t5, s3, s2                      /* circuits.duo:6 */
     xor s11, t5, s11
     lw t5, 168(sp)                      /* spill */
     and s3, s3, a5
@@ -4198,12 +4544,12 @@ duo_inverse_sub_bytes.18:
     lw a5, 156(sp)                      /* spill */
     xor t1, a3, t1                      /* sbox.duo:87 */
     xor s2, s2, a7                      /* sbox.duo:75 */
-    and s11, a1, t6                     /* circuits.duo:8 */
+    and s11, a1, t6                     /* circuits.duo:6 */
     xor s11, t5, s11
     lw t5, 160(sp)                      /* spill */
     and a1, s7, a1
     sw t2, 96(sp)                       /* spill sbox.duo:78 */
-    xor t2, a1, s11                     /* circuits.duo:8 */
+    xor t2, a1, s11                     /* circuits.duo:6 */
     lw a1, 148(sp)                      /* spill */
     and s11, s10, s7
     xor t2, s11, t2
@@ -4214,20 +4560,20 @@ duo_inverse_sub_bytes.18:
     and s3, s3, s9
     xor s10, s3, s11
     lw s3, 140(sp)                      /* spill sbox.duo:78 */
-    and s11, t5, s9                     /* circuits.duo:8 */
+    and s11, t5, s9                     /* circuits.duo:6 */
     sw t1, 116(sp)                      /* spill */
     xor t1, s11, s10
     lw s11, 136(sp)                     /* spill */
     and s10, t5, s6
     xor t1, t1, s10
     xor t5, t6, s6                      /* sbox.duo:78 */
-    and s10, t5, a5                     /* circuits.duo:8 */
+    and s10, t5, a5                     /* circuits.duo:6 */
     xor s10, s10, t2
     and t2, t5, a1
     xor t2, s10, t2
     or zero, zero, zero                 /* clear sbox.duo:78 */
     xor s10, s7, s9
-    and a1, s10, a1                     /* circuits.duo:8 */
+    and a1, s10, a1                     /* circuits.duo:6 */
     xor t2, a1, t2
     and a5, s10, a5
     and a1, s3, t6
@@ -4236,7 +4582,7 @@ duo_inverse_sub_bytes.18:
     xor a1, a1, s5
     and s3, s3, s7
     xor a3, a3, a5                      /* sbox.duo:87 */
-    xor a1, s3, a1                      /* circuits.duo:8 */
+    xor a1, s3, a1                      /* circuits.duo:6 */
     lw s3, 112(sp)                      /* spill */
     and s7, t2, s7
     xor a1, s7, a1
@@ -4262,14 +4608,14 @@ duo_inverse_sub_bytes.18:
     xor t6, s6, t6
     lw s6, 76(sp)                       /* spill sbox.duo:82 */
     xor s7, s11, s7
-    and s10, s9, s10                    /* circuits.duo:8 */
+    and s10, s9, s10                    /* circuits.duo:6 */
     xor s10, t6, s10
     xor s10, t5, s10
     lw t5, 92(sp)                       /* spill */
     xor t2, t2, s10                     /* sbox.duo:80 */
-    and t6, s6, a4                      /* circuits.duo:8 */
+    and t6, s6, a4                      /* circuits.duo:6 */
     xor s10, s3, s10                    /* sbox.duo:81 */
-    and s6, s6, s2                      /* circuits.duo:8 */
+    and s6, s6, s2                      /* circuits.duo:6 */
     xor s6, s6, t1
     lw s3, 80(sp)                       /* spill */
     xor s6, s6, t6
@@ -4282,7 +4628,7 @@ duo_inverse_sub_bytes.18:
     xor t6, t6, s3
     and s3, s2, a1
     lw s2, 124(sp)                      /* spill sbox.duo:80 */
-    xor s3, s6, s3                      /* circuits.duo:8 */
+    xor s3, s6, s3                      /* circuits.duo:6 */
     and s6, a4, a1
     xor s6, s6, s3
     or zero, zero, zero                 /* clear */
@@ -4290,23 +4636,23 @@ duo_inverse_sub_bytes.18:
     xor s3, s6, s3
     lw s6, 84(sp)                       /* spill sbox.duo:80 */
     xor s10, s10, s3                    /* sbox.duo:82 */
-    and s11, t5, s7                     /* circuits.duo:8 */
+    and s11, t5, s7                     /* circuits.duo:6 */
     xor s11, s11, s3
     and s3, s7, a0
     xor s3, s11, s3
     or zero, zero, zero                 /* clear sbox.duo:82 */
     xor s11, a1, s9
     xor s7, a1, a4                      /* sbox.duo:80 */
-    and a1, a0, s11                     /* circuits.duo:8 */
+    and a1, a0, s11                     /* circuits.duo:6 */
     xor a1, a1, s3
     and s3, s11, t5
     xor s3, a1, s3
     lw a1, 132(sp)                      /* spill */
     xor s3, s6, s3                      /* sbox.duo:84 */
-    and s11, s2, t5                     /* circuits.duo:8 */
+    and s11, s2, t5                     /* circuits.duo:6 */
     xor t1, s11, t1
     lw s11, 68(sp)                      /* spill sbox.duo:84 */
-    and s2, a0, s2                      /* circuits.duo:8 */
+    and s2, a0, s2                      /* circuits.duo:6 */
     xor s2, s2, t1
     and t1, a0, a1
     xor t1, s2, t1
@@ -4315,7 +4661,7 @@ duo_inverse_sub_bytes.18:
     xor t1, t5, t1
     lw a1, 72(sp)                       /* spill */
     xor t1, t1, s10                     /* sbox.duo:83 */
-    lw t5, 128(sp)                      /* spill circuits.duo:8 */
+    lw t5, 128(sp)                      /* spill circuits.duo:6 */
     xor s5, t1, s5                      /* sbox.duo:83 */
     xor s5, s5, s6                      /* sbox.duo:84 */
     xor t0, s5, t0
@@ -4323,7 +4669,7 @@ duo_inverse_sub_bytes.18:
     xor t0, s3, t0
     xor s1, s1, t1                      /* sbox.duo:86 */
     xor s1, s1, a5                      /* sbox.duo:87 */
-    and t1, s11, a7                     /* circuits.duo:8 */
+    and t1, s11, a7                     /* circuits.duo:6 */
     xor t1, s3, t1
     and s3, a7, t5
     and a5, a7, a1
@@ -4332,19 +4678,19 @@ duo_inverse_sub_bytes.18:
     and s6, s11, t4
     xor t1, t1, s6
     lw s11, 96(sp)                      /* spill sbox.duo:83 */
-    and a1, a1, t4                      /* circuits.duo:8 */
+    and a1, a1, t4                      /* circuits.duo:6 */
     xor t1, t1, a1
     lw s6, 108(sp)                      /* spill sbox.duo:83 */
-    xor t1, a5, t1                      /* circuits.duo:8 */
+    xor t1, a5, t1                      /* circuits.duo:6 */
     xor a1, a3, t1                      /* sbox.duo:88 */
     xor a1, a1, s2
-    xor a3, t1, s3                      /* circuits.duo:8 */
+    xor a3, t1, s3                      /* circuits.duo:6 */
     and a5, s5, a7
     xor a7, a3, a5
     xor a5, t0, s1                      /* sbox.duo:90 */
-    and t5, t4, t5                      /* circuits.duo:8 */
+    and t5, t4, t5                      /* circuits.duo:6 */
     xor s3, s7, s9                      /* sbox.duo:82 */
-    and a3, t4, s5                      /* circuits.duo:8 */
+    and a3, t4, s5                      /* circuits.duo:6 */
     xor a3, a3, a7
     xor a3, a3, t5
     xor s2, a3, s2                      /* sbox.duo:88 */
@@ -4377,222 +4723,222 @@ duo_inverse_sub_bytes.18:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
-    duo_record duo_inverse_sub_bytes.18, "routine"
+    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
+    duo_record duo_inverse_sub_bytes.19, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
-    .type duo_inverse_round.19, %function
-duo_inverse_round.19:
+    .type duo_inverse_round.20, %function
+duo_inverse_round.20:
     or zero, zero, zero                 /* clear */
     sw t0, 172(sp)                      /* spill */
     sw a2, 176(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t4, 0(a6)                        /* memory fixsliced.duo:102 */
+    lw t4, 0(a6)                        /* memory fixsliced.duo:100 */
     lw t5, 48(a6)                       /* memory */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:72 */
+    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
     addi a2, a2, 240                    /* control */
-    xor s1, s1, t4                      /* fixsliced.duo:102 */
+    xor s1, s1, t4                      /* fixsliced.duo:100 */
     xor s10, s10, t5
-    and t4, s10, a2                     /* fixsliced.duo:72 */
+    and t4, s10, a2                     /* fixsliced.duo:70 */
     lui s7, 0xf0f1                      /* control */
     addi s7, s7, -241                   /* control */
     and s11, s10, s7
     rori s11, s11, 24
     xor t4, t4, s11
     rori t4, t4, 20
-    xor t4, s10, t4                     /* fixsliced.duo:103 */
+    xor t4, s10, t4                     /* fixsliced.duo:101 */
     xor s11, s1, t4
-    slli t5, t3, 2                      /* control fixsliced.duo:71 */
-    lui t6, %hi(duo_table.2)            /* control */
+    slli t5, t3, 2                      /* control fixsliced.duo:69 */
+    lui t6, %hi(duo_table.4)            /* control */
     or zero, zero, zero                 /* clear */
-    addi t6, t6, %lo(duo_table.2)       /* control */
+    addi t6, t6, %lo(duo_table.4)       /* control */
     or zero, zero, zero                 /* clear */
     add t5, t6, t5                      /* control */
     lw t6, 0(t5)                        /* memory */
-    sw s10, 180(sp)                     /* spill fixsliced.duo:72 */
-    sw s6, 184(sp)                      /* spill fixsliced.duo:102 */
+    sw s10, 180(sp)                     /* spill fixsliced.duo:70 */
+    sw s6, 184(sp)                      /* spill fixsliced.duo:100 */
     lw s10, 56(a6)                      /* memory */
-    andn s6, s11, t6                    /* fixsliced.duo:72 */
+    andn s6, s11, t6                    /* fixsliced.duo:70 */
     and t5, s11, t6
     rori t5, t5, 24
     xor t5, s6, t5
-    lw s6, 40(a6)                       /* memory fixsliced.duo:102 */
-    slli t3, t3, 1                      /* control fixsliced.duo:72 */
+    lw s6, 40(a6)                       /* memory fixsliced.duo:100 */
+    slli t3, t3, 1                      /* control fixsliced.duo:70 */
     addi t3, t3, 8                      /* control */
     ror t5, t5, t3
     lw s0, 176(sp)                      /* spill */
-    xor t1, t1, s10                     /* fixsliced.duo:102 */
+    xor t1, t1, s10                     /* fixsliced.duo:100 */
     xor t0, t0, s6
-    and s6, t0, a2                      /* fixsliced.duo:72 */
+    and s6, t0, a2                      /* fixsliced.duo:70 */
     and s10, t0, s7
     rori s10, s10, 24
     xor s6, s6, s10
     rori s6, s6, 20
-    xor s6, t0, s6                      /* fixsliced.duo:103 */
+    xor s6, t0, s6                      /* fixsliced.duo:101 */
     xor s6, t1, s6
-    andn s10, s6, t6                    /* fixsliced.duo:72 */
+    andn s10, s6, t6                    /* fixsliced.duo:70 */
     sw t0, 188(sp)                      /* spill */
     and t0, s6, t6
     rori t0, t0, 24
     xor t0, s10, t0
     ror t0, t0, t3
-    xor s6, s6, t0                      /* fixsliced.duo:84 */
-    xor s10, t5, s6                     /* fixsliced.duo:90 */
-    xor s11, s11, t5                    /* fixsliced.duo:88 */
-    and t5, s11, a2                     /* fixsliced.duo:72 */
+    xor s6, s6, t0                      /* fixsliced.duo:82 */
+    xor s10, t5, s6                     /* fixsliced.duo:88 */
+    xor s11, s11, t5                    /* fixsliced.duo:86 */
+    and t5, s11, a2                     /* fixsliced.duo:70 */
     sw t0, 192(sp)                      /* spill */
     and t0, s11, s7
     rori t0, t0, 24
     xor t0, t5, t0
-    lw t5, 4(a6)                        /* memory fixsliced.duo:102 */
-    rori t0, t0, 20                     /* fixsliced.duo:72 */
-    xor t0, s10, t0                     /* fixsliced.duo:90 */
-    lw s10, 52(a6)                      /* memory fixsliced.duo:102 */
+    lw t5, 4(a6)                        /* memory fixsliced.duo:100 */
+    rori t0, t0, 20                     /* fixsliced.duo:70 */
+    xor t0, s10, t0                     /* fixsliced.duo:88 */
+    lw s10, 52(a6)                      /* memory fixsliced.duo:100 */
     sw a1, 196(sp)                      /* spill */
     xor a1, s2, t5
     lw s2, 60(a6)                       /* memory */
     xor s3, s3, s10
-    and s10, s3, a2                     /* fixsliced.duo:72 */
+    and s10, s3, a2                     /* fixsliced.duo:70 */
     and t5, s3, s7
     rori t5, t5, 24
     xor s10, s10, t5
     rori s10, s10, 20
-    xor s10, s3, s10                    /* fixsliced.duo:103 */
+    xor s10, s3, s10                    /* fixsliced.duo:101 */
     xor t5, a1, s10
-    sw s3, 200(sp)                      /* spill fixsliced.duo:72 */
+    sw s3, 200(sp)                      /* spill fixsliced.duo:70 */
     andn s3, t5, t6
-    xor s2, a0, s2                      /* fixsliced.duo:102 */
+    xor s2, a0, s2                      /* fixsliced.duo:100 */
     lw a0, 44(a6)                       /* memory */
-    sw t0, 0(s0)                        /* memory fixsliced.duo:90 */
-    and t0, t5, t6                      /* fixsliced.duo:72 */
-    sw s5, 204(sp)                      /* spill fixsliced.duo:102 */
-    rori t0, t0, 24                     /* fixsliced.duo:72 */
+    sw t0, 0(s0)                        /* memory fixsliced.duo:88 */
+    and t0, t5, t6                      /* fixsliced.duo:70 */
+    sw s5, 204(sp)                      /* spill fixsliced.duo:100 */
+    rori t0, t0, 24                     /* fixsliced.duo:70 */
     xor t0, s3, t0
     ror t0, t0, t3
-    xor s5, s9, a0                      /* fixsliced.duo:102 */
-    and a0, s5, a2                      /* fixsliced.duo:72 */
+    xor s5, s9, a0                      /* fixsliced.duo:100 */
+    and a0, s5, a2                      /* fixsliced.duo:70 */
     and s3, s5, s7
     rori s3, s3, 24
     xor a0, a0, s3
     rori a0, a0, 20
-    xor a0, s5, a0                      /* fixsliced.duo:103 */
+    xor a0, s5, a0                      /* fixsliced.duo:101 */
     xor a0, s2, a0
-    andn s3, a0, t6                     /* fixsliced.duo:72 */
+    andn s3, a0, t6                     /* fixsliced.duo:70 */
     and s9, a0, t6
     rori s9, s9, 24
     xor s3, s3, s9
     ror s3, s3, t3
-    xor a0, a0, s3                      /* fixsliced.duo:84 */
-    xor s9, t0, a0                      /* fixsliced.duo:90 */
-    xor t0, t5, t0                      /* fixsliced.duo:88 */
-    and t5, t0, a2                      /* fixsliced.duo:72 */
+    xor a0, a0, s3                      /* fixsliced.duo:82 */
+    xor s9, t0, a0                      /* fixsliced.duo:88 */
+    xor t0, t5, t0                      /* fixsliced.duo:86 */
+    and t5, t0, a2                      /* fixsliced.duo:70 */
     sw s3, 208(sp)                      /* spill */
-    sw s5, 212(sp)                      /* spill fixsliced.duo:102 */
-    and s3, t0, s7                      /* fixsliced.duo:72 */
-    lw s5, 8(a6)                        /* memory fixsliced.duo:102 */
-    rori s3, s3, 24                     /* fixsliced.duo:72 */
+    sw s5, 212(sp)                      /* spill fixsliced.duo:100 */
+    and s3, t0, s7                      /* fixsliced.duo:70 */
+    lw s5, 8(a6)                        /* memory fixsliced.duo:100 */
+    rori s3, s3, 24                     /* fixsliced.duo:70 */
     xor s3, t5, s3
     rori s3, s3, 20
-    xor s9, s9, s3                      /* fixsliced.duo:90 */
-    xor s5, t2, s5                      /* fixsliced.duo:102 */
-    and t2, t1, a2                      /* fixsliced.duo:72 */
+    xor s9, s9, s3                      /* fixsliced.duo:88 */
+    xor s5, t2, s5                      /* fixsliced.duo:100 */
+    and t2, t1, a2                      /* fixsliced.duo:70 */
     and t5, t1, s7
     rori t5, t5, 24
     xor t2, t2, t5
     rori t2, t2, 20
-    xor t1, t1, t2                      /* fixsliced.duo:103 */
-    xor t2, t1, t4                      /* fixsliced.duo:77 */
-    xor t5, s5, t2                      /* fixsliced.duo:103 */
-    andn s3, t5, t6                     /* fixsliced.duo:72 */
+    xor t1, t1, t2                      /* fixsliced.duo:101 */
+    xor t2, t1, t4                      /* fixsliced.duo:75 */
+    xor t5, s5, t2                      /* fixsliced.duo:101 */
+    andn s3, t5, t6                     /* fixsliced.duo:70 */
     and t2, t5, t6
     rori t2, t2, 24
     xor t2, s3, t2
     ror t2, t2, t3
-    xor s3, s11, s6                     /* fixsliced.duo:89 */
-    xor s3, t2, s3                      /* fixsliced.duo:90 */
+    xor s3, s11, s6                     /* fixsliced.duo:87 */
+    xor s3, t2, s3                      /* fixsliced.duo:88 */
     sw s9, 4(s0)                        /* memory */
-    xor s9, t5, t2                      /* fixsliced.duo:88 */
-    and t2, s9, a2                      /* fixsliced.duo:72 */
+    xor s9, t5, t2                      /* fixsliced.duo:86 */
+    and t2, s9, a2                      /* fixsliced.duo:70 */
     and s11, s9, s7
     rori t5, s11, 24
     xor t2, t2, t5
     rori t5, t2, 20
-    lw t2, 16(a6)                       /* memory fixsliced.duo:102 */
+    lw t2, 16(a6)                       /* memory fixsliced.duo:100 */
     lw s11, 12(a6)                      /* memory */
-    xor s3, s3, t5                      /* fixsliced.duo:90 */
-    and t5, s2, a2                      /* fixsliced.duo:72 */
-    sw s3, 8(s0)                        /* memory fixsliced.duo:90 */
-    and s3, s2, s7                      /* fixsliced.duo:72 */
-    xor s11, a4, s11                    /* fixsliced.duo:102 */
-    rori a4, s3, 24                     /* fixsliced.duo:72 */
+    xor s3, s3, t5                      /* fixsliced.duo:88 */
+    and t5, s2, a2                      /* fixsliced.duo:70 */
+    sw s3, 8(s0)                        /* memory fixsliced.duo:88 */
+    and s3, s2, s7                      /* fixsliced.duo:70 */
+    xor s11, a4, s11                    /* fixsliced.duo:100 */
+    rori a4, s3, 24                     /* fixsliced.duo:70 */
     xor a4, t5, a4
     rori a4, a4, 20
-    xor a4, s2, a4                      /* fixsliced.duo:103 */
-    xor s2, a4, s10                     /* fixsliced.duo:77 */
-    xor s2, s11, s2                     /* fixsliced.duo:103 */
-    andn s3, s2, t6                     /* fixsliced.duo:72 */
+    xor a4, s2, a4                      /* fixsliced.duo:101 */
+    xor s2, a4, s10                     /* fixsliced.duo:75 */
+    xor s2, s11, s2                     /* fixsliced.duo:101 */
+    andn s3, s2, t6                     /* fixsliced.duo:70 */
     and t5, s2, t6
     rori t5, t5, 24
     xor s3, s3, t5
     ror s3, s3, t3
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    xor t0, s3, t0                      /* fixsliced.duo:90 */
-    xor s2, s2, s3                      /* fixsliced.duo:88 */
-    and s3, s2, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, a0                      /* fixsliced.duo:87 */
+    xor t0, s3, t0                      /* fixsliced.duo:88 */
+    xor s2, s2, s3                      /* fixsliced.duo:86 */
+    and s3, s2, a2                      /* fixsliced.duo:70 */
     and t5, s2, s7
     rori t5, t5, 24
     xor s3, s3, t5
     rori s3, s3, 20
-    xor t0, t0, s3                      /* fixsliced.duo:90 */
-    lw t5, 20(a6)                       /* memory fixsliced.duo:102 */
+    xor t0, t0, s3                      /* fixsliced.duo:88 */
+    lw t5, 20(a6)                       /* memory fixsliced.duo:100 */
     xor t2, a7, t2
-    and a7, s1, a2                      /* fixsliced.duo:72 */
+    and a7, s1, a2                      /* fixsliced.duo:70 */
     and s3, s1, s7
     rori s3, s3, 24
     xor a7, a7, s3
     rori a7, a7, 20
-    xor s1, s1, a7                      /* fixsliced.duo:103 */
-    xor s1, s1, t1                      /* fixsliced.duo:77 */
-    xor s1, t2, s1                      /* fixsliced.duo:103 */
-    andn a7, s1, t6                     /* fixsliced.duo:72 */
+    xor s1, s1, a7                      /* fixsliced.duo:101 */
+    xor s1, s1, t1                      /* fixsliced.duo:75 */
+    xor s1, t2, s1                      /* fixsliced.duo:101 */
+    andn a7, s1, t6                     /* fixsliced.duo:70 */
     and s3, s1, t6
     rori s3, s3, 24
     xor a7, a7, s3
     ror a7, a7, t3
-    xor s3, a7, s9                      /* fixsliced.duo:90 */
+    xor s3, a7, s9                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw t0, 12(s0)                       /* memory */
-    xor t0, s1, a7                      /* fixsliced.duo:88 */
-    and s1, t0, a2                      /* fixsliced.duo:72 */
+    xor t0, s1, a7                      /* fixsliced.duo:86 */
+    and s1, t0, a2                      /* fixsliced.duo:70 */
     and a7, t0, s7
     rori a7, a7, 24
-    lw s9, 24(a6)                       /* memory fixsliced.duo:102 */
-    xor s1, s1, a7                      /* fixsliced.duo:72 */
+    lw s9, 24(a6)                       /* memory fixsliced.duo:100 */
+    xor s1, s1, a7                      /* fixsliced.duo:70 */
     rori s1, s1, 20
-    xor s1, s3, s1                      /* fixsliced.duo:90 */
-    and a7, a1, a2                      /* fixsliced.duo:72 */
-    xor a5, a5, t5                      /* fixsliced.duo:102 */
-    and s3, a1, s7                      /* fixsliced.duo:72 */
+    xor s1, s3, s1                      /* fixsliced.duo:88 */
+    and a7, a1, a2                      /* fixsliced.duo:70 */
+    xor a5, a5, t5                      /* fixsliced.duo:100 */
+    and s3, a1, s7                      /* fixsliced.duo:70 */
     rori s3, s3, 24
     xor a7, a7, s3
     rori a7, a7, 20
-    xor a7, a1, a7                      /* fixsliced.duo:103 */
-    xor a7, a7, a4                      /* fixsliced.duo:77 */
-    xor a7, a5, a7                      /* fixsliced.duo:103 */
-    andn a1, a7, t6                     /* fixsliced.duo:72 */
+    xor a7, a1, a7                      /* fixsliced.duo:101 */
+    xor a7, a7, a4                      /* fixsliced.duo:75 */
+    xor a7, a5, a7                      /* fixsliced.duo:101 */
+    andn a1, a7, t6                     /* fixsliced.duo:70 */
     and s3, a7, t6
     rori s3, s3, 24
     xor a1, a1, s3
     ror a1, a1, t3
-    xor s2, a1, s2                      /* fixsliced.duo:90 */
+    xor s2, a1, s2                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw s1, 16(s0)                       /* memory */
-    xor s1, a3, s9                      /* fixsliced.duo:102 */
-    xor a3, a7, a1                      /* fixsliced.duo:88 */
+    xor s1, a3, s9                      /* fixsliced.duo:100 */
+    xor a3, a7, a1                      /* fixsliced.duo:86 */
     or zero, zero, zero                 /* clear */
     sw zero, 12(sp)                     /* clear */
     sw t1, 12(sp)                       /* spill */
@@ -4650,228 +4996,228 @@ duo_inverse_round.19:
     lw s10, 52(sp)                      /* spill */
     lw s11, 56(sp)                      /* spill */
     lw t4, 60(sp)                       /* spill */
-    and a7, a3, a2                      /* fixsliced.duo:72 */
+    and a7, a3, a2                      /* fixsliced.duo:70 */
     and s9, a3, s7
     rori s9, s9, 24
     lw a1, 204(sp)                      /* spill */
-    lw s3, 28(a6)                       /* memory fixsliced.duo:102 */
-    xor a7, a7, s9                      /* fixsliced.duo:72 */
+    lw s3, 28(a6)                       /* memory fixsliced.duo:100 */
+    xor a7, a7, s9                      /* fixsliced.duo:70 */
     rori a7, a7, 20
-    xor a7, s2, a7                      /* fixsliced.duo:90 */
-    and s9, s5, a2                      /* fixsliced.duo:72 */
+    xor a7, s2, a7                      /* fixsliced.duo:88 */
+    and s9, s5, a2                      /* fixsliced.duo:70 */
     and s2, s5, s7
     rori s2, s2, 24
     xor s9, s9, s2
     rori s9, s9, 20
-    xor s5, s5, s9                      /* fixsliced.duo:103 */
-    xor s5, s5, t4                      /* fixsliced.duo:77 */
-    xor s5, s1, s5                      /* fixsliced.duo:103 */
-    andn s9, s5, t6                     /* fixsliced.duo:72 */
+    xor s5, s5, s9                      /* fixsliced.duo:101 */
+    xor s5, s5, t4                      /* fixsliced.duo:75 */
+    xor s5, s1, s5                      /* fixsliced.duo:101 */
+    andn s9, s5, t6                     /* fixsliced.duo:70 */
     and s2, s5, t6
     rori s2, s2, 24
     xor s9, s9, s2
     ror s9, s9, t3
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 20(s0)                       /* memory */
-    xor t0, t0, s6                      /* fixsliced.duo:89 */
-    xor t0, s9, t0                      /* fixsliced.duo:90 */
-    xor a7, s5, s9                      /* fixsliced.duo:88 */
-    and s5, a7, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, s6                      /* fixsliced.duo:87 */
+    xor t0, s9, t0                      /* fixsliced.duo:88 */
+    xor a7, s5, s9                      /* fixsliced.duo:86 */
+    and s5, a7, a2                      /* fixsliced.duo:70 */
     and s9, a7, s7
     rori s9, s9, 24
     xor s5, s5, s9
     lw s2, 196(sp)                      /* spill */
     rori s5, s5, 20
-    lw t5, 32(a6)                       /* memory fixsliced.duo:102 */
-    xor t0, t0, s5                      /* fixsliced.duo:90 */
-    and s5, s11, a2                     /* fixsliced.duo:72 */
-    xor a1, a1, s3                      /* fixsliced.duo:102 */
-    and s3, s11, s7                     /* fixsliced.duo:72 */
+    lw t5, 32(a6)                       /* memory fixsliced.duo:100 */
+    xor t0, t0, s5                      /* fixsliced.duo:88 */
+    and s5, s11, a2                     /* fixsliced.duo:70 */
+    xor a1, a1, s3                      /* fixsliced.duo:100 */
+    and s3, s11, s7                     /* fixsliced.duo:70 */
     rori s3, s3, 24
     xor s5, s5, s3
     rori s5, s5, 20
-    xor s5, s11, s5                     /* fixsliced.duo:103 */
-    xor s5, s5, s10                     /* fixsliced.duo:77 */
-    xor s3, a1, s5                      /* fixsliced.duo:103 */
-    andn s5, s3, t6                     /* fixsliced.duo:72 */
+    xor s5, s11, s5                     /* fixsliced.duo:101 */
+    xor s5, s5, s10                     /* fixsliced.duo:75 */
+    xor s3, a1, s5                      /* fixsliced.duo:101 */
+    andn s5, s3, t6                     /* fixsliced.duo:70 */
     and s11, s3, t6
     rori s9, s11, 24
     xor s5, s5, s9
     ror s5, s5, t3
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 24(s0)                       /* memory */
-    and t0, t2, a2                      /* fixsliced.duo:72 */
-    xor a3, a3, a0                      /* fixsliced.duo:89 */
-    xor a3, s5, a3                      /* fixsliced.duo:90 */
-    xor s5, s3, s5                      /* fixsliced.duo:88 */
-    and s3, s5, a2                      /* fixsliced.duo:72 */
+    and t0, t2, a2                      /* fixsliced.duo:70 */
+    xor a3, a3, a0                      /* fixsliced.duo:87 */
+    xor a3, s5, a3                      /* fixsliced.duo:88 */
+    xor s5, s3, s5                      /* fixsliced.duo:86 */
+    and s3, s5, a2                      /* fixsliced.duo:70 */
     and s9, s5, s7
     rori s9, s9, 24
     xor s3, s3, s9
     lw s11, 184(sp)                     /* spill */
     rori s3, s3, 20
-    xor a3, a3, s3                      /* fixsliced.duo:90 */
-    lw s9, 36(a6)                       /* memory fixsliced.duo:102 */
+    xor a3, a3, s3                      /* fixsliced.duo:88 */
+    lw s9, 36(a6)                       /* memory fixsliced.duo:100 */
     xor s2, t5, s2
-    and s3, t2, s7                      /* fixsliced.duo:72 */
+    and s3, t2, s7                      /* fixsliced.duo:70 */
     rori s3, s3, 24
     xor t0, t0, s3
     rori t0, t0, 20
-    xor t0, t2, t0                      /* fixsliced.duo:103 */
-    xor t0, t0, t1                      /* fixsliced.duo:77 */
+    xor t0, t2, t0                      /* fixsliced.duo:101 */
+    xor t0, t0, t1                      /* fixsliced.duo:75 */
     xor t0, t0, t4
-    xor t0, s2, t0                      /* fixsliced.duo:103 */
-    andn t4, t0, t6                     /* fixsliced.duo:72 */
+    xor t0, s2, t0                      /* fixsliced.duo:101 */
+    andn t4, t0, t6                     /* fixsliced.duo:70 */
     and t2, t0, t6
     rori t2, t2, 24
     xor t4, t4, t2
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a3, 28(s0)                       /* memory */
-    ror a3, t4, t3                      /* fixsliced.duo:72 */
-    xor a7, a7, s6                      /* fixsliced.duo:89 */
-    xor a7, a3, a7                      /* fixsliced.duo:90 */
-    xor t0, t0, a3                      /* fixsliced.duo:88 */
-    and a3, t0, a2                      /* fixsliced.duo:72 */
+    ror a3, t4, t3                      /* fixsliced.duo:70 */
+    xor a7, a7, s6                      /* fixsliced.duo:87 */
+    xor a7, a3, a7                      /* fixsliced.duo:88 */
+    xor t0, t0, a3                      /* fixsliced.duo:86 */
+    and a3, t0, a2                      /* fixsliced.duo:70 */
     and t4, t0, s7
     rori t4, t4, 24
     xor a3, a3, t4
     rori a3, a3, 20
-    xor a3, a7, a3                      /* fixsliced.duo:90 */
-    and a7, a5, a2                      /* fixsliced.duo:72 */
-    xor s9, s11, s9                     /* fixsliced.duo:102 */
-    and t4, a5, s7                      /* fixsliced.duo:72 */
+    xor a3, a7, a3                      /* fixsliced.duo:88 */
+    and a7, a5, a2                      /* fixsliced.duo:70 */
+    xor s9, s11, s9                     /* fixsliced.duo:100 */
+    and t4, a5, s7                      /* fixsliced.duo:70 */
     rori t4, t4, 24
     xor a7, a7, t4
     lw t2, 188(sp)                      /* spill */
     rori a7, a7, 20
-    xor a7, a5, a7                      /* fixsliced.duo:103 */
-    xor a7, a7, a4                      /* fixsliced.duo:77 */
+    xor a7, a5, a7                      /* fixsliced.duo:101 */
+    xor a7, a7, a4                      /* fixsliced.duo:75 */
     xor a7, a7, s10
-    xor a7, s9, a7                      /* fixsliced.duo:103 */
-    andn t4, a7, t6                     /* fixsliced.duo:72 */
+    xor a7, s9, a7                      /* fixsliced.duo:101 */
+    andn t4, a7, t6                     /* fixsliced.duo:70 */
     and a5, a7, t6
     rori a5, a5, 24
     xor t4, t4, a5
     ror t5, t4, t3
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a3, 32(s0)                       /* memory */
-    xor s5, s5, a0                      /* fixsliced.duo:89 */
-    xor s5, t5, s5                      /* fixsliced.duo:90 */
-    xor a7, a7, t5                      /* fixsliced.duo:88 */
-    and t4, a7, a2                      /* fixsliced.duo:72 */
+    xor s5, s5, a0                      /* fixsliced.duo:87 */
+    xor s5, t5, s5                      /* fixsliced.duo:88 */
+    xor a7, a7, t5                      /* fixsliced.duo:86 */
+    and t4, a7, a2                      /* fixsliced.duo:70 */
     and t5, a7, s7
     rori a3, t5, 24
     xor t4, t4, a3
     rori a3, t4, 20
-    xor a3, s5, a3                      /* fixsliced.duo:90 */
-    and s5, s1, a2                      /* fixsliced.duo:72 */
+    xor a3, s5, a3                      /* fixsliced.duo:88 */
+    and s5, s1, a2                      /* fixsliced.duo:70 */
     and t4, s1, s7
     rori t4, t4, 24
     xor s5, s5, t4
     rori s5, s5, 20
-    xor s1, s1, s5                      /* fixsliced.duo:103 */
-    xor s1, s1, t1                      /* fixsliced.duo:77 */
-    xor s1, t2, s1                      /* fixsliced.duo:103 */
-    andn s5, s1, t6                     /* fixsliced.duo:72 */
+    xor s1, s1, s5                      /* fixsliced.duo:101 */
+    xor s1, s1, t1                      /* fixsliced.duo:75 */
+    xor s1, t2, s1                      /* fixsliced.duo:101 */
+    andn s5, s1, t6                     /* fixsliced.duo:70 */
     and t4, s1, t6
     rori t4, t4, 24
     xor s5, s5, t4
     ror s5, s5, t3
-    xor t0, s5, t0                      /* fixsliced.duo:90 */
-    xor s1, s1, s5                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor t0, s5, t0                      /* fixsliced.duo:88 */
+    xor s1, s1, s5                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a3, 36(s0)                       /* memory */
-    and a3, s1, a2                      /* fixsliced.duo:72 */
+    and a3, s1, a2                      /* fixsliced.duo:70 */
     and s5, s1, s7
     rori s5, s5, 24
     xor a3, a3, s5
     rori a3, a3, 20
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    and a3, a1, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, a3                      /* fixsliced.duo:88 */
+    and a3, a1, a2                      /* fixsliced.duo:70 */
     and s5, a1, s7
     lw t4, 180(sp)                      /* spill */
-    lw t1, 212(sp)                      /* spill fixsliced.duo:103 */
-    rori s5, s5, 24                     /* fixsliced.duo:72 */
+    lw t1, 212(sp)                      /* spill fixsliced.duo:101 */
+    rori s5, s5, 24                     /* fixsliced.duo:70 */
     xor a3, a3, s5
     rori a3, a3, 20
-    xor a3, a1, a3                      /* fixsliced.duo:103 */
-    xor a3, a3, a4                      /* fixsliced.duo:77 */
-    xor a3, t1, a3                      /* fixsliced.duo:103 */
-    and s5, t6, a3                      /* fixsliced.duo:72 */
+    xor a3, a1, a3                      /* fixsliced.duo:101 */
+    xor a3, a3, a4                      /* fixsliced.duo:75 */
+    xor a3, t1, a3                      /* fixsliced.duo:101 */
+    and s5, t6, a3                      /* fixsliced.duo:70 */
     andn t5, a3, t6
     rori t1, s5, 24
     xor s5, t5, t1
     ror s5, s5, t3
-    xor a7, s5, a7                      /* fixsliced.duo:90 */
+    xor a7, s5, a7                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw t0, 40(s0)                       /* memory */
-    and t0, a2, s2                      /* fixsliced.duo:72 */
-    xor a3, a3, s5                      /* fixsliced.duo:88 */
-    and s5, a3, a2                      /* fixsliced.duo:72 */
+    and t0, a2, s2                      /* fixsliced.duo:70 */
+    xor a3, a3, s5                      /* fixsliced.duo:86 */
+    and s5, a3, a2                      /* fixsliced.duo:70 */
     and t5, a3, s7
     rori t1, t5, 24
     xor s5, s5, t1
     rori s5, s5, 20
-    xor a7, a7, s5                      /* fixsliced.duo:90 */
-    and s5, s2, s7                      /* fixsliced.duo:72 */
+    xor a7, a7, s5                      /* fixsliced.duo:88 */
+    and s5, s2, s7                      /* fixsliced.duo:70 */
     rori s5, s5, 24
     xor t0, t0, s5
     rori t0, t0, 20
-    lw t1, 200(sp)                      /* spill fixsliced.duo:103 */
+    lw t1, 200(sp)                      /* spill fixsliced.duo:101 */
     xor t0, s2, t0
     xor t0, t4, t0
-    andn s5, t0, t6                     /* fixsliced.duo:72 */
+    andn s5, t0, t6                     /* fixsliced.duo:70 */
     and t4, t0, t6
     rori t4, t4, 24
     xor s5, s5, t4
     ror s5, s5, t3
-    xor s1, s5, s1                      /* fixsliced.duo:90 */
-    xor t0, t0, s5                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s1, s5, s1                      /* fixsliced.duo:88 */
+    xor t0, t0, s5                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 44(s0)                       /* memory */
-    and a7, t0, a2                      /* fixsliced.duo:72 */
+    and a7, t0, a2                      /* fixsliced.duo:70 */
     lw s5, 192(sp)                      /* spill */
     and t4, t0, s7
     rori t4, t4, 24
     xor a7, a7, t4
     rori a7, a7, 20
-    xor s1, s1, a7                      /* fixsliced.duo:90 */
-    and a7, s9, a2                      /* fixsliced.duo:72 */
+    xor s1, s1, a7                      /* fixsliced.duo:88 */
+    and a7, s9, a2                      /* fixsliced.duo:70 */
     and t4, s9, s7
     rori t4, t4, 24
     xor a7, a7, t4
     rori a7, a7, 20
-    xor a7, s9, a7                      /* fixsliced.duo:103 */
+    xor a7, s9, a7                      /* fixsliced.duo:101 */
     xor a7, t1, a7
-    andn s9, a7, t6                     /* fixsliced.duo:72 */
+    andn s9, a7, t6                     /* fixsliced.duo:70 */
     and t4, a7, t6
     rori t4, t4, 24
     xor s9, s9, t4
     ror s9, s9, t3
-    xor t4, s9, a3                      /* fixsliced.duo:90 */
-    xor a3, a7, s9                      /* fixsliced.duo:88 */
-    or zero, zero, zero                 /* clear fixsliced.duo:90 */
+    xor t4, s9, a3                      /* fixsliced.duo:88 */
+    xor a3, a7, s9                      /* fixsliced.duo:86 */
+    or zero, zero, zero                 /* clear fixsliced.duo:88 */
     sw s1, 48(s0)                       /* memory */
-    and a7, a3, a2                      /* fixsliced.duo:72 */
+    and a7, a3, a2                      /* fixsliced.duo:70 */
     and s9, a3, s7
     rori s1, s9, 24
     xor a7, a7, s1
     rori s1, a7, 20
-    xor s1, t4, s1                      /* fixsliced.duo:90 */
+    xor s1, t4, s1                      /* fixsliced.duo:88 */
     xor t0, t0, s5
-    and a7, s6, a2                      /* fixsliced.duo:72 */
+    and a7, s6, a2                      /* fixsliced.duo:70 */
     and s5, s6, s7
     rori s5, s5, 24
     xor a7, a7, s5
     rori a7, a7, 20
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
     sw t0, 56(s0)                       /* memory */
-    and t0, a0, a2                      /* fixsliced.duo:72 */
+    and t0, a0, a2                      /* fixsliced.duo:70 */
     and s9, a0, s7
     rori s9, s9, 24
     xor t0, t0, s9
     rori t0, t0, 20
-    lw a7, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a7, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a7, 208(sp)                      /* spill */
     sw s1, 52(s0)                       /* memory */
     xor s1, a7, a3
@@ -4882,59 +5228,59 @@ duo_inverse_round.19:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.19, . - duo_inverse_round.19
-    duo_record duo_inverse_round.19, "routine"
+    .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
+    .type duo_inverse_round.21, %function
+duo_inverse_round.21:
     or zero, zero, zero                 /* clear */
     sw t0, 172(sp)                      /* spill */
     sw a2, 176(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t4, 0(a6)                        /* memory fixsliced.duo:102 */
+    lw t4, 0(a6)                        /* memory fixsliced.duo:100 */
     lw t5, 48(a6)                       /* memory */
-    slli a2, t3, 2                      /* control fixsliced.duo:71 */
-    lui s7, %hi(duo_table.2)            /* control */
-    or zero, zero, zero                 /* clear fixsliced.duo:102 */
+    slli a2, t3, 2                      /* control fixsliced.duo:69 */
+    lui s7, %hi(duo_table.4)            /* control */
+    or zero, zero, zero                 /* clear fixsliced.duo:100 */
     xor s1, s1, t4
     xor s10, s10, t5
-    rori t4, s10, 16                    /* fixsliced.duo:70 */
-    xor t4, s10, t4                     /* fixsliced.duo:103 */
+    rori t4, s10, 16                    /* fixsliced.duo:68 */
+    xor t4, s10, t4                     /* fixsliced.duo:101 */
     xor s11, s1, t4
-    sw s10, 180(sp)                     /* spill fixsliced.duo:102 */
+    sw s10, 180(sp)                     /* spill fixsliced.duo:100 */
     lw t5, 56(a6)                       /* memory */
-    addi s7, s7, %lo(duo_table.2)       /* control fixsliced.duo:71 */
+    addi s7, s7, %lo(duo_table.4)       /* control fixsliced.duo:69 */
     add a2, s7, a2                      /* control */
     lw s7, 0(a2)                        /* memory */
-    xor t1, t1, t5                      /* fixsliced.duo:102 */
+    xor t1, t1, t5                      /* fixsliced.duo:100 */
     lw s10, 40(a6)                      /* memory */
-    slli a2, t3, 1                      /* control fixsliced.duo:72 */
+    slli a2, t3, 1                      /* control fixsliced.duo:70 */
     andn t5, s11, s7
-    lw t3, 176(sp)                      /* spill fixsliced.duo:90 */
-    and t6, s11, s7                     /* fixsliced.duo:72 */
+    lw t3, 176(sp)                      /* spill fixsliced.duo:88 */
+    and t6, s11, s7                     /* fixsliced.duo:70 */
     rori t6, t6, 24
     xor t5, t5, t6
     addi a2, a2, 8                      /* control */
     ror t5, t5, a2
-    xor t0, t0, s10                     /* fixsliced.duo:102 */
-    rori s10, t0, 16                    /* fixsliced.duo:70 */
-    xor s10, t0, s10                    /* fixsliced.duo:103 */
+    xor t0, t0, s10                     /* fixsliced.duo:100 */
+    rori s10, t0, 16                    /* fixsliced.duo:68 */
+    xor s10, t0, s10                    /* fixsliced.duo:101 */
     xor s10, t1, s10
-    andn t6, s10, s7                    /* fixsliced.duo:72 */
+    andn t6, s10, s7                    /* fixsliced.duo:70 */
     sw t0, 184(sp)                      /* spill */
     and t0, s10, s7
     rori t0, t0, 24
     xor t0, t6, t0
     ror t0, t0, a2
-    xor s10, s10, t0                    /* fixsliced.duo:84 */
-    xor t6, t5, s10                     /* fixsliced.duo:90 */
-    xor t5, s11, t5                     /* fixsliced.duo:88 */
-    lw s11, 4(a6)                       /* memory fixsliced.duo:102 */
+    xor s10, s10, t0                    /* fixsliced.duo:82 */
+    xor t6, t5, s10                     /* fixsliced.duo:88 */
+    xor t5, s11, t5                     /* fixsliced.duo:86 */
+    lw s11, 4(a6)                       /* memory fixsliced.duo:100 */
     sw t0, 188(sp)                      /* spill */
     sw a1, 200(sp)                      /* spill */
     lw t0, 52(a6)                       /* memory */
@@ -4942,178 +5288,178 @@ duo_inverse_round.20:
     lw a1, 60(a6)                       /* memory */
     lw s11, 44(a6)                      /* memory */
     xor t0, s3, t0
-    rori s3, t5, 16                     /* fixsliced.duo:70 */
-    xor s3, t6, s3                      /* fixsliced.duo:90 */
+    rori s3, t5, 16                     /* fixsliced.duo:68 */
+    xor s3, t6, s3                      /* fixsliced.duo:88 */
     sw s3, 0(t3)                        /* memory */
-    rori s3, t0, 16                     /* fixsliced.duo:70 */
-    xor t6, t0, s3                      /* fixsliced.duo:103 */
-    sw s6, 192(sp)                      /* spill fixsliced.duo:70 */
-    xor s3, s2, t6                      /* fixsliced.duo:103 */
-    andn s6, s3, s7                     /* fixsliced.duo:72 */
+    rori s3, t0, 16                     /* fixsliced.duo:68 */
+    xor t6, t0, s3                      /* fixsliced.duo:101 */
+    sw s6, 192(sp)                      /* spill fixsliced.duo:68 */
+    xor s3, s2, t6                      /* fixsliced.duo:101 */
+    andn s6, s3, s7                     /* fixsliced.duo:70 */
     sw t0, 196(sp)                      /* spill */
     and t0, s3, s7
     rori t0, t0, 24
     xor t0, s6, t0
     ror t0, t0, a2
-    xor a0, a0, a1                      /* fixsliced.duo:102 */
+    xor a0, a0, a1                      /* fixsliced.duo:100 */
     xor s6, s9, s11
-    rori a1, s6, 16                     /* fixsliced.duo:70 */
-    xor a1, s6, a1                      /* fixsliced.duo:103 */
+    rori a1, s6, 16                     /* fixsliced.duo:68 */
+    xor a1, s6, a1                      /* fixsliced.duo:101 */
     xor a1, a0, a1
-    andn s9, a1, s7                     /* fixsliced.duo:72 */
+    andn s9, a1, s7                     /* fixsliced.duo:70 */
     and s11, a1, s7
     rori s11, s11, 24
     xor s9, s9, s11
     ror s9, s9, a2
-    xor a1, a1, s9                      /* fixsliced.duo:84 */
-    xor s11, t0, a1                     /* fixsliced.duo:90 */
-    xor t0, s3, t0                      /* fixsliced.duo:88 */
-    lw s3, 8(a6)                        /* memory fixsliced.duo:102 */
+    xor a1, a1, s9                      /* fixsliced.duo:82 */
+    xor s11, t0, a1                     /* fixsliced.duo:88 */
+    xor t0, s3, t0                      /* fixsliced.duo:86 */
+    lw s3, 8(a6)                        /* memory fixsliced.duo:100 */
     sw s9, 204(sp)                      /* spill */
-    rori s9, t0, 16                     /* fixsliced.duo:70 */
-    xor s9, s11, s9                     /* fixsliced.duo:90 */
-    xor t2, t2, s3                      /* fixsliced.duo:102 */
-    rori s3, t1, 16                     /* fixsliced.duo:70 */
-    xor t1, t1, s3                      /* fixsliced.duo:103 */
-    xor s3, t1, t4                      /* fixsliced.duo:77 */
-    xor s3, t2, s3                      /* fixsliced.duo:103 */
-    andn s11, s3, s7                    /* fixsliced.duo:72 */
-    sw s9, 4(t3)                        /* memory fixsliced.duo:90 */
-    and s9, s3, s7                      /* fixsliced.duo:72 */
+    rori s9, t0, 16                     /* fixsliced.duo:68 */
+    xor s9, s11, s9                     /* fixsliced.duo:88 */
+    xor t2, t2, s3                      /* fixsliced.duo:100 */
+    rori s3, t1, 16                     /* fixsliced.duo:68 */
+    xor t1, t1, s3                      /* fixsliced.duo:101 */
+    xor s3, t1, t4                      /* fixsliced.duo:75 */
+    xor s3, t2, s3                      /* fixsliced.duo:101 */
+    andn s11, s3, s7                    /* fixsliced.duo:70 */
+    sw s9, 4(t3)                        /* memory fixsliced.duo:88 */
+    and s9, s3, s7                      /* fixsliced.duo:70 */
     rori s9, s9, 24
     xor s9, s11, s9
     ror s9, s9, a2
-    xor s11, t5, s10                    /* fixsliced.duo:89 */
-    xor s11, s9, s11                    /* fixsliced.duo:90 */
-    xor s3, s3, s9                      /* fixsliced.duo:88 */
-    rori s9, s3, 16                     /* fixsliced.duo:70 */
-    xor s9, s11, s9                     /* fixsliced.duo:90 */
-    rori s11, a0, 16                    /* fixsliced.duo:70 */
-    xor a0, a0, s11                     /* fixsliced.duo:103 */
-    xor s11, a0, t6                     /* fixsliced.duo:77 */
-    lw t5, 0(sp)                        /* clear fixsliced.duo:102 */
+    xor s11, t5, s10                    /* fixsliced.duo:87 */
+    xor s11, s9, s11                    /* fixsliced.duo:88 */
+    xor s3, s3, s9                      /* fixsliced.duo:86 */
+    rori s9, s3, 16                     /* fixsliced.duo:68 */
+    xor s9, s11, s9                     /* fixsliced.duo:88 */
+    rori s11, a0, 16                    /* fixsliced.duo:68 */
+    xor a0, a0, s11                     /* fixsliced.duo:101 */
+    xor s11, a0, t6                     /* fixsliced.duo:75 */
+    lw t5, 0(sp)                        /* clear fixsliced.duo:100 */
     lw t5, 12(a6)                       /* memory */
-    sw s9, 8(t3)                        /* memory fixsliced.duo:90 */
-    xor s9, t0, a1                      /* fixsliced.duo:89 */
-    xor t0, a4, t5                      /* fixsliced.duo:102 */
-    xor a4, t0, s11                     /* fixsliced.duo:103 */
-    andn s11, a4, s7                    /* fixsliced.duo:72 */
+    sw s9, 8(t3)                        /* memory fixsliced.duo:88 */
+    xor s9, t0, a1                      /* fixsliced.duo:87 */
+    xor t0, a4, t5                      /* fixsliced.duo:100 */
+    xor a4, t0, s11                     /* fixsliced.duo:101 */
+    andn s11, a4, s7                    /* fixsliced.duo:70 */
     and t5, a4, s7
     rori t5, t5, 24
     xor s11, s11, t5
     ror s11, s11, a2
-    xor s9, s11, s9                     /* fixsliced.duo:90 */
-    lw t5, 16(a6)                       /* memory fixsliced.duo:102 */
-    xor a4, s11, a4                     /* fixsliced.duo:88 */
-    rori s11, a4, 16                    /* fixsliced.duo:70 */
-    xor s9, s9, s11                     /* fixsliced.duo:90 */
-    xor a7, a7, t5                      /* fixsliced.duo:102 */
-    rori s11, s1, 16                    /* fixsliced.duo:70 */
-    xor s1, s1, s11                     /* fixsliced.duo:103 */
-    xor s1, s1, t1                      /* fixsliced.duo:77 */
-    xor s1, a7, s1                      /* fixsliced.duo:103 */
-    lw s11, 24(a6)                      /* memory fixsliced.duo:102 */
-    andn t5, s1, s7                     /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s9, s11, s9                     /* fixsliced.duo:88 */
+    lw t5, 16(a6)                       /* memory fixsliced.duo:100 */
+    xor a4, s11, a4                     /* fixsliced.duo:86 */
+    rori s11, a4, 16                    /* fixsliced.duo:68 */
+    xor s9, s9, s11                     /* fixsliced.duo:88 */
+    xor a7, a7, t5                      /* fixsliced.duo:100 */
+    rori s11, s1, 16                    /* fixsliced.duo:68 */
+    xor s1, s1, s11                     /* fixsliced.duo:101 */
+    xor s1, s1, t1                      /* fixsliced.duo:75 */
+    xor s1, a7, s1                      /* fixsliced.duo:101 */
+    lw s11, 24(a6)                      /* memory fixsliced.duo:100 */
+    andn t5, s1, s7                     /* fixsliced.duo:70 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s9, 12(t3)                       /* memory */
-    and s9, s1, s7                      /* fixsliced.duo:72 */
+    and s9, s1, s7                      /* fixsliced.duo:70 */
     rori s9, s9, 24
     xor s9, t5, s9
     ror s9, s9, a2
-    lw t5, 20(a6)                       /* memory fixsliced.duo:102 */
-    xor s3, s9, s3                      /* fixsliced.duo:90 */
-    xor s1, s1, s9                      /* fixsliced.duo:88 */
-    rori s9, s1, 16                     /* fixsliced.duo:70 */
-    xor s9, s3, s9                      /* fixsliced.duo:90 */
-    rori s3, s2, 16                     /* fixsliced.duo:70 */
-    xor t5, t5, a5                      /* fixsliced.duo:102 */
-    xor a5, s2, s3                      /* fixsliced.duo:103 */
-    xor a5, a5, a0                      /* fixsliced.duo:77 */
-    xor s2, t5, a5                      /* fixsliced.duo:103 */
-    lw s3, 28(a6)                       /* memory fixsliced.duo:102 */
-    and a5, s2, s7                      /* fixsliced.duo:72 */
-    sw s9, 16(t3)                       /* memory fixsliced.duo:90 */
-    rori s9, a5, 24                     /* fixsliced.duo:72 */
+    lw t5, 20(a6)                       /* memory fixsliced.duo:100 */
+    xor s3, s9, s3                      /* fixsliced.duo:88 */
+    xor s1, s1, s9                      /* fixsliced.duo:86 */
+    rori s9, s1, 16                     /* fixsliced.duo:68 */
+    xor s9, s3, s9                      /* fixsliced.duo:88 */
+    rori s3, s2, 16                     /* fixsliced.duo:68 */
+    xor t5, t5, a5                      /* fixsliced.duo:100 */
+    xor a5, s2, s3                      /* fixsliced.duo:101 */
+    xor a5, a5, a0                      /* fixsliced.duo:75 */
+    xor s2, t5, a5                      /* fixsliced.duo:101 */
+    lw s3, 28(a6)                       /* memory fixsliced.duo:100 */
+    and a5, s2, s7                      /* fixsliced.duo:70 */
+    sw s9, 16(t3)                       /* memory fixsliced.duo:88 */
+    rori s9, a5, 24                     /* fixsliced.duo:70 */
     andn a5, s2, s7
     xor a5, a5, s9
     ror a5, a5, a2
-    xor a4, a5, a4                      /* fixsliced.duo:90 */
-    xor a5, s2, a5                      /* fixsliced.duo:88 */
-    rori s9, a5, 16                     /* fixsliced.duo:70 */
-    xor a4, a4, s9                      /* fixsliced.duo:90 */
-    xor a3, a3, s11                     /* fixsliced.duo:102 */
-    rori s9, t2, 16                     /* fixsliced.duo:70 */
-    xor t2, t2, s9                      /* fixsliced.duo:103 */
-    xor t2, t2, t4                      /* fixsliced.duo:77 */
-    xor t2, a3, t2                      /* fixsliced.duo:103 */
-    andn s2, t2, s7                     /* fixsliced.duo:72 */
-    lw s9, 200(sp)                      /* spill fixsliced.duo:90 */
-    lw s11, 32(a6)                      /* memory fixsliced.duo:102 */
-    xor s1, s10, s1                     /* fixsliced.duo:89 */
-    xor s5, s5, s3                      /* fixsliced.duo:102 */
-    rori s3, t0, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s3                      /* fixsliced.duo:103 */
-    and s3, t2, s7                      /* fixsliced.duo:72 */
+    xor a4, a5, a4                      /* fixsliced.duo:88 */
+    xor a5, s2, a5                      /* fixsliced.duo:86 */
+    rori s9, a5, 16                     /* fixsliced.duo:68 */
+    xor a4, a4, s9                      /* fixsliced.duo:88 */
+    xor a3, a3, s11                     /* fixsliced.duo:100 */
+    rori s9, t2, 16                     /* fixsliced.duo:68 */
+    xor t2, t2, s9                      /* fixsliced.duo:101 */
+    xor t2, t2, t4                      /* fixsliced.duo:75 */
+    xor t2, a3, t2                      /* fixsliced.duo:101 */
+    andn s2, t2, s7                     /* fixsliced.duo:70 */
+    lw s9, 200(sp)                      /* spill fixsliced.duo:88 */
+    lw s11, 32(a6)                      /* memory fixsliced.duo:100 */
+    xor s1, s10, s1                     /* fixsliced.duo:87 */
+    xor s5, s5, s3                      /* fixsliced.duo:100 */
+    rori s3, t0, 16                     /* fixsliced.duo:68 */
+    xor t0, t0, s3                      /* fixsliced.duo:101 */
+    and s3, t2, s7                      /* fixsliced.duo:70 */
     rori s3, s3, 24
     xor s2, s2, s3
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a4, 20(t3)                       /* memory */
-    ror a4, s2, a2                      /* fixsliced.duo:72 */
-    xor s1, a4, s1                      /* fixsliced.duo:90 */
-    xor t2, t2, a4                      /* fixsliced.duo:88 */
-    rori a4, t2, 16                     /* fixsliced.duo:70 */
-    xor s1, s1, a4                      /* fixsliced.duo:90 */
-    xor t0, t0, t6                      /* fixsliced.duo:77 */
-    xor t0, s5, t0                      /* fixsliced.duo:103 */
-    andn s3, t0, s7                     /* fixsliced.duo:72 */
+    ror a4, s2, a2                      /* fixsliced.duo:70 */
+    xor s1, a4, s1                      /* fixsliced.duo:88 */
+    xor t2, t2, a4                      /* fixsliced.duo:86 */
+    rori a4, t2, 16                     /* fixsliced.duo:68 */
+    xor s1, s1, a4                      /* fixsliced.duo:88 */
+    xor t0, t0, t6                      /* fixsliced.duo:75 */
+    xor t0, s5, t0                      /* fixsliced.duo:101 */
+    andn s3, t0, s7                     /* fixsliced.duo:70 */
     and a4, t0, s7
     rori a4, a4, 24
-    lw s2, 192(sp)                      /* spill fixsliced.duo:90 */
-    xor s3, s3, a4                      /* fixsliced.duo:72 */
+    lw s2, 192(sp)                      /* spill fixsliced.duo:88 */
+    xor s3, s3, a4                      /* fixsliced.duo:70 */
     ror a4, s3, a2
-    lw s3, 36(a6)                       /* memory fixsliced.duo:102 */
-    xor a5, a5, a1                      /* fixsliced.duo:89 */
-    xor t0, t0, a4                      /* fixsliced.duo:88 */
-    or zero, zero, zero                 /* clear fixsliced.duo:90 */
+    lw s3, 36(a6)                       /* memory fixsliced.duo:100 */
+    xor a5, a5, a1                      /* fixsliced.duo:87 */
+    xor t0, t0, a4                      /* fixsliced.duo:86 */
+    or zero, zero, zero                 /* clear fixsliced.duo:88 */
     sw s1, 24(t3)                       /* memory */
-    rori s1, t0, 16                     /* fixsliced.duo:70 */
-    xor a4, a4, a5                      /* fixsliced.duo:90 */
+    rori s1, t0, 16                     /* fixsliced.duo:68 */
+    xor a4, a4, a5                      /* fixsliced.duo:88 */
     xor s1, a4, s1
-    xor a4, s9, s11                     /* fixsliced.duo:102 */
-    rori a5, a7, 16                     /* fixsliced.duo:70 */
-    xor a7, a7, a5                      /* fixsliced.duo:103 */
-    xor a7, a7, t1                      /* fixsliced.duo:77 */
+    xor a4, s9, s11                     /* fixsliced.duo:100 */
+    rori a5, a7, 16                     /* fixsliced.duo:68 */
+    xor a7, a7, a5                      /* fixsliced.duo:101 */
+    xor a7, a7, t1                      /* fixsliced.duo:75 */
     xor a7, a7, t4
-    xor a7, a4, a7                      /* fixsliced.duo:103 */
-    andn s9, a7, s7                     /* fixsliced.duo:72 */
+    xor a7, a4, a7                      /* fixsliced.duo:101 */
+    andn s9, a7, s7                     /* fixsliced.duo:70 */
     and a5, a7, s7
     rori a5, a5, 24
     xor s9, s9, a5
-    lw s11, 184(sp)                     /* spill fixsliced.duo:70 */
-    ror s9, s9, a2                      /* fixsliced.duo:72 */
-    xor t2, t2, s10                     /* fixsliced.duo:89 */
-    xor t2, s9, t2                      /* fixsliced.duo:90 */
+    lw s11, 184(sp)                     /* spill fixsliced.duo:68 */
+    ror s9, s9, a2                      /* fixsliced.duo:70 */
+    xor t2, t2, s10                     /* fixsliced.duo:87 */
+    xor t2, s9, t2                      /* fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw s1, 28(t3)                       /* memory */
-    xor s1, a7, s9                      /* fixsliced.duo:88 */
-    rori a7, s1, 16                     /* fixsliced.duo:70 */
-    xor a7, t2, a7                      /* fixsliced.duo:90 */
-    rori s9, t5, 16                     /* fixsliced.duo:70 */
-    xor s2, s2, s3                      /* fixsliced.duo:102 */
-    xor s9, t5, s9                      /* fixsliced.duo:103 */
-    xor s9, s9, a0                      /* fixsliced.duo:77 */
+    xor s1, a7, s9                      /* fixsliced.duo:86 */
+    rori a7, s1, 16                     /* fixsliced.duo:68 */
+    xor a7, t2, a7                      /* fixsliced.duo:88 */
+    rori s9, t5, 16                     /* fixsliced.duo:68 */
+    xor s2, s2, s3                      /* fixsliced.duo:100 */
+    xor s9, t5, s9                      /* fixsliced.duo:101 */
+    xor s9, s9, a0                      /* fixsliced.duo:75 */
     xor s9, s9, t6
-    xor s9, s2, s9                      /* fixsliced.duo:103 */
-    andn t4, s9, s7                     /* fixsliced.duo:72 */
+    xor s9, s2, s9                      /* fixsliced.duo:101 */
+    andn t4, s9, s7                     /* fixsliced.duo:70 */
     and s3, s9, s7
     rori t2, s3, 24
     xor t4, t4, t2
     ror t2, t4, a2
-    xor t0, t0, a1                      /* fixsliced.duo:89 */
-    xor t0, t2, t0                      /* fixsliced.duo:90 */
-    xor s9, s9, t2                      /* fixsliced.duo:88 */
-    rori t2, s9, 16                     /* fixsliced.duo:70 */
-    or zero, zero, zero                 /* clear fixsliced.duo:90 */
+    xor t0, t0, a1                      /* fixsliced.duo:87 */
+    xor t0, t2, t0                      /* fixsliced.duo:88 */
+    xor s9, s9, t2                      /* fixsliced.duo:86 */
+    rori t2, s9, 16                     /* fixsliced.duo:68 */
+    or zero, zero, zero                 /* clear fixsliced.duo:88 */
     sw a7, 32(t3)                       /* memory */
     or zero, zero, zero                 /* clear */
     sw zero, 12(sp)                     /* clear */
@@ -5172,73 +5518,73 @@ duo_inverse_round.20:
     lw s9, 52(sp)                       /* spill */
     lw s10, 56(sp)                      /* spill */
     lw s11, 184(sp)                     /* spill */
-    rori a7, a3, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    xor a3, a3, a7                      /* fixsliced.duo:103 */
-    xor a3, a3, t1                      /* fixsliced.duo:77 */
-    lw a7, 180(sp)                      /* spill fixsliced.duo:88 */
-    xor a3, s11, a3                     /* fixsliced.duo:103 */
-    andn t1, a3, s7                     /* fixsliced.duo:72 */
+    rori a7, a3, 16                     /* fixsliced.duo:68 */
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    xor a3, a3, a7                      /* fixsliced.duo:101 */
+    xor a3, a3, t1                      /* fixsliced.duo:75 */
+    lw a7, 180(sp)                      /* spill fixsliced.duo:86 */
+    xor a3, s11, a3                     /* fixsliced.duo:101 */
+    andn t1, a3, s7                     /* fixsliced.duo:70 */
     and t2, a3, s7
     rori t4, t2, 24
     xor t1, t1, t4
     ror t1, t1, a2
-    xor s1, t1, s1                      /* fixsliced.duo:90 */
-    xor a3, a3, t1                      /* fixsliced.duo:88 */
-    rori t1, a3, 16                     /* fixsliced.duo:70 */
-    xor s1, s1, t1                      /* fixsliced.duo:90 */
-    rori t1, s5, 16                     /* fixsliced.duo:70 */
-    xor s5, s5, t1                      /* fixsliced.duo:103 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s1, t1, s1                      /* fixsliced.duo:88 */
+    xor a3, a3, t1                      /* fixsliced.duo:86 */
+    rori t1, a3, 16                     /* fixsliced.duo:68 */
+    xor s1, s1, t1                      /* fixsliced.duo:88 */
+    rori t1, s5, 16                     /* fixsliced.duo:68 */
+    xor s5, s5, t1                      /* fixsliced.duo:101 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 36(t3)                       /* memory */
-    xor t0, s5, a0                      /* fixsliced.duo:77 */
-    xor t0, s6, t0                      /* fixsliced.duo:103 */
-    andn s5, t0, s7                     /* fixsliced.duo:72 */
+    xor t0, s5, a0                      /* fixsliced.duo:75 */
+    xor t0, s6, t0                      /* fixsliced.duo:101 */
+    andn s5, t0, s7                     /* fixsliced.duo:70 */
     and s6, t0, s7
     rori t1, s6, 24
     xor s5, s5, t1
     ror s5, s5, a2
-    xor s6, s5, s9                      /* fixsliced.duo:90 */
-    xor t0, t0, s5                      /* fixsliced.duo:88 */
-    rori s9, t0, 16                     /* fixsliced.duo:70 */
-    xor s5, s6, s9                      /* fixsliced.duo:90 */
-    rori s6, a4, 16                     /* fixsliced.duo:70 */
-    lw t1, 188(sp)                      /* spill fixsliced.duo:72 */
-    sw s1, 40(t3)                       /* memory fixsliced.duo:90 */
-    lw s9, 196(sp)                      /* spill fixsliced.duo:103 */
+    xor s6, s5, s9                      /* fixsliced.duo:88 */
+    xor t0, t0, s5                      /* fixsliced.duo:86 */
+    rori s9, t0, 16                     /* fixsliced.duo:68 */
+    xor s5, s6, s9                      /* fixsliced.duo:88 */
+    rori s6, a4, 16                     /* fixsliced.duo:68 */
+    lw t1, 188(sp)                      /* spill fixsliced.duo:70 */
+    sw s1, 40(t3)                       /* memory fixsliced.duo:88 */
+    lw s9, 196(sp)                      /* spill fixsliced.duo:101 */
     xor s1, a4, s6
     xor s1, a7, s1
-    andn a7, s1, s7                     /* fixsliced.duo:72 */
+    andn a7, s1, s7                     /* fixsliced.duo:70 */
     and s6, s1, s7
     rori s6, s6, 24
     xor a7, a7, s6
     ror a7, a7, a2
-    lw s6, 204(sp)                      /* spill fixsliced.duo:90 */
+    lw s6, 204(sp)                      /* spill fixsliced.duo:88 */
     xor a3, a7, a3
-    xor s1, s1, a7                      /* fixsliced.duo:88 */
-    rori a7, s1, 16                     /* fixsliced.duo:70 */
-    xor a3, a3, a7                      /* fixsliced.duo:90 */
-    rori a7, s2, 16                     /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s1, s1, a7                      /* fixsliced.duo:86 */
+    rori a7, s1, 16                     /* fixsliced.duo:68 */
+    xor a3, a3, a7                      /* fixsliced.duo:88 */
+    rori a7, s2, 16                     /* fixsliced.duo:68 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s5, 44(t3)                       /* memory */
-    xor a7, s2, a7                      /* fixsliced.duo:103 */
+    xor a7, s2, a7                      /* fixsliced.duo:101 */
     xor a7, s9, a7
-    andn s5, a7, s7                     /* fixsliced.duo:72 */
+    andn s5, a7, s7                     /* fixsliced.duo:70 */
     and s9, a7, s7
     rori t4, s9, 24
     xor s5, s5, t4
     ror s5, s5, a2
-    xor t0, s5, t0                      /* fixsliced.duo:90 */
-    xor a7, a7, s5                      /* fixsliced.duo:88 */
-    rori s5, a7, 16                     /* fixsliced.duo:70 */
-    xor t0, t0, s5                      /* fixsliced.duo:90 */
+    xor t0, s5, t0                      /* fixsliced.duo:88 */
+    xor a7, a7, s5                      /* fixsliced.duo:86 */
+    rori s5, a7, 16                     /* fixsliced.duo:68 */
+    xor t0, t0, s5                      /* fixsliced.duo:88 */
     xor s1, s1, t1
     sw a3, 48(t3)                       /* memory */
-    rori a3, s10, 16                    /* fixsliced.duo:70 */
-    xor s1, s1, a3                      /* fixsliced.duo:90 */
+    rori a3, s10, 16                    /* fixsliced.duo:68 */
+    xor s1, s1, a3                      /* fixsliced.duo:88 */
     sw s1, 56(t3)                       /* memory */
-    rori s1, a1, 16                     /* fixsliced.duo:70 */
-    xor a3, s6, a7                      /* fixsliced.duo:90 */
+    rori s1, a1, 16                     /* fixsliced.duo:68 */
+    xor a3, s6, a7                      /* fixsliced.duo:88 */
     xor s1, a3, s1
     sw t0, 52(t3)                       /* memory */
     sw s1, 60(t3)                       /* memory */
@@ -5247,21 +5593,21 @@ duo_inverse_round.20:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
+    .size duo_inverse_round.21, . - duo_inverse_round.21
+    duo_record duo_inverse_round.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_finish.21, %function
-duo_finish.21:
+    .type duo_finish.22, %function
+duo_finish.22:
     or zero, zero, zero                 /* clear */
     sw t0, 172(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s7, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s7, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s11, 8(a6)                       /* memory */
     lw t4, 4(a6)                        /* memory */
     lw t5, 12(a6)                       /* memory */
@@ -5339,7 +5685,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
     sw a0, 4(t3)                        /* memory */
     sw a3, 8(t3)                        /* memory */
     sw a5, 12(t3)                       /* memory */
@@ -5352,8 +5698,8 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.21, . - duo_finish.21
-    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    .size duo_finish.22, . - duo_finish.22
+    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5362,7 +5708,7 @@ duo_reveal.15:
  * 9893 instructions run: 6762 logic, 1212 spill, 1082 clear, 529 memory, 308 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
@@ -5432,14 +5778,14 @@ duo_aes128_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 640                    /* control fixsliced.duo:128 */
+    addi t3, a2, 640                    /* control fixsliced.duo:126 */
     sw a0, 216(sp)                      /* spill */
     sw a2, 220(sp)                      /* spill */
     addi s0, sp, 240                    /* control */
     mv a2, a1                           /* spill */
     mv a6, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.17                /* control */
+    jal t0, duo_start.18                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5447,10 +5793,10 @@ duo_aes128_decrypt_batch:
     lw a2, 220(sp)                      /* spill */
     addi a6, zero, 1                    /* control */
 .Lduo_aes128_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    slli t3, a6, 1                      /* control fixsliced.duo:128 */
     addi t0, zero, 10                   /* control */
     sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    addi t0, t3, 1                      /* control fixsliced.duo:129 */
     andi t0, t0, 3                      /* control */
     addi t1, a2, 576                    /* control */
     sw s0, 224(sp)                      /* spill */
@@ -5461,23 +5807,23 @@ duo_aes128_decrypt_batch:
     addi a2, sp, 240                    /* control */
     mv a6, t1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 512                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 232(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a6, 224(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi a6, a6, -1                     /* control */
     mv t3, s0                           /* spill */
@@ -5488,17 +5834,17 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 240                    /* control */
     lw a6, 220(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5574,11 +5920,11 @@ duo_aes128_decrypt_batch:
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
     .balign 4
-    .type duo_start.23, %function
-duo_start.23:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.24, %function
+duo_start.24:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 36(a2)                       /* memory */
@@ -5594,43 +5940,43 @@ duo_start.23:
     lw s3, 56(a2)                       /* memory */
     lw s5, 28(a2)                       /* memory */
     lw s6, 60(a2)                       /* memory */
-    xor s7, t1, t4                      /* fixsliced.duo:27 */
+    xor s7, t1, t4                      /* fixsliced.duo:30 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and s7, s7, a2
-    xor t1, t1, s7                      /* fixsliced.duo:28 */
-    xor t4, t4, s7                      /* fixsliced.duo:29 */
-    xor s7, t2, t5                      /* fixsliced.duo:27 */
+    xor t1, t1, s7                      /* fixsliced.duo:31 */
+    xor t4, t4, s7                      /* fixsliced.duo:32 */
+    xor s7, t2, t5                      /* fixsliced.duo:30 */
     or zero, zero, zero                 /* clear */
     xor s9, a0, t6
     and s9, s9, a2
-    xor a0, a0, s9                      /* fixsliced.duo:28 */
-    xor t6, t6, s9                      /* fixsliced.duo:29 */
-    xor s9, a1, s1                      /* fixsliced.duo:27 */
+    xor a0, a0, s9                      /* fixsliced.duo:31 */
+    xor t6, t6, s9                      /* fixsliced.duo:32 */
+    xor s9, a1, s1                      /* fixsliced.duo:30 */
     and s9, s9, a2
-    xor a1, a1, s9                      /* fixsliced.duo:28 */
-    xor s1, s1, s9                      /* fixsliced.duo:29 */
-    xor s9, a3, s2                      /* fixsliced.duo:27 */
+    xor a1, a1, s9                      /* fixsliced.duo:31 */
+    xor s1, s1, s9                      /* fixsliced.duo:32 */
+    xor s9, a3, s2                      /* fixsliced.duo:30 */
     and s7, s7, a2
-    xor t2, t2, s7                      /* fixsliced.duo:28 */
-    xor t5, t5, s7                      /* fixsliced.duo:29 */
-    xor s7, a5, s5                      /* fixsliced.duo:27 */
+    xor t2, t2, s7                      /* fixsliced.duo:31 */
+    xor t5, t5, s7                      /* fixsliced.duo:32 */
+    xor s7, a5, s5                      /* fixsliced.duo:30 */
     and s7, s7, a2
-    xor a5, a5, s7                      /* fixsliced.duo:28 */
-    xor s5, s5, s7                      /* fixsliced.duo:29 */
-    xor s7, a4, s3                      /* fixsliced.duo:27 */
+    xor a5, a5, s7                      /* fixsliced.duo:31 */
+    xor s5, s5, s7                      /* fixsliced.duo:32 */
+    xor s7, a4, s3                      /* fixsliced.duo:30 */
     and s9, s9, a2
-    xor a3, a3, s9                      /* fixsliced.duo:28 */
-    xor s2, s2, s9                      /* fixsliced.duo:29 */
-    xor s9, a7, s6                      /* fixsliced.duo:27 */
+    xor a3, a3, s9                      /* fixsliced.duo:31 */
+    xor s2, s2, s9                      /* fixsliced.duo:32 */
+    xor s9, a7, s6                      /* fixsliced.duo:30 */
     and s9, s9, a2
-    xor a7, a7, s9                      /* fixsliced.duo:28 */
-    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    xor a7, a7, s9                      /* fixsliced.duo:31 */
+    or zero, zero, zero                 /* clear fixsliced.duo:32 */
     xor s6, s9, s6
-    and s7, a2, s7                      /* fixsliced.duo:27 */
-    or zero, zero, zero                 /* clear fixsliced.duo:28 */
+    and s7, a2, s7                      /* fixsliced.duo:30 */
+    or zero, zero, zero                 /* clear fixsliced.duo:31 */
     xor a4, a4, s7
-    xor s3, s3, s7                      /* fixsliced.duo:29 */
+    xor s3, s3, s7                      /* fixsliced.duo:32 */
     sw t0, 64(sp)                       /* spill */
     sw a6, 68(sp)                       /* spill */
     jal t0, duo_transpose.3             /* control */
@@ -5638,7 +5984,7 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 68(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory fixsliced.duo:107 */
+    lw t0, 0(a2)                        /* memory fixsliced.duo:105 */
     lw s10, 8(a2)                       /* memory */
     lw s11, 4(a2)                       /* memory */
     lw t5, 12(a2)                       /* memory */
@@ -5714,21 +6060,21 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.23, . - duo_start.23
-    duo_record duo_start.23, "routine"
+    .size duo_start.24, . - duo_start.24
+    duo_record duo_start.24, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
     .balign 4
-    .type duo_finish.24, %function
-duo_finish.24:
+    .type duo_finish.25, %function
+duo_finish.25:
     or zero, zero, zero                 /* clear */
     sw t0, 172(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s7, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s7, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s11, 8(a6)                       /* memory */
     lw t4, 4(a6)                        /* memory */
     lw t5, 12(a6)                       /* memory */
@@ -5819,8 +6165,8 @@ duo_finish.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.24, . - duo_finish.24
-    duo_record duo_finish.24, "routine"
+    .size duo_finish.25, . - duo_finish.25
+    duo_record duo_finish.25, "routine"
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5829,7 +6175,7 @@ duo_finish.24:
  * 10042 instructions run: 6906 logic, 1226 spill, 1067 clear, 537 memory, 306 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
@@ -5900,13 +6246,13 @@ duo_aes128_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 640                    /* control fixsliced.duo:128 */
+    addi a6, a1, 640                    /* control fixsliced.duo:126 */
     sw a0, 216(sp)                      /* spill */
     sw a1, 220(sp)                      /* spill */
     addi t3, sp, 240                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.23                /* control */
+    jal t0, duo_start.24                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5914,10 +6260,10 @@ duo_aes128_decrypt_shares:
     lw a6, 220(sp)                      /* spill */
     addi t3, zero, 1                    /* control */
 .Lduo_aes128_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    slli t0, t3, 1                      /* control fixsliced.duo:128 */
     addi t1, zero, 10                   /* control */
     sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    addi t1, t0, 1                      /* control fixsliced.duo:129 */
     andi t1, t1, 3                      /* control */
     or zero, zero, zero                 /* clear */
     addi t2, a6, 576                    /* control */
@@ -5929,23 +6275,23 @@ duo_aes128_decrypt_shares:
     addi a2, sp, 240                    /* control */
     mv a6, t2                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 512                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 232(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a6, 224(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi t3, s0, 1                      /* control fixsliced.duo:127 */
     addi s0, a2, -128                   /* control */
     addi a2, a6, -1                     /* control */
     mv a6, s0                           /* spill */
@@ -5954,17 +6300,17 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 240                    /* control */
     lw a6, 220(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6039,32 +6385,80 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_chain.27, %function
+duo_chain.27:
+    lw a0, 0(a2)                        /* memory schedule.duo:36 */
+    lw a3, 8(a2)                        /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw s2, 20(a2)                       /* memory */
+    lw s5, 28(a2)                       /* memory */
+    lw s6, 32(a2)                       /* memory */
+    lw s9, 40(a2)                       /* memory */
+    lw s10, 36(a2)                      /* memory */
+    xor t1, a0, t1
+    lw a0, 44(a2)                       /* memory */
+    xor t2, t2, a1
+    xor a1, a3, t1
+    sw t1, 0(a6)                        /* memory schedule.duo:37 */
+    xor a3, t2, a4                      /* schedule.duo:36 */
+    xor s1, a1, s1
+    sw a1, 8(a6)                        /* memory schedule.duo:37 */
+    xor a4, a3, s2                      /* schedule.duo:36 */
+    sw t2, 4(a6)                        /* memory schedule.duo:37 */
+    xor a7, s1, a7                      /* schedule.duo:36 */
+    sw a3, 12(a6)                       /* memory schedule.duo:37 */
+    xor s2, a4, s5                      /* schedule.duo:36 */
+    sw s1, 16(a6)                       /* memory schedule.duo:37 */
+    xor s1, a7, s6                      /* schedule.duo:36 */
+    sw a7, 24(a6)                       /* memory schedule.duo:37 */
+    xor a3, s2, s10                     /* schedule.duo:36 */
+    sw a4, 20(a6)                       /* memory schedule.duo:37 */
+    or zero, zero, zero                 /* clear */
+    sw s2, 28(a6)                       /* memory */
+    xor a4, s1, s9                      /* schedule.duo:36 */
+    sw s1, 32(a6)                       /* memory schedule.duo:37 */
+    xor a7, a3, a0                      /* schedule.duo:36 */
+    sw a7, 44(a6)                       /* memory schedule.duo:37 */
+    sw a3, 36(a6)                       /* memory */
+    sw a4, 40(a6)                       /* memory */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.27, . - duo_chain.27
+    duo_record duo_chain.27, "routine"
+
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14577 modelled cycles, 784 stack bytes, 4916 code bytes
- * interrupts wait for at most 860 modelled cycles
- * 13109 instructions run: 6604 logic, 2183 clear, 1805 control, 1484 memory, 1033 spill
+ * 9663 modelled cycles, 608 stack bytes, 4084 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 8738 instructions run: 5140 logic, 1388 clear, 965 control, 698 memory, 547 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    addi sp, sp, -784                   /* control duo_aes.duo:38 */
-    sw s0, 720(sp)                      /* control */
-    sw s1, 724(sp)                      /* control */
-    sw s2, 728(sp)                      /* control */
-    sw s3, 732(sp)                      /* control */
-    sw s4, 736(sp)                      /* control */
-    sw s5, 740(sp)                      /* control */
-    sw s6, 744(sp)                      /* control */
-    sw s7, 748(sp)                      /* control */
-    sw s8, 752(sp)                      /* control */
-    sw s9, 756(sp)                      /* control */
-    sw s10, 760(sp)                     /* control */
-    sw s11, 764(sp)                     /* control */
-    sw ra, 768(sp)                      /* control */
+    addi sp, sp, -608                   /* control duo_aes.duo:38 */
+    sw s0, 544(sp)                      /* control */
+    sw s1, 548(sp)                      /* control */
+    sw s2, 552(sp)                      /* control */
+    sw s3, 556(sp)                      /* control */
+    sw s4, 560(sp)                      /* control */
+    sw s5, 564(sp)                      /* control */
+    sw s6, 568(sp)                      /* control */
+    sw s7, 572(sp)                      /* control */
+    sw s8, 576(sp)                      /* control */
+    sw s9, 580(sp)                      /* control */
+    sw s10, 584(sp)                     /* control */
+    sw s11, 588(sp)                     /* control */
+    sw ra, 592(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 11                   /* control */
@@ -6081,11 +6475,7 @@ duo_aes192_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_enter  /* control */
     nop                                 /* clear */
@@ -6119,9 +6509,9 @@ duo_aes192_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 6                    /* control */
-    addi t3, sp, 276                    /* control */
+    addi t3, sp, 100                    /* control */
 .Lduo_aes192_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    lw t0, 0(a1)                        /* memory schedule.duo:45 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -6134,59 +6524,118 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a6, zero, 8                    /* control */
-    addi t3, sp, 276                    /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw a1, 76(sp)                       /* spill */
+    sw a2, 80(sp)                       /* spill */
+    sw a0, 84(sp)                       /* spill */
+    addi a2, zero, 8                    /* control */
+    addi a6, sp, 100                    /* control */
+    lui t3, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes192_expand_2:
-    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t0, 40(a6)                       /* memory schedule.duo:49 */
     lw t1, 0(sp)                        /* clear */
-    lw t1, 40(t3)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 44(t3)                       /* memory */
+    lw t1, 44(a6)                       /* memory */
     or zero, zero, zero                 /* clear */
-    rori t1, t1, 8
+    rori t0, t0, 8
     or zero, zero, zero                 /* clear */
-    rori t2, a1, 8
-    sw a0, 256(sp)                      /* spill */
-    sw a2, 260(sp)                      /* spill */
-    sw t0, 264(sp)                      /* spill */
+    rori a0, t1, 8
+    sw a2, 88(sp)                       /* spill */
+    sw t3, 92(sp)                       /* spill */
+    sw a6, 96(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, t0                           /* spill */
+    lw a4, 68(sp)                       /* spill */
+    mv t2, a4                           /* spill */
+    lw a5, 72(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    lw a7, 76(sp)                       /* spill */
+    mv a3, a7                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
+    jal t0, duo_plain_sub_word.1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 264(sp)                      /* spill */
-    lw s0, 0(a2)                        /* memory */
-    lui s4, 0x63636                     /* control */
+    lw s0, 92(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t3, a2, 48                     /* control */
+    lui s4, 0x63636                     /* control schedule.duo:49 */
     addi s4, s4, 867                    /* control */
-    xor s0, s0, s4                      /* control */
+    xor a6, a6, s4                      /* control */
+    or t1, zero, zero                   /* clear */
+    xor t1, s1, a6
     or zero, zero, zero                 /* clear */
-    xor t0, t0, s0
-    addi s0, zero, 6                    /* control */
-    mv s4, t3                           /* spill */
-    lw s8, 256(sp)                      /* spill */
-    lw t1, 260(sp)                      /* spill */
-.Lduo_aes192_expand_3:
-    lw t2, 0(t3)                        /* memory schedule.duo:25 */
-    lw a0, 0(sp)                        /* clear */
-    lw a0, 4(t3)                        /* memory */
-    xor t0, t0, t2
-    sw t0, 48(t3)                       /* memory schedule.duo:26 */
-    addi s0, s0, -1                     /* control */
-    xor s1, s1, a0                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw s1, 52(t3)                       /* memory */
-    addi t3, t3, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes192_expand_3      /* control */
+    mv a6, t3                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.27                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t3, s4, 48                     /* control schedule.duo:35 */
-    addi t0, a2, 4                      /* control */
-    addi a6, a6, -1                     /* control */
-    mv a0, s8                           /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 88(sp)                       /* spill */
+    addi t3, s0, 4                      /* control schedule.duo:47 */
+    or zero, zero, zero                 /* clear */
+    addi s0, a2, 48                     /* control */
+    addi a2, a6, -1                     /* control */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_aes192_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 80(sp)                       /* spill */
+    addi s0, s0, 12                     /* control */
+    addi a2, zero, 13                   /* control */
+    lw a6, 84(sp)                       /* spill */
+    mv s4, zero                         /* spill */
+    addi t3, sp, 100                    /* control */
+    addi ra, zero, 7                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes192_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_expand_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -6205,45 +6654,53 @@ duo_aes192_expand:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, t1                           /* spill */
-    bnez a6, .Lduo_aes192_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 13                   /* control */
-    mv a2, zero                         /* spill */
-    addi a6, sp, 276                    /* control */
-.Lduo_aes192_expand_4:
-    sw s0, 256(sp)                      /* spill */
-    sw t1, 260(sp)                      /* spill */
-    sw a6, 264(sp)                      /* spill */
-    sw a0, 268(sp)                      /* spill */
-    sw a2, 272(sp)                      /* spill */
-    mv s0, a0                           /* spill */
-    mv t3, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
+.Lduo_aes192_expand_3:
+    sw a2, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw t3, 76(sp)                       /* spill */
+    sw a6, 80(sp)                       /* spill */
+    sw s4, 84(sp)                       /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 272(sp)                      /* spill */
-    lw s0, 268(sp)                      /* spill */
-    lw a6, 264(sp)                      /* spill */
-    lw t3, 260(sp)                      /* spill */
-    lw s4, 256(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, s0, 64                     /* control */
+    lw a2, 84(sp)                       /* spill */
+    lw s0, 80(sp)                       /* spill */
+    lw a6, 76(sp)                       /* spill */
+    lw t3, 72(sp)                       /* spill */
+    lw s4, 68(sp)                       /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:53 */
+    addi s0, s0, 64                     /* control */
     addi a6, a6, 32                     /* control */
-    addi t1, t3, 32                     /* control */
-    addi s0, s4, -1                     /* control */
-    bnez s0, .Lduo_aes192_expand_4      /* control */
+    addi s8, t3, 32                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv t3, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    mv s0, s8                           /* spill */
+    mv s8, a2                           /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, s8                           /* spill */
+    bnez a2, .Lduo_aes192_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_aes192_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6276,13 +6733,8 @@ duo_aes192_expand:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    addi t1, sp, 32                     /* control */
-    addi ra, zero, 13                   /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes192_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -6303,39 +6755,39 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 768(sp)                      /* control */
-    lw s11, 764(sp)                     /* control */
-    lw s10, 760(sp)                     /* control */
-    lw s9, 756(sp)                      /* control */
-    lw s8, 752(sp)                      /* control */
-    lw s7, 748(sp)                      /* control */
-    lw s6, 744(sp)                      /* control */
-    lw s5, 740(sp)                      /* control */
-    lw s4, 736(sp)                      /* control */
-    lw s3, 732(sp)                      /* control */
-    lw s2, 728(sp)                      /* control */
-    lw s1, 724(sp)                      /* control */
-    lw s0, 720(sp)                      /* control */
-    addi sp, sp, 784                    /* control */
+    lw ra, 592(sp)                      /* control */
+    lw s11, 588(sp)                     /* control */
+    lw s10, 584(sp)                     /* control */
+    lw s9, 580(sp)                      /* control */
+    lw s8, 576(sp)                      /* control */
+    lw s7, 572(sp)                      /* control */
+    lw s6, 568(sp)                      /* control */
+    lw s5, 564(sp)                      /* control */
+    lw s4, 560(sp)                      /* control */
+    lw s3, 556(sp)                      /* control */
+    lw s2, 552(sp)                      /* control */
+    lw s1, 548(sp)                      /* control */
+    lw s0, 544(sp)                      /* control */
+    addi sp, sp, 608                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
-    .type duo_finish.27, %function
-duo_finish.27:
+    .type duo_finish.29, %function
+duo_finish.29:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s3, 8(a6)                        /* memory */
     lw s9, 4(a6)                        /* memory */
     lw s11, 12(a6)                      /* memory */
@@ -6410,7 +6862,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
     sw a0, 4(t3)                        /* memory */
     sw a3, 8(t3)                        /* memory */
     sw a5, 12(t3)                       /* memory */
@@ -6423,8 +6875,8 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.27, . - duo_finish.27
-    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6433,7 +6885,7 @@ duo_reveal.23:
  * 10094 instructions run: 6822 logic, 1203 clear, 1180 spill, 616 memory, 273 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
@@ -6514,38 +6966,38 @@ duo_aes192_encrypt_batch:
     addi s0, zero, 2                    /* control */
     lw a2, 220(sp)                      /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    or zero, zero, zero                 /* clear fixsliced.duo:117 */
     addi a6, a2, 64                     /* control */
     sw s0, 224(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     sw a2, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     or zero, zero, zero                 /* clear */
     addi a2, a2, -1                     /* control */
     or zero, zero, zero                 /* clear */
@@ -6558,30 +7010,30 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a6, s0, 576                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
     addi a6, s0, 640                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 704                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 768                    /* control fixsliced.duo:122 */
+    addi a6, s0, 768                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.27               /* control */
+    jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6655,18 +7107,18 @@ duo_aes192_encrypt_batch:
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
+    .type duo_finish.31, %function
+duo_finish.31:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s3, 8(a6)                        /* memory */
     lw s9, 4(a6)                        /* memory */
     lw s11, 12(a6)                      /* memory */
@@ -6753,8 +7205,8 @@ duo_finish.29:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine"
+    .size duo_finish.31, . - duo_finish.31
+    duo_record duo_finish.31, "routine"
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6763,7 +7215,7 @@ duo_finish.29:
  * 10241 instructions run: 6950 logic, 1198 spill, 1196 clear, 624 memory, 273 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
@@ -6837,44 +7289,44 @@ duo_aes192_encrypt_shares:
     mv a2, a0                           /* spill */
     mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 2                    /* control */
     lw a6, 220(sp)                      /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    addi t3, a6, 64                     /* control fixsliced.duo:119 */
+    addi t3, a6, 64                     /* control fixsliced.duo:117 */
     sw a2, 224(sp)                      /* spill */
     sw a6, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
     mv a6, t3                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a6, s0, 256                    /* control fixsliced.duo:116 */
     or zero, zero, zero                 /* clear */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes192_encrypt_shares_1 /* control */
@@ -6882,30 +7334,30 @@ duo_aes192_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a6, s0, 576                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
     addi a6, s0, 640                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 704                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 768                    /* control fixsliced.duo:122 */
+    addi a6, s0, 768                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.29               /* control */
+    jal t0, duo_finish.31               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6985,7 +7437,7 @@ duo_aes192_encrypt_shares:
  * 11768 instructions run: 8102 logic, 1461 spill, 1228 clear, 627 memory, 350 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
@@ -7055,7 +7507,7 @@ duo_aes192_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 768                    /* control fixsliced.duo:128 */
+    addi t3, a2, 768                    /* control fixsliced.duo:126 */
     sw a0, 216(sp)                      /* spill */
     sw a2, 220(sp)                      /* spill */
     addi s0, sp, 240                    /* control */
@@ -7070,10 +7522,10 @@ duo_aes192_decrypt_batch:
     lw a2, 220(sp)                      /* spill */
     addi a6, zero, 1                    /* control */
 .Lduo_aes192_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    slli t3, a6, 1                      /* control fixsliced.duo:128 */
     addi t0, zero, 12                   /* control */
     sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    addi t0, t3, 1                      /* control fixsliced.duo:129 */
     andi t0, t0, 3                      /* control */
     addi t1, a2, 704                    /* control */
     sw s0, 224(sp)                      /* spill */
@@ -7084,23 +7536,23 @@ duo_aes192_decrypt_batch:
     addi a2, sp, 240                    /* control */
     mv a6, t1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 640                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 232(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a6, 224(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi a6, a6, -1                     /* control */
     mv t3, s0                           /* spill */
@@ -7111,17 +7563,17 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 240                    /* control */
     lw a6, 220(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7204,7 +7656,7 @@ duo_aes192_decrypt_batch:
  * 11923 instructions run: 8230 logic, 1473 spill, 1235 clear, 635 memory, 350 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
@@ -7275,13 +7727,13 @@ duo_aes192_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 768                    /* control fixsliced.duo:128 */
+    addi a6, a1, 768                    /* control fixsliced.duo:126 */
     sw a0, 216(sp)                      /* spill */
     sw a1, 220(sp)                      /* spill */
     addi t3, sp, 240                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7289,10 +7741,10 @@ duo_aes192_decrypt_shares:
     lw a6, 220(sp)                      /* spill */
     addi t3, zero, 1                    /* control */
 .Lduo_aes192_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    slli t0, t3, 1                      /* control fixsliced.duo:128 */
     addi t1, zero, 12                   /* control */
     sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    addi t1, t0, 1                      /* control fixsliced.duo:129 */
     andi t1, t1, 3                      /* control */
     or zero, zero, zero                 /* clear */
     addi t2, a6, 704                    /* control */
@@ -7304,23 +7756,23 @@ duo_aes192_decrypt_shares:
     addi a2, sp, 240                    /* control */
     mv a6, t2                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 640                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 232(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a6, 224(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi t3, s0, 1                      /* control fixsliced.duo:127 */
     addi s0, a2, -128                   /* control */
     addi a2, a6, -1                     /* control */
     mv a6, s0                           /* spill */
@@ -7329,17 +7781,17 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 240                    /* control */
     lw a6, 220(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7414,35 +7866,34 @@ duo_aes192_decrypt_shares:
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19891 modelled cycles, 864 stack bytes, 4948 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 18086 instructions run: 9782 logic, 2591 clear, 2123 control, 1879 memory, 1711 spill
+ * 13201 modelled cycles, 688 stack bytes, 4184 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 11974 instructions run: 7344 logic, 1851 clear, 1314 control, 819 memory, 646 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    addi sp, sp, -864                   /* control duo_aes.duo:60 */
-    sw s0, 800(sp)                      /* control */
-    sw s1, 804(sp)                      /* control */
-    sw s2, 808(sp)                      /* control */
-    sw s3, 812(sp)                      /* control */
-    sw s4, 816(sp)                      /* control */
-    sw s5, 820(sp)                      /* control */
-    sw s6, 824(sp)                      /* control */
-    sw s7, 828(sp)                      /* control */
-    sw s8, 832(sp)                      /* control */
-    sw s9, 836(sp)                      /* control */
-    sw s10, 840(sp)                     /* control */
-    sw s11, 844(sp)                     /* control */
-    sw ra, 848(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 14                   /* control */
+    addi sp, sp, -688                   /* control duo_aes.duo:60 */
+    sw s0, 624(sp)                      /* control */
+    sw s1, 628(sp)                      /* control */
+    sw s2, 632(sp)                      /* control */
+    sw s3, 636(sp)                      /* control */
+    sw s4, 640(sp)                      /* control */
+    sw s5, 644(sp)                      /* control */
+    sw s6, 648(sp)                      /* control */
+    sw s7, 652(sp)                      /* control */
+    sw s8, 656(sp)                      /* control */
+    sw s9, 660(sp)                      /* control */
+    sw s10, 664(sp)                     /* control */
+    sw s11, 668(sp)                     /* control */
+    sw ra, 672(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes256_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7458,7 +7909,10 @@ duo_aes256_expand:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_enter  /* control */
     nop                                 /* clear */
@@ -7492,9 +7946,9 @@ duo_aes256_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 8                    /* control */
-    addi t3, sp, 276                    /* control */
+    addi t3, sp, 100                    /* control */
 .Lduo_aes256_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    lw t0, 0(a1)                        /* memory schedule.duo:45 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -7507,133 +7961,187 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a6, zero, 7                    /* control */
-    addi t3, sp, 276                    /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw a1, 76(sp)                       /* spill */
+    sw a2, 80(sp)                       /* spill */
+    sw a0, 84(sp)                       /* spill */
+    addi a2, zero, 7                    /* control */
+    addi a6, sp, 100                    /* control */
+    lui t3, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes256_expand_2:
-    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t0, 56(a6)                       /* memory schedule.duo:49 */
     lw t1, 0(sp)                        /* clear */
-    lw t1, 56(t3)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 60(t3)                       /* memory */
+    lw t1, 60(a6)                       /* memory */
     or zero, zero, zero                 /* clear */
-    rori t1, t1, 8
+    rori t0, t0, 8
     or zero, zero, zero                 /* clear */
-    rori t2, a1, 8
-    sw a0, 256(sp)                      /* spill */
-    sw a2, 260(sp)                      /* spill */
-    sw t0, 264(sp)                      /* spill */
+    rori a0, t1, 8
+    sw a2, 88(sp)                       /* spill */
+    sw t3, 92(sp)                       /* spill */
+    sw a6, 96(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, t0                           /* spill */
+    lw a4, 68(sp)                       /* spill */
+    mv t2, a4                           /* spill */
+    lw a5, 72(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    lw a7, 76(sp)                       /* spill */
+    mv a3, a7                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
+    jal t0, duo_plain_sub_word.1        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 264(sp)                      /* spill */
-    lw t1, 0(a2)                        /* memory */
-    lui t2, 0x63636                     /* control */
-    addi t2, t2, 867                    /* control */
-    xor t1, t1, t2                      /* control */
-    xor t0, t0, t1
-    addi t1, zero, 4                    /* control */
-    mv t2, t3                           /* spill */
-    lw a0, 256(sp)                      /* spill */
-    lw a1, 260(sp)                      /* spill */
-.Lduo_aes256_expand_3:
-    lw a3, 0(t3)                        /* memory schedule.duo:25 */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(t3)                        /* memory */
-    xor t0, t0, a3
-    or zero, zero, zero                 /* clear schedule.duo:26 */
-    sw t0, 64(t3)                       /* memory */
-    addi t1, t1, -1                     /* control */
-    xor s1, s1, a4                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw s1, 68(t3)                       /* memory */
-    addi t3, t3, 8                      /* control schedule.duo:24 */
-    bnez t1, .Lduo_aes256_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 88(t2)                       /* memory schedule.duo:39 */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 92(t2)                       /* memory */
-    sw a0, 256(sp)                      /* spill */
-    sw a1, 260(sp)                      /* spill */
-    sw a2, 264(sp)                      /* spill */
-    sw t2, 268(sp)                      /* spill */
-    mv t2, t0                           /* spill */
+    lw s0, 92(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t3, a2, 64                     /* control */
+    lui t0, 0x63636                     /* control schedule.duo:49 */
+    addi t0, t0, 867                    /* control */
+    xor a6, a6, t0                      /* control */
+    or t1, zero, zero                   /* clear */
+    xor t1, s1, a6
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 0x63636                     /* control */
-    addi a2, a2, 867                    /* control */
-    xor t0, t0, a2
-    addi a2, zero, 4                    /* control */
-    lw t3, 268(sp)                      /* spill */
-    mv t1, t3                           /* spill */
-    lw t2, 264(sp)                      /* spill */
-    lw a0, 256(sp)                      /* spill */
-    lw a1, 260(sp)                      /* spill */
-.Lduo_aes256_expand_4:
-    lw a3, 32(t3)                       /* memory schedule.duo:25 */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 36(t3)                       /* memory */
-    xor t0, t0, a3
-    sw t0, 96(t3)                       /* memory schedule.duo:26 */
-    addi a2, a2, -1                     /* control */
-    xor s1, s1, a4                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw s1, 100(t3)                      /* memory */
-    addi t3, t3, 8                      /* control schedule.duo:24 */
-    bnez a2, .Lduo_aes256_expand_4      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi t3, t1, 64                     /* control schedule.duo:35 */
-    addi t0, t2, 4                      /* control */
-    addi a6, a6, -1                     /* control */
-    mv a2, a1                           /* spill */
-    bnez a6, .Lduo_aes256_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 15                   /* control */
-    mv a6, zero                         /* spill */
-    addi t3, sp, 276                    /* control */
-.Lduo_aes256_expand_5:
-    sw a2, 256(sp)                      /* spill */
-    sw a1, 260(sp)                      /* spill */
-    sw t3, 264(sp)                      /* spill */
-    sw a0, 268(sp)                      /* spill */
-    sw a6, 272(sp)                      /* spill */
-    mv a2, a6                           /* spill */
-    mv s0, a0                           /* spill */
     mv a6, t3                           /* spill */
-    mv t3, a1                           /* spill */
+    or t2, zero, zero                   /* clear */
+    mv t2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.2                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 96(sp)                       /* spill */
+    lw t1, 88(a2)                       /* memory schedule.duo:51 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 92(a2)                       /* memory */
+    lw a4, 68(sp)                       /* spill */
+    mv t2, a4                           /* spill */
+    lw a5, 72(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    lw a7, 76(sp)                       /* spill */
+    mv a3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_plain_sub_word.1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 96(sp)                       /* spill */
+    lui s0, 0x63636                     /* control */
+    addi s0, s0, 867                    /* control */
+    or t1, zero, zero                   /* clear */
+    xor t1, s1, s0
+    or zero, zero, zero                 /* clear */
+    addi a6, a2, 96                     /* control */
+    addi s0, a2, 32                     /* control */
+    or t2, zero, zero                   /* clear */
+    mv t2, a3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv a2, s0                           /* spill */
+    jal t0, duo_chain.2                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 96(sp)                       /* spill */
+    lw s0, 92(sp)                       /* spill */
+    lw a6, 88(sp)                       /* spill */
+    addi a2, a2, 64                     /* control schedule.duo:47 */
+    addi t3, s0, 4                      /* control */
+    addi s0, a6, -1                     /* control */
+    mv a6, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    bnez a2, .Lduo_aes256_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 80(sp)                       /* spill */
+    addi s0, s0, 12                     /* control */
+    addi a2, zero, 15                   /* control */
+    lw a6, 84(sp)                       /* spill */
+    mv t3, zero                         /* spill */
+    addi t0, sp, 100                    /* control */
+    addi ra, zero, 8                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes256_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes256_expand_3_group:
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+.Lduo_aes256_expand_3:
+    sw a2, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw t0, 76(sp)                       /* spill */
+    sw a6, 80(sp)                       /* spill */
+    sw t3, 84(sp)                       /* spill */
+    mv a2, t3                           /* spill */
+    mv t3, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 272(sp)                      /* spill */
-    lw s0, 268(sp)                      /* spill */
-    lw a6, 264(sp)                      /* spill */
-    lw t3, 260(sp)                      /* spill */
-    lw s4, 256(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, s0, 64                     /* control */
-    addi s0, a6, 32                     /* control */
-    addi a1, t3, 32                     /* control */
-    addi a6, s4, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, a6                           /* spill */
+    lw a2, 84(sp)                       /* spill */
+    lw s0, 80(sp)                       /* spill */
+    lw a6, 76(sp)                       /* spill */
+    lw t3, 72(sp)                       /* spill */
+    lw s4, 68(sp)                       /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:53 */
+    addi s0, s0, 64                     /* control */
+    addi t0, a6, 32                     /* control */
+    addi a6, t3, 32                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, a6                           /* spill */
     mv a6, s0                           /* spill */
-    bnez a2, .Lduo_aes256_expand_5      /* control */
+    mv s0, s4                           /* spill */
+    bnez a2, .Lduo_aes256_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_aes256_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7665,8 +8173,9 @@ duo_aes256_expand:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 15                   /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7681,32 +8190,34 @@ duo_aes256_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 848(sp)                      /* control */
-    lw s11, 844(sp)                     /* control */
-    lw s10, 840(sp)                     /* control */
-    lw s9, 836(sp)                      /* control */
-    lw s8, 832(sp)                      /* control */
-    lw s7, 828(sp)                      /* control */
-    lw s6, 824(sp)                      /* control */
-    lw s5, 820(sp)                      /* control */
-    lw s4, 816(sp)                      /* control */
-    lw s3, 812(sp)                      /* control */
-    lw s2, 808(sp)                      /* control */
-    lw s1, 804(sp)                      /* control */
-    lw s0, 800(sp)                      /* control */
-    addi sp, sp, 864                    /* control */
+    lw ra, 672(sp)                      /* control */
+    lw s11, 668(sp)                     /* control */
+    lw s10, 664(sp)                     /* control */
+    lw s9, 660(sp)                      /* control */
+    lw s8, 656(sp)                      /* control */
+    lw s7, 652(sp)                      /* control */
+    lw s6, 648(sp)                      /* control */
+    lw s5, 644(sp)                      /* control */
+    lw s4, 640(sp)                      /* control */
+    lw s3, 636(sp)                      /* control */
+    lw s2, 632(sp)                      /* control */
+    lw s1, 628(sp)                      /* control */
+    lw s0, 624(sp)                      /* control */
+    addi sp, sp, 688                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words, answers 466615adca59602c"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7715,7 +8226,7 @@ duo_aes256_expand:
  * 11676 instructions run: 7928 logic, 1376 spill, 1356 clear, 712 memory, 304 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
@@ -7796,38 +8307,38 @@ duo_aes256_encrypt_batch:
     addi s0, zero, 3                    /* control */
     lw a2, 220(sp)                      /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    or zero, zero, zero                 /* clear fixsliced.duo:117 */
     addi a6, a2, 64                     /* control */
     sw s0, 224(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     sw a2, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     or zero, zero, zero                 /* clear */
     addi a2, a2, -1                     /* control */
     or zero, zero, zero                 /* clear */
@@ -7840,17 +8351,17 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 832                    /* control fixsliced.duo:121 */
+    addi a6, s0, 832                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 896                    /* control fixsliced.duo:122 */
+    addi a6, s0, 896                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.12               /* control */
+    jal t0, duo_finish.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7931,7 +8442,7 @@ duo_aes256_encrypt_batch:
  * 11894 instructions run: 8072 logic, 1420 spill, 1376 clear, 720 memory, 306 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
@@ -8005,44 +8516,44 @@ duo_aes256_encrypt_shares:
     mv a2, a0                           /* spill */
     mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 3                    /* control */
     lw a6, 220(sp)                      /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    addi t3, a6, 64                     /* control fixsliced.duo:119 */
+    addi t3, a6, 64                     /* control fixsliced.duo:117 */
     sw a2, 224(sp)                      /* spill */
     sw a6, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
     mv a6, t3                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a6, s0, 256                    /* control fixsliced.duo:116 */
     or zero, zero, zero                 /* clear */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes256_encrypt_shares_1 /* control */
@@ -8050,17 +8561,17 @@ duo_aes256_encrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 832                    /* control fixsliced.duo:121 */
+    addi a6, s0, 832                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 896                    /* control fixsliced.duo:122 */
+    addi a6, s0, 896                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.15               /* control */
+    jal t0, duo_finish.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8140,7 +8651,7 @@ duo_aes256_encrypt_shares:
  * 13731 instructions run: 9474 logic, 1710 spill, 1422 clear, 725 memory, 400 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
@@ -8210,14 +8721,14 @@ duo_aes256_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 896                    /* control fixsliced.duo:128 */
+    addi t3, a2, 896                    /* control fixsliced.duo:126 */
     sw a0, 216(sp)                      /* spill */
     sw a2, 220(sp)                      /* spill */
     addi s0, sp, 240                    /* control */
     mv a2, a1                           /* spill */
     mv a6, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.17                /* control */
+    jal t0, duo_start.18                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8225,10 +8736,10 @@ duo_aes256_decrypt_batch:
     lw a2, 220(sp)                      /* spill */
     addi a6, zero, 1                    /* control */
 .Lduo_aes256_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    slli t3, a6, 1                      /* control fixsliced.duo:128 */
     addi t0, zero, 14                   /* control */
     sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    addi t0, t3, 1                      /* control fixsliced.duo:129 */
     andi t0, t0, 3                      /* control */
     addi t1, a2, 832                    /* control */
     sw s0, 224(sp)                      /* spill */
@@ -8239,23 +8750,23 @@ duo_aes256_decrypt_batch:
     addi a2, sp, 240                    /* control */
     mv a6, t1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 768                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 232(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a6, 224(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi a6, a6, -1                     /* control */
     mv t3, s0                           /* spill */
@@ -8266,17 +8777,17 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 240                    /* control */
     lw a6, 220(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8359,7 +8870,7 @@ duo_aes256_decrypt_batch:
  * 13878 instructions run: 9618 logic, 1720 spill, 1409 clear, 733 memory, 398 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
@@ -8430,13 +8941,13 @@ duo_aes256_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 896                    /* control fixsliced.duo:128 */
+    addi a6, a1, 896                    /* control fixsliced.duo:126 */
     sw a0, 216(sp)                      /* spill */
     sw a1, 220(sp)                      /* spill */
     addi t3, sp, 240                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.23                /* control */
+    jal t0, duo_start.24                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8444,10 +8955,10 @@ duo_aes256_decrypt_shares:
     lw a6, 220(sp)                      /* spill */
     addi t3, zero, 1                    /* control */
 .Lduo_aes256_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    slli t0, t3, 1                      /* control fixsliced.duo:128 */
     addi t1, zero, 14                   /* control */
     sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    addi t1, t0, 1                      /* control fixsliced.duo:129 */
     andi t1, t1, 3                      /* control */
     or zero, zero, zero                 /* clear */
     addi t2, a6, 832                    /* control */
@@ -8459,23 +8970,23 @@ duo_aes256_decrypt_shares:
     addi a2, sp, 240                    /* control */
     mv a6, t2                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 768                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 232(sp)                      /* spill */
     lw a2, 228(sp)                      /* spill */
     lw a6, 224(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi t3, s0, 1                      /* control fixsliced.duo:127 */
     addi s0, a2, -128                   /* control */
     addi a2, a6, -1                     /* control */
     mv a6, s0                           /* spill */
@@ -8484,17 +8995,17 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 240                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 240                    /* control */
     lw a6, 220(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8591,9 +9102,25 @@ duo_table.1:
     .balign 4
     .type duo_table.2, %object
 duo_table.2:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .word 0x00000000, 0xff00ff00, 0x00000000, 0xff00ff00
     .size duo_table.2, . - duo_table.2
     duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
+
+    .section .rodata.duo_table.4, "a", %progbits
+    .balign 4
+    .type duo_table.4, %object
+duo_table.4:
+    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .size duo_table.4, . - duo_table.4
+    duo_record duo_table.4, "table"
 
     .purgem duo_record
     .option pop

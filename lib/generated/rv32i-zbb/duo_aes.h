@@ -9,8 +9,8 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_A971683048E123F7_H
-#define DUO_GENERATED_A971683048E123F7_H
+#ifndef DUO_GENERATED_1B509A8A03A00022_H
+#define DUO_GENERATED_1B509A8A03A00022_H
 
 #include <stdint.h>
 
@@ -29,15 +29,15 @@ void duo_aes_remask(uint32_t *keys, const uint32_t *random);
 #define DUO_AES_REMASK_RANDOM_WORDS 88
 #define DUO_AES_REMASK_KEYS_WORDS 176
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14452 modelled cycles, 704 stack bytes, 4788 code bytes
- * interrupts wait for at most 944 modelled cycles
- * 13114 instructions run: 7060 logic, 1940 clear, 1587 control, 1362 memory, 1165 spill
+ * 9700 modelled cycles, 528 stack bytes, 4048 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 8782 instructions run: 5314 logic, 1369 clear, 986 control, 594 memory, 519 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes128_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES128_EXPAND_RANDOM_WORDS 88
+#define DUO_AES128_EXPAND_RANDOM_WORDS 91
 #define DUO_AES128_EXPAND_KEYS_WORDS 176
 #define DUO_AES128_EXPAND_KEY_WORDS 8
 
@@ -91,15 +91,15 @@ void duo_aes128_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES128_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES128_DECRYPT_SHARES_KEYS_WORDS 176
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14577 modelled cycles, 784 stack bytes, 4916 code bytes
- * interrupts wait for at most 860 modelled cycles
- * 13109 instructions run: 6604 logic, 2183 clear, 1805 control, 1484 memory, 1033 spill
+ * 9663 modelled cycles, 608 stack bytes, 4084 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 8738 instructions run: 5140 logic, 1388 clear, 965 control, 698 memory, 547 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes192_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES192_EXPAND_RANDOM_WORDS 104
+#define DUO_AES192_EXPAND_RANDOM_WORDS 107
 #define DUO_AES192_EXPAND_KEYS_WORDS 208
 #define DUO_AES192_EXPAND_KEY_WORDS 12
 
@@ -153,15 +153,15 @@ void duo_aes192_decrypt_shares(uint32_t *blocks, const uint32_t *keys, const uin
 #define DUO_AES192_DECRYPT_SHARES_BLOCKS_WORDS 16
 #define DUO_AES192_DECRYPT_SHARES_KEYS_WORDS 208
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 19891 modelled cycles, 864 stack bytes, 4948 code bytes
- * interrupts wait for at most 941 modelled cycles
- * 18086 instructions run: 9782 logic, 2591 clear, 2123 control, 1879 memory, 1711 spill
+ * 13201 modelled cycles, 688 stack bytes, 4184 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 11974 instructions run: 7344 logic, 1851 clear, 1314 control, 819 memory, 646 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_aes256_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_AES256_EXPAND_RANDOM_WORDS 120
+#define DUO_AES256_EXPAND_RANDOM_WORDS 123
 #define DUO_AES256_EXPAND_KEYS_WORDS 240
 #define DUO_AES256_EXPAND_KEY_WORDS 16
 

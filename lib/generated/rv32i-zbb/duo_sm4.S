@@ -91,588 +91,11 @@ duo_call.leave:
 #endif
 #endif
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 1
-    .balign 4
-    .type duo_sliced.0, %function
-duo_sliced.0:
-    or zero, zero, zero                 /* clear circuits.duo:19 */
-    rori s1, t2, 1
-    rori a0, t2, 2
-    rori a3, t2, 3
-    rori a4, t2, 4
-    rori a7, t2, 5
-    lui a2, 0x1010                      /* control circuits.duo:20 */
-    addi a2, a2, 257                    /* control */
-    rori s2, t1, 1                      /* circuits.duo:19 */
-    rori s5, t1, 2
-    rori s6, t1, 3
-    rori s9, t1, 4
-    rori s10, t1, 5
-    rori t4, t1, 6
-    and t5, a2, t1                      /* circuits.duo:20 */
-    rori a1, t2, 6                      /* circuits.duo:19 */
-    and a5, t2, a2                      /* circuits.duo:20 */
-    rori t2, t2, 7                      /* circuits.duo:19 */
-    and s3, a2, s1                      /* circuits.duo:20 */
-    rori t1, t1, 7                      /* circuits.duo:19 */
-    and s2, s2, a2                      /* circuits.duo:20 */
-    and s1, s5, a2
-    and s5, s6, a2
-    and a0, a2, a0
-    and a3, a3, a2
-    and a4, a2, a4
-    and s6, s10, a2
-    and s7, s9, a2
-    and s9, a2, a7
-    and s11, t4, a2
-    and t1, a2, t1
-    and a1, a1, a2
-    and t2, t2, a2
-    xor s1, s11, s1                     /* sbox.duo:22 */
-    xor t4, s1, s2
-    xor a0, a1, a0
-    xor s2, s3, a0
-    xor s3, t4, t5
-    and t5, s3, s1                      /* circuits.duo:8 */
-    xor t5, t5, s5
-    xor t6, s2, a5                      /* sbox.duo:22 */
-    xor a1, a0, a1                      /* sbox.duo:23 */
-    and a5, a0, s3                      /* circuits.duo:8 */
-    xor t5, t5, a5
-    xor a5, s1, s11                     /* sbox.duo:23 */
-    and s11, t6, a0                     /* circuits.duo:8 */
-    xor s11, s11, t5
-    and t5, t6, s1
-    xor s11, s11, t5
-    xor t5, t4, s1                      /* sbox.duo:23 */
-    sw t0, 16(sp)                       /* spill */
-    xor t0, a0, s2
-    sw a0, 20(sp)                       /* spill sbox.duo:24 */
-    xor a0, s6, s3
-    sw s3, 24(sp)                       /* spill */
-    xor s3, t6, s9
-    sw s1, 32(sp)                       /* spill */
-    xor s1, a5, s6
-    sw t6, 28(sp)                       /* spill */
-    xor t6, a1, s9
-    sw s11, 36(sp)                      /* spill circuits.duo:8 */
-    and s11, s10, t4
-    sw a1, 40(sp)                       /* spill */
-    and a1, s2, s10
-    xor s11, s1, s11
-    xor a1, a1, s11
-    xor s11, s7, t1                     /* sbox.duo:25 */
-    and t1, a7, s2                      /* circuits.duo:8 */
-    xor t1, t1, a1
-    xor t2, a4, t2                      /* sbox.duo:25 */
-    and a1, t4, a7                      /* circuits.duo:8 */
-    xor s6, s6, s11                     /* sbox.duo:25 */
-    xor t1, t1, a1                      /* circuits.duo:8 */
-    xor t2, t2, s9                      /* sbox.duo:25 */
-    xor a1, a0, s5
-    xor a1, a1, s6                      /* sbox.duo:26 */
-    xor s5, s3, a3                      /* sbox.duo:25 */
-    xor s5, s5, t2                      /* sbox.duo:26 */
-    xor s7, t5, s7
-    sw s9, 44(sp)                       /* spill */
-    xor s9, s6, t5
-    xor a4, t0, a4
-    xor s11, t2, t0
-    sw s2, 48(sp)                       /* spill sbox.duo:27 */
-    xor s2, s1, s7
-    sw s10, 56(sp)                      /* spill circuits.duo:8 */
-    and s10, s2, s6
-    sw t4, 52(sp)                       /* spill sbox.duo:27 */
-    xor t4, t6, a4
-    xor s10, s9, s10                    /* circuits.duo:8 */
-    sw s1, 64(sp)                       /* spill */
-    and s1, s2, t2
-    xor s10, s10, s1
-    and s1, a0, t0
-    sw t0, 72(sp)                       /* spill sbox.duo:28 */
-    sw a7, 60(sp)                       /* spill circuits.duo:8 */
-    and a7, t4, t2
-    xor a7, a7, s10
-    and s10, t4, s6
-    and t0, s3, t0
-    xor a7, a7, s10
-    and s10, a0, t5
-    xor s10, a7, s10
-    sw t5, 80(sp)                       /* spill */
-    xor s10, s1, s10
-    lw s1, 40(sp)                       /* spill sbox.duo:28 */
-    xor s10, t0, s10                    /* circuits.duo:8 */
-    and t5, s3, t5
-    xor t0, s10, t5
-    xor s10, a0, s2                     /* sbox.duo:28 */
-    lw t5, 36(sp)                       /* spill circuits.duo:8 */
-    sw a0, 68(sp)                       /* spill sbox.duo:28 */
-    xor a0, s3, t4
-    sw t4, 84(sp)                       /* spill circuits.duo:8 */
-    and t4, a5, a1
-    xor t4, t4, a7
-    and a7, a5, s5
-    xor a7, t4, a7
-    sw s3, 76(sp)                       /* spill */
-    and s3, s9, s10
-    and t4, s1, s5
-    xor t4, t4, a7
-    and a7, s1, a1
-    xor t4, t4, a7
-    sw a0, 92(sp)                       /* spill sbox.duo:29 */
-    xor s3, s3, t5                      /* circuits.duo:8 */
-    and a7, s9, a0
-    xor a7, s3, a7
-    sw a1, 96(sp)                       /* spill sbox.duo:29 */
-    and s3, s11, a0                     /* circuits.duo:8 */
-    xor a0, s1, a0                      /* sbox.duo:29 */
-    xor s3, s3, a7                      /* circuits.duo:8 */
-    and a7, s11, s10
-    xor a7, s3, a7
-    xor s3, a5, s10                     /* sbox.duo:29 */
-    xor a1, s9, a1
-    sw s10, 88(sp)                      /* spill */
-    xor s10, s5, s11
-    sw s5, 100(sp)                      /* spill circuits.duo:8 */
-    and s5, a1, s3
-    sw s2, 104(sp)                      /* spill */
-    xor s2, s9, s5
-    sw s9, 108(sp)                      /* spill */
-    lw s5, 32(sp)                       /* spill */
-    and s9, a1, a0
-    xor s9, s9, s2
-    and s2, a0, s10
-    xor s9, s9, s2
-    xor s2, a1, s5                      /* sbox.duo:30 */
-    and s5, s3, s10                     /* circuits.duo:8 */
-    xor s5, s9, s5
-    lw s9, 0(sp)                        /* clear sbox.duo:30 */
-    lw s9, 20(sp)                       /* spill */
-    sw t2, 112(sp)                      /* spill */
-    xor t2, t4, a1
-    sw a1, 116(sp)                      /* spill */
-    xor t4, s10, s11
-    xor s9, s10, s9
-    xor s5, t2, s5
-    xor t2, a7, t2                      /* sbox.duo:31 */
-    xor a7, t4, s11                     /* sbox.duo:30 */
-    xor a1, s5, s3                      /* sbox.duo:31 */
-    xor t4, a3, t4
-    sw s3, 124(sp)                      /* spill */
-    xor s3, a0, a7
-    xor t0, t2, t0
-    xor t2, a5, t2                      /* sbox.duo:32 */
-    xor t1, s5, t1
-    lw s5, 112(sp)                      /* spill circuits.duo:8 */
-    sw s10, 120(sp)                     /* spill sbox.duo:30 */
-    xor s10, t4, s11                    /* sbox.duo:31 */
-    xor s1, t4, s1                      /* sbox.duo:32 */
-    lw t4, 64(sp)                       /* spill circuits.duo:8 */
-    xor a7, t6, a7                      /* sbox.duo:32 */
-    xor t1, t1, t2
-    xor t2, t2, t5                      /* sbox.duo:33 */
-    xor a7, a7, s1                      /* sbox.duo:32 */
-    xor s1, a3, s1                      /* sbox.duo:33 */
-    and t5, s7, s2                      /* circuits.duo:8 */
-    xor t2, t5, t2
-    and a3, s7, s9
-    xor a3, a3, t2
-    and t2, s9, a4
-    xor a3, a3, t2
-    xor t2, s5, s9                      /* sbox.duo:33 */
-    and s5, s2, a4                      /* circuits.duo:8 */
-    xor s5, a3, s5
-    xor a3, s6, s2                      /* sbox.duo:33 */
-    xor t1, a3, t1                      /* sbox.duo:34 */
-    and t5, a3, t4                      /* circuits.duo:8 */
-    xor a1, t5, a1
-    xor t5, a7, t2                      /* sbox.duo:34 */
-    and t4, t4, t2                      /* circuits.duo:8 */
-    xor a7, t4, a1
-    and a1, t2, t6
-    xor t4, a1, a7
-    and a7, t6, a3
-    and a1, s5, t0
-    xor a1, t2, a1
-    sw a5, 36(sp)                       /* spill */
-    xor a7, t4, a7
-    and a5, s5, s10
-    xor a1, a5, a1
-    and t4, s10, s1
-    xor t4, t4, a1
-    and a1, s1, t0
-    xor t4, t4, a1
-    xor a1, t4, a7                      /* sbox.duo:35 */
-    sw a0, 128(sp)                      /* spill */
-    xor a5, t2, s3
-    xor s5, a7, s5
-    and a0, t1, a1                      /* circuits.duo:8 */
-    xor a0, a0, t4
-    xor s1, s1, s3                      /* sbox.duo:35 */
-    and a1, t5, a1                      /* circuits.duo:8 */
-    sw s11, 132(sp)                     /* spill */
-    xor a0, a0, a1
-    xor a1, t1, t0                      /* sbox.duo:36 */
-    and s11, a5, t5                     /* circuits.duo:8 */
-    xor a0, s11, a0
-    and a5, a5, t1
-    xor a0, a0, a5
-    and a5, a1, a0
-    xor a5, a5, t0
-    and s11, a1, t2
-    xor t1, t4, t1                      /* sbox.duo:36 */
-    xor t0, t5, s10
-    xor t4, t4, a1                      /* sbox.duo:37 */
-    xor a1, a5, s11                     /* circuits.duo:8 */
-    and a5, t0, t2
-    xor a5, a5, a1
-    and a1, t0, a0
-    xor s11, t2, t5                     /* sbox.duo:36 */
-    and t5, t4, s5                      /* circuits.duo:8 */
-    xor a1, a5, a1
-    xor a5, t2, t0                      /* sbox.duo:37 */
-    and t0, a5, s5                      /* circuits.duo:8 */
-    xor t5, a7, t5
-    xor a7, t1, a1                      /* sbox.duo:37 */
-    xor t1, t5, t0                      /* circuits.duo:8 */
-    xor t0, s11, s10                    /* sbox.duo:37 */
-    and t5, s1, a5                      /* circuits.duo:8 */
-    xor t1, t5, t1
-    and s11, s1, t4
-    xor t4, a0, t4                      /* sbox.duo:38 */
-    xor t1, s11, t1                     /* circuits.duo:8 */
-    xor a5, t2, a5                      /* sbox.duo:38 */
-    lw s11, 52(sp)                      /* spill circuits.duo:8 */
-    and a0, a7, t1
-    xor s5, a0, s5
-    and a7, a7, s3
-    xor s5, a7, s5
-    and t5, s3, t0
-    xor s5, t5, s5
-    and t0, t0, t1
-    xor t0, s5, t0
-    or a7, zero, zero                   /* clear */
-    lw a7, 56(sp)                       /* spill */
-    lw t5, 0(sp)                        /* clear */
-    lw t5, 60(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and a0, t1, a7
-    or zero, zero, zero                 /* clear */
-    and s5, s3, a7
-    or a7, zero, zero                   /* clear */
-    and a7, t1, t5
-    xor a0, a0, s1
-    xor a0, a0, s5
-    or zero, zero, zero                 /* clear */
-    and t5, t5, s3
-    xor a0, t5, a0
-    and s5, a3, t4
-    xor a0, a7, a0
-    xor t5, s1, s3                      /* sbox.duo:39 */
-    xor a7, s5, t5                      /* circuits.duo:8 */
-    and a3, a3, a5
-    xor a3, a3, a7
-    and a7, a5, t2
-    xor s5, t1, t0                      /* sbox.duo:39 */
-    or zero, zero, zero                 /* clear circuits.duo:8 */
-    xor a3, a7, a3
-    lw a7, 48(sp)                       /* spill */
-    and t2, t4, t2
-    xor a3, a3, t2
-    and t2, t1, s11
-    xor t2, t2, a3
-    sw a3, 56(sp)                       /* spill */
-    and a3, t1, a7
-    xor a3, t2, a3
-    xor t1, t4, t1                      /* sbox.duo:40 */
-    and a7, s3, a7                      /* circuits.duo:8 */
-    lw t2, 24(sp)                       /* spill */
-    xor a3, a3, a7
-    and s11, s11, s3
-    lw a7, 64(sp)                       /* spill */
-    xor a3, a3, s11
-    xor s3, s3, a5                      /* sbox.duo:40 */
-    and s11, t2, t0                     /* circuits.duo:8 */
-    sw t1, 24(sp)                       /* spill */
-    and t1, t2, s1
-    or t2, zero, zero                   /* clear */
-    lw t2, 28(sp)                       /* spill */
-    xor s11, s11, s3
-    xor s11, s11, t1
-    or t1, zero, zero                   /* clear */
-    and t1, t2, s1
-    xor s11, s11, t1
-    and t1, a7, t4
-    and t2, t2, t0
-    xor s11, s11, t2
-    xor t2, t1, s11
-    and a7, a7, a5
-    lw t1, 32(sp)                       /* spill */
-    xor a7, t2, a7
-    and t2, t6, a5
-    xor a7, t2, a7
-    xor t2, s10, a5                     /* sbox.duo:41 */
-    and t6, t4, t6                      /* circuits.duo:8 */
-    xor a5, a7, t6
-    xor a7, a1, t4                      /* sbox.duo:41 */
-    lw t6, 132(sp)                      /* spill circuits.duo:8 */
-    and t4, s2, a7
-    xor t4, t4, a3
-    and s2, s2, t2
-    or zero, zero, zero                 /* clear */
-    xor t4, t4, s2
-    or s2, zero, zero                   /* clear */
-    and s2, s9, t2
-    xor t4, t4, s2
-    and s2, t0, t1
-    and s9, a7, s9
-    xor s9, t4, s9
-    and t4, t1, s1
-    or t1, zero, zero                   /* clear */
-    lw t1, 20(sp)                       /* spill */
-    xor s2, s2, s9
-    xor t4, s2, t4
-    or zero, zero, zero                 /* clear */
-    and s2, t1, s1
-    xor t4, s2, t4
-    lw s2, 112(sp)                      /* spill */
-    and t0, t1, t0
-    xor t4, t4, t0
-    and t0, a7, s7
-    xor t0, t4, t0
-    lw t1, 108(sp)                      /* spill sbox.duo:42 */
-    and a7, a4, a7                      /* circuits.duo:8 */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, a7
-    and a4, t2, a4
-    xor t0, a4, t0
-    and t2, t2, s7
-    lw a4, 104(sp)                      /* spill */
-    and s7, s6, a1
-    xor t0, t0, t2
-    xor t2, t6, s7
-    and s6, s10, s6
-    xor t2, s6, t2
-    and a7, s10, s2
-    xor t2, a7, t2
-    and s2, s2, a1
-    xor t2, t2, s2
-    xor a7, a5, t0                      /* sbox.duo:42 */
-    xor a5, a7, a0                      /* sbox.duo:43 */
-    xor s2, s3, t5                      /* sbox.duo:42 */
-    xor s2, s2, s1                      /* sbox.duo:43 */
-    xor a7, s5, a1
-    and s7, a7, t1                      /* circuits.duo:8 */
-    xor s7, s7, s9
-    and s9, a7, t6
-    xor s7, s7, s9
-    or zero, zero, zero                 /* clear sbox.duo:43 */
-    xor s6, t5, s10
-    and t6, s6, t6                      /* circuits.duo:8 */
-    xor s7, t6, s7
-    lw s9, 88(sp)                       /* spill */
-    and t1, s6, t1
-    lw t6, 84(sp)                       /* spill */
-    xor s7, s7, t1
-    and t1, a4, a1
-    xor t0, t1, t0
-    and a1, a1, t6
-    xor t0, t0, a1
-    lw t1, 40(sp)                       /* spill */
-    and t6, s10, t6
-    lw a1, 92(sp)                       /* spill */
-    xor t0, t0, t6
-    and a4, a4, s10
-    lw t6, 24(sp)                       /* spill */
-    xor t0, t0, a4
-    and a4, s9, a7
-    xor s10, a4, t1
-    and s9, s9, s6
-    xor a4, s9, s10
-    and s10, s6, a1
-    lw s9, 124(sp)                      /* spill */
-    sw a3, 20(sp)                       /* spill */
-    xor a3, s10, a4
-    and a4, a1, a7
-    lw a1, 36(sp)                       /* spill */
-    xor a7, a7, t6                      /* sbox.duo:45 */
-    lw s10, 128(sp)                     /* spill circuits.duo:8 */
-    xor s6, s3, s6                      /* sbox.duo:45 */
-    xor a3, a4, a3                      /* circuits.duo:8 */
-    and a4, s9, a7
-    xor a4, a4, a0
-    and a0, a7, s10
-    xor a4, a4, a0
-    and a0, t6, a1
-    and s10, s6, s10
-    xor a4, s10, a4
-    and s9, s6, s9
-    xor a0, s6, a0
-    lw s10, 96(sp)                      /* spill sbox.duo:46 */
-    xor s9, a4, s9                      /* circuits.duo:8 */
-    and a1, s3, a1
-    xor a1, a1, a0
-    and a4, s3, t1
-    xor a0, a3, s9                      /* sbox.duo:47 */
-    xor s11, s11, a0
-    xor a1, a1, a4                      /* circuits.duo:8 */
-    and a0, t6, t1
-    xor a0, a1, a0
-    xor a3, a3, a0                      /* sbox.duo:46 */
-    xor t0, a3, t0
-    xor a4, s6, t1
-    xor a1, a4, t5
-    xor t1, t1, s1                      /* sbox.duo:47 */
-    xor t1, t1, s3
-    and a3, t6, s10                     /* circuits.duo:8 */
-    xor a3, a5, a3
-    xor a0, s9, a0                      /* sbox.duo:48 */
-    lw a4, 116(sp)                      /* spill circuits.duo:8 */
-    lw s9, 100(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    and s10, s3, s10
-    xor s1, s1, s6                      /* sbox.duo:48 */
-    and t6, t6, s9                      /* circuits.duo:8 */
-    xor a3, t6, a3
-    and s3, s9, s3
-    lw s9, 56(sp)                       /* spill */
-    xor s3, a3, s3
-    lw a3, 120(sp)                      /* spill */
-    lw t6, 80(sp)                       /* spill */
-    xor s3, s10, s3
-    and s10, a4, a7
-    xor s9, s10, s9
-    and a7, a7, a3
-    xor a7, s9, a7
-    lw s9, 76(sp)                       /* spill */
-    and a3, s6, a3
-    lw s10, 72(sp)                      /* spill */
-    xor a3, a3, a7
-    or zero, zero, zero                 /* clear */
-    and a7, s6, a4
-    lw s6, 68(sp)                       /* spill */
-    xor a3, a3, a7
-    lw a4, 132(sp)                      /* spill */
-    and a7, s5, t6
-    xor a7, a7, s9
-    and t6, t6, t5
-    or zero, zero, zero                 /* clear */
-    xor a7, t6, a7
-    xor t6, s9, s1                      /* sbox.duo:49 */
-    and s1, s10, t5                     /* circuits.duo:8 */
-    xor a7, s1, a7
-    and s10, s10, s5
-    xor a7, a7, s10
-    xor s1, a7, a0                      /* sbox.duo:49 */
-    and s10, s5, s6                     /* circuits.duo:8 */
-    xor s10, s10, s3
-    and a0, s6, t5
-    xor a0, s10, a0
-    lw s6, 20(sp)                       /* spill sbox.duo:52 */
-    xor a7, a7, t2                      /* sbox.duo:50 */
-    and s10, t5, s9                     /* circuits.duo:8 */
-    xor a0, s10, a0
-    and s5, s9, s5
-    xor a0, a0, s5
-    lw s10, 44(sp)                      /* spill sbox.duo:52 */
-    xor s5, s9, a4                      /* sbox.duo:50 */
-    xor s9, t2, t4
-    xor t2, s9, s3
-    xor a4, a4, t5
-    xor a4, a4, s2
-    xor s9, a3, t2                      /* sbox.duo:51 */
-    xor a3, s9, a7
-    xor a4, t5, a4
-    xor a7, a4, s5
-    xor t2, s7, t2
-    xor a0, s7, a0                      /* sbox.duo:52 */
-    xor s1, a0, s1
-    xor s3, t5, s2
-    xor a0, s3, t6
-    xor a5, s1, a5
-    xor a3, a3, t2                      /* sbox.duo:53 */
-    xor s2, a0, s2                      /* sbox.duo:52 */
-    xor a7, a7, a4                      /* sbox.duo:53 */
-    xor t2, t2, s6
-    xor s5, t4, s10                     /* sbox.duo:58 */
-    xor s3, a4, t5                      /* sbox.duo:53 */
-    xor t4, t5, s10                     /* sbox.duo:58 */
-    slli s6, t2, 1                      /* circuits.duo:25 */
-    xor t2, a5, s6
-    slli s1, s1, 2
-    slli a5, s3, 1
-    xor s2, a5, s2
-    slli a0, a0, 2
-    xor a0, a0, s2
-    slli a3, a3, 3
-    xor t2, t2, s1
-    slli s1, a7, 3
-    xor a7, a0, s1
-    slli s1, s9, 4
-    xor s9, a3, t2
-    slli a3, a4, 4
-    xor a7, a7, a3
-    slli t0, t0, 5
-    xor s1, s1, s9
-    slli a3, a1, 5
-    slli t2, s11, 6
-    xor s1, s1, t0
-    slli s9, t1, 6
-    xor a7, a3, a7
-    xor a3, s9, a7
-    slli t0, s5, 7
-    xor s1, s1, t2
-    slli a7, t4, 7
-    xor a3, a3, a7
-    or zero, zero, zero                 /* clear */
-    xor t0, s1, t0
-    sw t0, 8(sp)                        /* spill */
-    or t0, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw a3, 12(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw a3, 0(sp)                        /* clear */
-    lw a3, 12(sp)                       /* spill */
-    lw a2, 16(sp)                       /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sliced.0, . - duo_sliced.0
-    duo_record duo_sliced.0, "routine"
-
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22452 modelled cycles, 256 stack bytes, 3464 code bytes
- * interrupts wait for at most 840 modelled cycles
- * 21018 instructions run: 14572 logic, 3431 spill, 2073 clear, 774 control, 168 memory
+ * 12059 modelled cycles, 208 stack bytes, 3868 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 11648 instructions run: 8012 logic, 1319 spill, 1270 control, 876 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -680,23 +103,23 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -256                   /* control duo_sm4.duo:10 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
+    addi sp, sp, -208                   /* control duo_sm4.duo:13 */
+    sw s0, 144(sp)                      /* control */
+    sw s1, 148(sp)                      /* control */
+    sw s2, 152(sp)                      /* control */
+    sw s3, 156(sp)                      /* control */
+    sw s4, 160(sp)                      /* control */
+    sw s5, 164(sp)                      /* control */
+    sw s6, 168(sp)                      /* control */
+    sw s7, 172(sp)                      /* control */
+    sw s8, 176(sp)                      /* control */
+    sw s9, 180(sp)                      /* control */
+    sw s10, 184(sp)                     /* control */
+    sw s11, 188(sp)                     /* control */
+    sw ra, 192(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
-    addi ra, zero, 3                    /* control */
+    addi ra, zero, 2                    /* control */
 .Lduo_sm4_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -713,7 +136,8 @@ duo_sm4_expand:
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
     sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    sw zero, 60(t1)                     /* clear */
+    addi t1, t1, 64                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_enter     /* control */
     nop                                 /* clear */
@@ -798,121 +222,784 @@ duo_sm4_expand:
     xor s1, s1, a4
     or zero, zero, zero                 /* clear */
     xor a1, s2, a3
-    xor a3, s5, a5
-    xor a5, s3, a7
-    xor a4, s6, t4
-    lui a6, 0xa3b1c                     /* control schedule.duo:25 */
-    addi a6, a6, -1338                  /* control */
-    xor t0, t0, a6
-    lui a6, 0x56aa3                     /* control */
-    addi a6, a6, 848                    /* control */
-    xor t1, t1, a6
-    lui a6, 0x677d9                     /* control */
-    addi a6, a6, 407                    /* control */
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, a6
-    lui a6, 0xb2702                     /* control */
-    or zero, zero, zero                 /* clear */
-    addi a6, a6, 732                    /* control */
-    xor a3, a3, a6
-    sw t1, 136(sp)                      /* spill */
-    sw s1, 140(sp)                      /* spill */
-    sw a1, 144(sp)                      /* spill */
-    sw a5, 148(sp)                      /* spill */
-    sw t0, 152(sp)                      /* spill */
+    xor a3, s3, a7
+    xor a4, s5, a5
+    lw a5, 0(a2)                        /* memory tower.duo:88 */
+    or zero, zero, zero                 /* clear words.duo:4 */
+    xor a7, s6, t4
+    lw s2, 4(a2)                        /* memory tower.duo:88 */
+    lw s3, 8(a2)                        /* memory */
+    lui s5, 0xa3b1c                     /* control schedule.duo:25 */
+    addi s5, s5, -1338                  /* control */
+    xor t0, t0, s5
+    lui s5, 0x56aa3                     /* control */
+    addi s5, s5, 848                    /* control */
+    xor t1, t1, s5
+    lui s5, 0x677d9                     /* control */
+    addi s5, s5, 407                    /* control */
+    xor s1, s1, s5
+    lui s5, 0xb2702                     /* control */
+    addi s5, s5, 732                    /* control */
+    xor a4, a4, s5
+    addi a2, a2, 12                     /* control tower.duo:88 */
+    sw zero, 28(sp)                     /* spill */
+    sw t1, 32(sp)                       /* spill */
+    sw a3, 36(sp)                       /* spill */
+    sw a1, 40(sp)                       /* spill */
+    sw a5, 44(sp)                       /* spill */
+    sw t0, 48(sp)                       /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 156(sp)                      /* spill */
-    addi a6, zero, 32                   /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    sw t2, 52(sp)                       /* spill */
+    addi t0, zero, 16                   /* control */
+    lui t1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
-    mv t1, zero                         /* spill */
+    addi t1, t1, %lo(duo_table.0)       /* control */
+    or zero, zero, zero                 /* clear */
+    lui t2, 2720                        /* control */
+    addi t2, t2, 170                    /* control */
+    lui a1, 13                          /* control */
+    addi a1, a1, -820                   /* control */
+    lui a3, 0xff001                     /* control */
+    addi a3, a3, -1                     /* control */
+    lui a5, 255                         /* control */
+    lui s5, 0xf0f1                      /* control */
+    addi s5, s5, -241                   /* control */
+    lui s6, 0xf0000                     /* control */
+    addi s6, s6, 15                     /* control */
+    lui t4, 0x1000                      /* control */
+    addi t4, t4, -256                   /* control */
+    lui t5, 16                          /* control */
+    addi t5, t5, -1                     /* control */
+    lui t6, 16                          /* control */
+    addi t6, t6, -256                   /* control */
+    lui t3, 0xff10                      /* control */
+    addi t3, t3, -16                    /* control */
+    lui s0, 1                           /* control */
+    addi s0, s0, -241                   /* control */
+    lui s4, 0xffff1                     /* control */
+    addi s4, s4, -16                    /* control */
+    lui s8, 0xfff01                     /* control */
+    addi s8, s8, -16                    /* control */
+    lui s7, 15                          /* control */
+    addi s7, s7, 240                    /* control */
+    lui s9, 241                         /* control */
+    addi s9, s9, -1                     /* control */
 .Lduo_sm4_expand_1:
-    lw s1, 136(sp)                      /* spill */
-    lw a1, 140(sp)                      /* spill */
-    lw a7, 144(sp)                      /* spill */
-    lw s2, 148(sp)                      /* spill */
-    lw t3, 0(t0)                        /* memory schedule.duo:27 */
-    xor t2, s1, a1
-    xor s5, t2, a3
-    xor s6, a7, s2
-    xor t2, s6, a4
-    lui s0, 0x75757                     /* control */
-    addi s0, s0, 1397                   /* control */
-    or zero, zero, zero                 /* clear */
-    xor s0, t3, s0                      /* control */
-    xor s5, s5, s0
-    sw a3, 160(sp)                      /* spill */
+    lw s7, 28(sp)                       /* spill */
+    sw s1, 8(sp)                        /* spill */
+    sw a4, 12(sp)                       /* spill */
+    sw s2, 20(sp)                       /* spill */
+    sw a7, 16(sp)                       /* spill */
+    sw s3, 24(sp)                       /* spill */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    sw a0, 172(sp)                      /* spill */
-    sw t0, 176(sp)                      /* spill */
-    sw t1, 180(sp)                      /* spill */
-    mv t1, s5                           /* spill */
+    or s1, zero, zero                   /* clear */
+    or a4, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 152(sp)                      /* spill */
-    lui s0, 0xd3d3d                     /* control */
-    lw a2, 180(sp)                      /* spill schedule.duo:28 */
-    lw s1, 156(sp)                      /* spill */
-    addi s0, s0, 979                    /* control schedule.duo:27 */
-    lw s4, 172(sp)                      /* spill schedule.duo:29 */
-    xor t0, t0, s0                      /* schedule.duo:27 */
-    xor t1, t0, t1                      /* schedule.duo:28 */
-    lw s0, 168(sp)                      /* spill */
-    rori a0, t0, 19
-    xor a4, s1, a3
-    rori s1, a3, 19
-    lw a7, 0(s0)                        /* memory schedule.duo:29 */
-    xor a0, a0, t1                      /* schedule.duo:28 */
+    lw s1, 8(sp)                        /* spill */
+    lw a4, 12(sp)                       /* spill */
+    lw s2, 20(sp)                       /* spill */
+    lw a7, 16(sp)                       /* spill */
+    lw s3, 24(sp)                       /* spill */
+    lw s9, 32(sp)                       /* spill */
+    lw s10, 36(sp)                      /* spill */
+    lw s11, 40(sp)                      /* spill schedule.duo:29 */
+    sw t0, 56(sp)                       /* spill tower.duo:88 */
+    slli s8, s7, 1                      /* control schedule.duo:29 */
+    addi t0, s7, 1                      /* control schedule.duo:27 */
+    sw t0, 28(sp)                       /* spill schedule.duo:30 */
+    lw s7, 0(t1)                        /* memory */
+    sw t1, 60(sp)                       /* spill */
+    lw t0, 44(sp)                       /* spill */
+    xor t1, s1, a4
+    xor t1, t1, s9
+    xor s9, s10, a7
+    xor s7, t1, s7
+    xor t1, s7, t0                      /* tower.duo:56 */
+    xor s10, s9, s11                    /* schedule.duo:30 */
+    xor t1, t1, s10                     /* tower.duo:56 */
+    srli s9, t1, 7                      /* tower.duo:22 */
+    xor s7, t1, s9
+    and s7, s7, t2
+    xor t1, t1, s7                      /* tower.duo:23 */
+    slli s7, s7, 7
+    xor t1, t1, s7
+    srli s7, t1, 14                     /* tower.duo:22 */
+    xor s7, t1, s7
+    and s7, s7, a1
+    xor t1, t1, s7                      /* tower.duo:23 */
+    slli s7, s7, 14
+    xor t1, t1, s7
+    and s7, t1, a3                      /* tower.duo:49 */
+    rori s9, t1, 8                      /* tower.duo:50 */
+    xor s7, s7, s9
+    andi s9, t1, 15
+    rori s9, s9, 12
+    xor s7, s7, s9
+    and s9, t1, a5
+    rori s9, s9, 16
+    xor s7, s7, s9
+    lui s9, 0xffff                      /* control */
+    or zero, zero, zero                 /* clear tower.duo:22 */
+    srli s11, t0, 7
+    xor s11, t0, s11
+    and s11, s11, t2
+    xor t0, t0, s11                     /* tower.duo:23 */
+    slli s10, s11, 7
+    xor t0, t0, s10
+    srli s10, t0, 14                    /* tower.duo:22 */
+    xor s10, t0, s10
+    and a1, s10, a1
+    xor t0, t0, a1                      /* tower.duo:23 */
+    slli a1, a1, 14
+    xor t0, t0, a1
+    and a1, t0, a3                      /* tower.duo:49 */
+    rori a3, t0, 8                      /* tower.duo:50 */
+    xor a1, a1, a3
+    andi a3, t0, 15
+    rori a3, a3, 12
+    xor a1, a1, a3
+    and a3, t0, a5
+    rori a3, a3, 16
+    xor a1, a1, a3
+    addi s9, s9, 255                    /* control */
+    and a5, t1, s9
+    rori a5, a5, 20
+    xor a5, s7, a5
+    and a3, t1, s5
+    rori a3, a3, 24
+    and s9, s9, t0
+    rori s10, s9, 20
+    xor s9, a1, s10
+    and t1, t1, s6
+    xor a3, a5, a3
+    rori t1, t1, 28
+    xor a3, a3, t1
+    and s7, a3, s5                      /* tower.duo:65 */
+    and t1, s5, t0                      /* tower.duo:50 */
+    rori t1, t1, 24
+    xor a1, s9, t1
+    and t0, t0, s6
+    rori t1, t0, 28
+    xor t0, a1, t1
+    and s9, t0, s5                      /* tower.duo:65 */
+    rori a5, t0, 4
+    rori t1, s9, 16                     /* tower.duo:66 */
+    xor t1, s9, t1
+    rori a1, t0, 16
+    xor s10, t0, a1
+    sw a7, 64(sp)                       /* spill */
+    rori t2, a3, 4                      /* tower.duo:65 */
+    rori a7, s7, 16                     /* tower.duo:66 */
+    xor a7, s7, a7
+    rori s6, a3, 16
+    xor s6, a3, s6
+    rori a1, s6, 4
+    sw s1, 68(sp)                       /* spill circuits.duo:6 */
+    and s11, a7, a1
+    xor s11, s2, s11
+    sw a4, 80(sp)                       /* spill tower.duo:49 */
+    rori a4, s10, 4                     /* tower.duo:66 */
+    rori s1, s2, 8                      /* tower.duo:67 */
+    and a7, a4, a7                      /* circuits.duo:6 */
+    xor a7, s11, a7
+    xor s1, s2, s1                      /* tower.duo:67 */
+    and s11, t1, a1                     /* circuits.duo:6 */
+    xor a1, s1, s2                      /* tower.duo:60 */
+    and s1, t1, a4                      /* circuits.duo:6 */
+    xor a7, s1, a7
+    xor a7, a7, s11
+    rori s11, a7, 8                     /* tower.duo:67 */
+    xor a7, a7, s11
+    xor s11, a3, t2
+    xor a7, a7, s2                      /* tower.duo:60 */
+    sw t1, 72(sp)                       /* spill tower.duo:67 */
+    sw s1, 76(sp)                       /* spill */
+    xor s1, t0, a5
+    sw a4, 84(sp)                       /* spill tower.duo:49 */
+    and a4, s1, t4
+    or t1, zero, zero                   /* clear */
+    and t1, s11, t4
+    and t4, s11, t5                     /* tower.duo:50 */
+    rori t4, t4, 8
+    xor t1, t4, t1
+    or zero, zero, zero                 /* clear */
+    and t5, t5, s1
+    rori t5, t5, 8
+    xor a4, a4, t5
+    and t5, s1, a6
+    rori t4, t5, 16
+    xor t4, a4, t4
+    and s1, s1, t6
+    rori t5, s1, 24
+    xor t4, t4, t5
+    xor a1, a1, t4                      /* tower.duo:67 */
+    rori s1, a1, 24                     /* tower.duo:68 */
+    and a1, s11, a6                     /* tower.duo:50 */
+    rori a1, a1, 16
+    and s11, s11, t6
+    xor a1, a1, t1
+    rori t1, s11, 24
+    xor t1, a1, t1
+    xor a1, a7, t1                      /* tower.duo:67 */
+    and t1, s7, t2                      /* circuits.duo:6 */
+    rori s1, s1, 8                      /* tower.duo:68 */
+    and a7, s9, t2                      /* circuits.duo:6 */
+    xor a1, a1, t1
+    and t6, a5, s7
+    xor t4, a1, t6
+    rori a1, s7, 8                      /* tower.duo:68 */
+    xor t1, s7, a1
+    rori t2, a3, 8
+    xor t2, a3, t2
+    rori a1, t2, 4
+    and s7, t1, a1                      /* circuits.duo:6 */
+    rori s11, s1, 8                     /* tower.duo:73 */
+    and a4, s9, a5                      /* circuits.duo:6 */
+    xor t4, a4, t4
+    xor t4, t4, a7
+    rori t4, t4, 24                     /* tower.duo:68 */
+    rori a7, s9, 8
+    xor a7, s9, a7
+    rori t5, t0, 8
+    xor t6, s1, s11                     /* tower.duo:73 */
+    xor t5, t5, t0                      /* tower.duo:68 */
+    sw a7, 92(sp)                       /* spill circuits.duo:6 */
+    and s11, a7, a1
+    xor a1, t4, s7
+    rori t4, t5, 4                      /* tower.duo:68 */
+    sw s1, 88(sp)                       /* spill circuits.duo:6 */
+    and a7, t4, a7
+    and s7, s3, t6
+    and t1, t1, t4
+    xor a1, t1, a1
+    xor a1, a1, a7
+    xor a1, s11, a1
+    sw s3, 100(sp)                      /* spill */
+    rori a1, a1, 8                      /* tower.duo:68 */
+    xor t1, a1, s3                      /* tower.duo:56 */
+    xor t1, t1, s1
+    rori s11, a1, 8                     /* tower.duo:73 */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, s11
+    and s11, t1, a1                     /* circuits.duo:6 */
+    xor s11, s11, t0
+    and s1, t1, t6
+    xor s11, s11, s1
+    rori s1, t1, 24                     /* tower.duo:75 */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    xor t1, s7, s11
+    and s11, s3, a1
+    xor t1, s11, t1
+    rori s3, s3, 24                     /* tower.duo:75 */
+    and s3, s3, s5
+    rori s11, t1, 8
+    xor t1, t1, s11
+    rori t1, t1, 16
+    and s11, a1, t1                     /* circuits.duo:6 */
+    xor s11, s11, s1
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t6
+    sw s7, 96(sp)                       /* spill tower.duo:75 */
+    rori s7, t5, 16
+    slli s1, s3, 4                      /* tower.duo:76 */
+    and a1, a1, s7                      /* circuits.duo:6 */
+    xor s3, s1, s3                      /* tower.duo:76 */
+    and s1, s7, t6                      /* circuits.duo:6 */
+    xor a1, a1, s11
+    xor a1, a1, s1
+    or zero, zero, zero                 /* clear */
+    xor t1, t1, a1
+    and t1, t1, s5                      /* tower.duo:75 */
+    slli a1, t1, 4                      /* tower.duo:76 */
+    xor s5, t1, a1
+    rori a1, s5, 8                      /* tower.duo:80 */
+    rori t1, s5, 16                     /* tower.duo:81 */
+    and s5, a3, a1                      /* circuits.duo:6 */
+    xor s5, s2, s5
+    sw t6, 108(sp)                      /* spill */
+    rori t6, s3, 8                      /* tower.duo:80 */
+    rori s3, s3, 16                     /* tower.duo:81 */
+    and a3, a3, t6                      /* circuits.duo:6 */
+    xor a3, a3, s5
+    and s5, t6, t0
+    sw s1, 104(sp)                      /* spill */
+    and s1, t1, t5
+    xor s11, a3, s5
+    and a3, a1, t0
+    xor a3, a3, s11
+    or zero, zero, zero                 /* clear */
+    and s11, t1, t2
+    or zero, zero, zero                 /* clear */
+    xor t1, a3, s11
+    and a3, s3, t2
+    xor a3, a3, t1
+    and t1, s3, t5
+    xor a3, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor a3, s1, a3
+    rori a3, a3, 16                     /* tower.duo:82 */
+    and s11, t2, a1                     /* circuits.duo:6 */
+    xor a3, s11, a3
+    and t2, t2, t6
+    xor s1, t2, a3
+    and a3, t6, t5
+    rori t2, s2, 16                     /* tower.duo:82 */
+    rori t2, t2, 24                     /* tower.duo:83 */
+    rori s11, t2, 8
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    xor s1, a3, s1
+    and t2, t5, a1
+    xor s1, s1, t2
+    and t2, s6, a1
+    rori s1, s1, 24                     /* tower.duo:83 */
+    xor s1, t2, s1                      /* circuits.duo:6 */
+    andi t2, s11, 15                    /* tower.duo:49 */
+    and s6, t6, s6                      /* circuits.duo:6 */
+    xor s6, s1, s6
+    or zero, zero, zero                 /* clear */
+    and s1, s10, t6
+    sw s1, 112(sp)                      /* spill tower.duo:50 */
+    xor s6, s6, s1                      /* circuits.duo:6 */
+    sw a3, 116(sp)                      /* spill tower.duo:50 */
+    and s1, s11, t3
+    and a1, s10, a1                     /* circuits.duo:6 */
+    xor a1, s6, a1
+    rori a1, a1, 8                      /* tower.duo:83 */
+    andi s6, a1, 15                     /* tower.duo:49 */
+    and a3, t3, a1                      /* tower.duo:50 */
+    rori a3, a3, 4
+    xor s6, s6, a3
+    and a3, s0, a1
+    rori s1, s1, 4
+    sw t5, 120(sp)                      /* spill */
+    rori t5, a3, 8
+    xor a3, t5, s6
+    and s6, s11, s0
+    xor s1, t2, s1
+    rori t2, s6, 8
+    xor s1, t2, s1
+    and s6, s4, s11
+    rori t2, s6, 12
+    xor t2, t2, s1
+    and t5, a1, s4
+    rori t5, t5, 12
+    xor s6, a3, t5
+    lui a3, 255                         /* control */
+    and t5, a3, a1
+    rori t5, t5, 16
+    xor t5, s6, t5
+    lui s6, 0xfff01                     /* control */
+    and s1, s11, a3
+    rori s1, s1, 16
+    xor t2, t2, s1
+    addi s6, s6, -16                    /* control */
+    and s1, a1, s6
+    rori s1, s1, 20
+    xor t5, s1, t5
+    or s1, zero, zero                   /* clear */
+    and s1, s11, s6
+    rori s1, s1, 20
+    xor s1, t2, s1
+    lui s6, 15                          /* control */
+    addi t2, s6, 240                    /* control */
+    and s6, a1, t2
+    rori s6, s6, 24
+    xor s6, t5, s6
+    lui t5, 241                         /* control */
+    addi t5, t5, -1                     /* control */
+    and a1, a1, t5
+    rori a1, a1, 28
+    xor a1, a1, s6
+    and s6, t5, s11
+    and t2, s11, t2
+    rori t2, t2, 24
+    lw s11, 48(sp)                      /* spill tower.duo:22 */
+    xor s1, s1, t2                      /* tower.duo:50 */
+    rori t2, s6, 28
+    xor s1, s1, t2
+    lui t2, 2720                        /* control tower.duo:22 */
+    addi s6, t2, 170                    /* control */
+    srli t2, a1, 7
+    xor t2, a1, t2
+    and t5, t2, s6
+    xor a1, a1, t5                      /* tower.duo:23 */
+    lw t2, 40(sp)                       /* spill tower.duo:22 */
+    slli t5, t5, 7                      /* tower.duo:23 */
+    xor t5, a1, t5
+    lui s4, 13                          /* control tower.duo:22 */
+    sw t1, 48(sp)                       /* spill */
+    srli t1, s1, 7
+    xor t1, s1, t1
+    and t1, t1, s6
+    xor s1, s1, t1                      /* tower.duo:23 */
+    slli t1, t1, 7
+    xor t1, s1, t1
+    lw a1, 52(sp)                       /* spill tower.duo:22 */
+    addi s4, s4, -820                   /* control */
+    or s1, zero, zero                   /* clear */
+    srli s1, t5, 14
+    xor s1, t5, s1
+    and s1, s4, s1
+    xor t5, t5, s1                      /* tower.duo:23 */
+    slli s1, s1, 14
+    xor s1, t5, s1
+    lui t5, 0xd3d3d                     /* control schedule.duo:30 */
+    addi t5, t5, 979                    /* control */
+    xor s1, s1, t5
+    xor s11, s11, s1                    /* schedule.duo:31 */
+    or zero, zero, zero                 /* clear tower.duo:22 */
+    srli t5, t1, 14
+    xor t5, t1, t5
+    and t5, t5, s4
+    xor t1, t1, t5                      /* tower.duo:23 */
+    slli t5, t5, 14
+    xor t1, t1, t5
+    xor t5, t1, a1                      /* schedule.duo:31 */
+    xor a1, t2, t1
+    rori t2, s1, 19
+    rori s1, s1, 9
+    xor s11, t2, s11
+    xor s1, s11, s1
+    rori s11, t1, 9
+    rori t1, t1, 19
+    xor t2, t1, a1
+    xor t5, t1, t5
+    xor t5, t5, s11
+    xor t1, t2, s11
+    andi t2, s8, 7                      /* control schedule.duo:32 */
+    slli t2, t2, 2                      /* control */
+    or zero, zero, zero                 /* clear */
+    lui s11, %hi(duo_table.1)           /* control */
+    or zero, zero, zero                 /* clear */
+    addi s11, s11, %lo(duo_table.1)     /* control */
+    or zero, zero, zero                 /* clear */
+    add t2, s11, t2                     /* control */
+    lw a1, 0(t2)                        /* memory */
+    sw t1, 40(sp)                       /* spill */
+    lw t2, 0(a2)                        /* memory */
+    sw s5, 52(sp)                       /* spill stored.duo:11 */
+    lw t1, 80(sp)                       /* spill schedule.duo:32 */
+    xor s5, a1, s1
+    addi s8, s8, 1                      /* control schedule.duo:29 */
+    lw a1, 60(sp)                       /* spill schedule.duo:32 */
+    andi s8, s8, 7                      /* control */
+    slli s8, s8, 2                      /* control */
+    add s8, s11, s8                     /* control */
+    xor s5, s5, t2                      /* stored.duo:11 */
+    lw s11, 68(sp)                      /* spill */
+    lw s0, 0(s8)                        /* memory schedule.duo:32 */
+    lw s8, 4(a1)                        /* memory schedule.duo:30 */
+    xor t1, t1, s1
+    xor s11, t1, s11
+    lw t1, 64(sp)                       /* spill schedule.duo:32 */
+    sw t6, 124(sp)                      /* spill stored.duo:11 */
+    xor t2, t5, t2
+    lw t6, 36(sp)                       /* spill */
+    xor t1, t1, t5                      /* schedule.duo:30 */
+    xor s11, s11, s8
+    sw a0, 128(sp)                      /* spill */
+    xor t1, t6, t1
+    lw t6, 44(sp)                       /* spill */
+    addi s8, a1, 8                      /* control schedule.duo:27 */
+    sw zero, 0(a0)                      /* clear schedule.duo:32 */
+    sw s5, 0(a0)                        /* memory */
+    xor s5, s11, t6                     /* tower.duo:56 */
+    xor s5, s5, t1
+    srli t6, s5, 7                      /* tower.duo:22 */
+    xor t6, s5, t6
+    and t6, s6, t6
+    xor s5, s5, t6                      /* tower.duo:23 */
+    slli s11, t6, 7
+    sw zero, 4(a0)                      /* clear schedule.duo:32 */
+    sw t2, 4(a0)                        /* memory */
+    xor a0, s5, s11                     /* tower.duo:23 */
+    lui t2, 0xff001                     /* control tower.duo:49 */
+    srli s5, a0, 14                     /* tower.duo:22 */
+    or zero, zero, zero                 /* clear */
+    xor s5, a0, s5
+    and s5, s5, s4
+    xor a0, a0, s5                      /* tower.duo:23 */
+    addi t6, t2, -1                     /* control tower.duo:49 */
+    lui t2, 0xffff                      /* control tower.duo:50 */
+    addi t2, t2, 255                    /* control */
+    lui s11, 0xf0f1                     /* control */
+    slli s5, s5, 14                     /* tower.duo:23 */
+    lui s6, 0xf0000                     /* control tower.duo:50 */
+    xor a0, a0, s5                      /* tower.duo:23 */
+    and t6, a0, t6                      /* tower.duo:49 */
+    rori s5, a0, 8                      /* tower.duo:50 */
+    xor s5, s5, t6
+    andi t6, a0, 15
+    rori t6, t6, 12
+    xor s5, t6, s5
+    lw t6, 84(sp)                       /* spill tower.duo:65 */
+    addi s6, s6, 15                     /* control tower.duo:50 */
+    and a3, a0, a3
+    rori a3, a3, 16
+    xor a3, a3, s5
+    addi s5, s11, -241                  /* control */
+    lw s11, 76(sp)                      /* spill tower.duo:66 */
+    and t2, a0, t2                      /* tower.duo:50 */
+    rori t2, t2, 20
+    xor t2, t2, a3
+    and a3, a0, s6
+    and a0, a0, s5
+    rori a0, a0, 24
+    xor t2, t2, a0
+    rori a0, a3, 28
+    xor a0, t2, a0
+    and t2, a0, s5                      /* tower.duo:65 */
+    and s6, t2, a5                      /* circuits.duo:6 */
+    rori a3, t2, 16                     /* tower.duo:66 */
+    xor a5, t2, a3
+    rori a3, a0, 16
+    xor a3, a3, a0
+    sw t5, 60(sp)                       /* spill */
+    and t5, t6, a5                      /* circuits.duo:6 */
+    rori t6, a0, 4                      /* tower.duo:65 */
+    rori a1, a3, 4                      /* tower.duo:66 */
+    and a5, a1, a5                      /* circuits.duo:6 */
+    xor a5, s2, a5
+    xor t5, t5, a5
+    and a5, t6, t2
+    xor s11, t5, s11
+    lw t5, 72(sp)                       /* spill tower.duo:66 */
+    and t1, s9, t6                      /* circuits.duo:6 */
+    lui s9, 0x1000                      /* control tower.duo:49 */
+    addi s9, s9, -256                   /* control */
+    and t5, t5, a1                      /* circuits.duo:6 */
+    xor t5, t5, s11
+    xor a1, t6, a0                      /* tower.duo:67 */
+    rori t6, t5, 8
+    xor s11, t6, t5
+    and t6, a1, s9                      /* tower.duo:49 */
+    lui s9, 16                          /* control tower.duo:50 */
+    addi t5, s9, -1                     /* control */
+    and s9, a1, t5
+    rori s9, s9, 8
+    xor t6, t6, s9
+    xor s9, s11, s2                     /* tower.duo:60 */
+    and s11, a1, a6                     /* tower.duo:50 */
+    rori s11, s11, 16
+    or zero, zero, zero                 /* clear */
+    xor s11, t6, s11
+    lui t6, 16                          /* control */
+    addi t6, t6, -256                   /* control */
+    and a1, a1, t6
+    rori a1, a1, 24
+    xor s11, s11, a1
+    xor s9, s9, s11                     /* tower.duo:67 */
+    xor a5, s9, a5                      /* circuits.duo:6 */
+    xor s6, s6, a5
+    lw s9, 92(sp)                       /* spill tower.duo:68 */
+    lw s11, 88(sp)                      /* spill circuits.duo:6 */
+    lw a1, 108(sp)                      /* spill tower.duo:73 */
+    xor s6, s6, a4                      /* circuits.duo:6 */
+    xor a4, t1, s6
+    lw t1, 100(sp)                      /* spill */
+    rori s6, t2, 8                      /* tower.duo:68 */
+    xor a5, t2, s6
+    rori t2, a4, 24
+    rori s6, a0, 8
+    xor a4, a0, s6
+    and s6, a4, s3                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    and s3, a5, t4
+    or t4, zero, zero                   /* clear tower.duo:68 */
+    rori t4, a4, 4
+    and a5, a5, t4                      /* circuits.duo:6 */
+    xor t2, a5, t2
+    xor t2, t2, s3
+    xor t2, a7, t2
+    and s9, s9, t4
+    xor s9, s9, t2
+    rori s9, s9, 8                      /* tower.duo:68 */
+    rori t4, s9, 8                      /* tower.duo:73 */
+    xor t2, s9, t1                      /* tower.duo:56 */
+    lw a7, 104(sp)                      /* spill circuits.duo:6 */
+    xor a5, s11, t2                     /* tower.duo:56 */
+    and s11, a5, a1                     /* circuits.duo:6 */
+    rori t2, a5, 24                     /* tower.duo:75 */
+    xor s9, s9, t4                      /* tower.duo:73 */
+    and t4, t1, s9                      /* circuits.duo:6 */
+    and s7, s9, s7
+    and a5, a5, s9
+    xor a5, t0, a5
+    lw s3, 96(sp)                       /* spill */
+    xor a5, s11, a5
+    or s11, zero, zero                  /* clear */
+    lw s11, 124(sp)                     /* spill */
+    xor a5, s3, a5
+    xor a5, a5, t4
+    rori t4, a5, 8                      /* tower.duo:75 */
+    xor a5, a5, t4
+    rori t4, a5, 16
+    and a5, s9, t4                      /* circuits.duo:6 */
+    xor t2, t2, a5
+    lw s9, 120(sp)                      /* spill */
+    xor t2, s7, t2
+    xor t2, t2, a7
+    and t4, t4, a1
+    xor t4, t2, t4
+    or t2, zero, zero                   /* clear */
+    lw t2, 52(sp)                       /* spill */
+    lw a7, 48(sp)                       /* spill */
+    lw s7, 116(sp)                      /* spill tower.duo:82 */
+    or zero, zero, zero                 /* clear tower.duo:75 */
+    and a5, t4, s5
+    slli t4, a5, 4                      /* tower.duo:76 */
+    xor t4, a5, t4
+    rori a5, t4, 8                      /* tower.duo:80 */
+    and t0, t0, a5                      /* circuits.duo:6 */
+    rori t4, t4, 16                     /* tower.duo:81 */
+    and a1, a0, a5                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    and s10, s10, a5
+    xor a1, s2, a1
+    and s3, s11, a0
+    xor a0, s3, a1
+    lw s3, 112(sp)                      /* spill */
+    xor t2, t2, a0
+    and a0, s9, t4
+    xor t0, t2, t0
+    and s9, s9, a5
+    and t2, a5, a3
+    and t4, a4, t4
+    and a5, a4, a5
+    xor t0, t4, t0
+    xor t0, t0, s6
+    xor t0, a7, t0
+    and a4, s11, a4
+    and a3, s11, a3
+    lui a7, 1                           /* control tower.duo:50 */
+    lui t4, 0xffff1                     /* control */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    xor a0, a0, t0
+    rori a0, a0, 16                     /* tower.duo:82 */
+    xor a0, a0, a5                      /* circuits.duo:6 */
+    or t0, zero, zero                   /* clear */
+    xor t0, a4, a0
+    xor t0, t0, s7
+    xor t0, s9, t0
+    lui a5, 255                         /* control tower.duo:50 */
+    rori t0, t0, 24                     /* tower.duo:83 */
+    xor t0, t0, t2                      /* circuits.duo:6 */
+    xor t0, a3, t0
+    lui a3, 0xfff01                     /* control tower.duo:50 */
+    xor t0, t0, s3                      /* circuits.duo:6 */
+    xor t0, s10, t0
+    lui a4, 15                          /* control tower.duo:50 */
+    rori t0, t0, 8                      /* tower.duo:83 */
+    andi t2, t0, 15                     /* tower.duo:49 */
+    and s9, t0, t3                      /* tower.duo:50 */
+    rori a0, s9, 4
+    xor t2, t2, a0
+    and s9, t0, a5
+    rori a0, s9, 16
+    addi a7, a7, -241                   /* control */
+    and s6, t0, a7
+    rori s9, s6, 8
+    xor t2, t2, s9
+    addi s7, a4, 240                    /* control */
+    and s6, t0, s7
+    rori s6, s6, 24
+    lui a4, 241                         /* control */
+    addi s9, a4, -1                     /* control */
+    and a4, t0, s9
+    lw s10, 32(sp)                      /* spill tower.duo:22 */
+    rori a4, a4, 28                     /* tower.duo:50 */
+    addi a1, t4, -16                    /* control */
+    and s11, t0, a1
+    rori t4, s11, 12
+    xor t2, t2, t4
+    xor a0, t2, a0
+    lui t2, 2720                        /* control tower.duo:22 */
+    addi t2, t2, 170                    /* control */
+    lw s11, 4(a2)                       /* memory schedule.duo:32 */
+    lw t4, 128(sp)                      /* spill */
+    addi a3, a3, -16                    /* control tower.duo:50 */
+    and t0, t0, a3
+    rori t0, t0, 20
+    xor t0, a0, t0
+    xor t0, t0, s6
+    xor t0, t0, a4
+    srli a0, t0, 7                      /* tower.duo:22 */
+    xor a0, t0, a0
+    and a0, a0, t2
+    xor t0, t0, a0                      /* tower.duo:23 */
+    slli a0, a0, 7
+    xor t0, t0, a0
+    srli a0, t0, 14                     /* tower.duo:22 */
+    xor a0, t0, a0
+    and a0, a0, s4
+    xor t0, t0, a0                      /* tower.duo:23 */
+    slli a0, a0, 14
+    xor t0, t0, a0
+    lui a0, 0xd3d3d                     /* control schedule.duo:30 */
+    addi s6, a0, 979                    /* control */
+    xor t0, t0, s6
+    xor a0, s10, t0                     /* schedule.duo:31 */
+    rori a4, t0, 19
+    xor a0, a0, a4
     rori t0, t0, 9
-    xor t1, a4, s1
-    rori s1, a3, 9
-    xor a4, s1, t1
-    andi t3, a2, 7                      /* control schedule.duo:29 */
-    xor a3, a0, t0                      /* schedule.duo:28 */
-    slli t3, t3, 2                      /* control schedule.duo:29 */
-    lui s8, %hi(duo_table.1)            /* control */
-    or zero, zero, zero                 /* clear */
-    addi s8, s8, %lo(duo_table.1)       /* control */
-    add s8, s8, t3                      /* control */
-    lw t3, 0(s8)                        /* memory */
-    lw s8, 176(sp)                      /* spill */
-    addi t1, a2, 1                      /* control schedule.duo:26 */
-    xor s1, a7, a4                      /* stored.duo:11 */
-    xor t0, a3, t3                      /* schedule.duo:29 */
-    xor a0, t0, a7                      /* stored.duo:11 */
-    addi t0, s8, 4                      /* control schedule.duo:26 */
-    sw zero, 0(s4)                      /* clear schedule.duo:29 */
-    sw a0, 0(s4)                        /* memory */
-    addi a2, s0, 4                      /* control schedule.duo:26 */
-    sw zero, 4(s4)                      /* clear schedule.duo:29 */
-    sw s1, 4(s4)                        /* memory */
-    addi a0, s4, 8                      /* control schedule.duo:26 */
-    addi a6, a6, -1                     /* control */
-    lw t2, 136(sp)                      /* spill */
-    sw t2, 152(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    sw s1, 136(sp)                      /* spill */
-    lw a1, 144(sp)                      /* spill */
-    sw a1, 156(sp)                      /* spill */
-    lw a5, 148(sp)                      /* spill */
-    sw a5, 144(sp)                      /* spill */
-    lw a7, 160(sp)                      /* spill */
-    sw a7, 140(sp)                      /* spill */
-    lw s2, 0(sp)                        /* clear */
-    lw s2, 164(sp)                      /* spill */
+    xor a4, a0, t0
+    xor t0, a4, s0                      /* schedule.duo:32 */
+    xor a0, t0, s11                     /* stored.duo:11 */
+    lw s0, 56(sp)                       /* spill */
+    lw s3, 40(sp)                       /* spill schedule.duo:31 */
+    addi a2, a2, 8                      /* control schedule.duo:27 */
+    sw zero, 8(t4)                      /* clear schedule.duo:32 */
+    sw a0, 8(t4)                        /* memory */
+    addi s0, s0, -1                     /* control */
+    xor t0, s3, s11                     /* stored.duo:11 */
+    sw zero, 12(t4)                     /* clear schedule.duo:32 */
+    sw t0, 12(t4)                       /* memory */
+    addi a0, t4, 16                     /* control schedule.duo:27 */
+    lw t0, 80(sp)                       /* spill */
+    sw t0, 32(sp)                       /* spill */
+    lw s10, 68(sp)                      /* spill */
+    sw s10, 48(sp)                      /* spill */
+    lw s11, 0(sp)                       /* clear */
+    lw s11, 36(sp)                      /* spill */
     sw zero, 0(sp)                      /* clear */
-    sw s2, 148(sp)                      /* spill */
-    bnez a6, .Lduo_sm4_expand_1         /* control */
+    sw s11, 52(sp)                      /* spill */
+    lw t4, 60(sp)                       /* spill */
+    sw t4, 36(sp)                       /* spill */
+    lw s11, 64(sp)                      /* spill */
+    sw s11, 40(sp)                      /* spill */
+    mv t0, s0                           /* spill */
+    mv a7, s3                           /* spill */
+    mv s3, t1                           /* spill */
+    mv t1, s8                           /* spill */
+    mv a1, s4                           /* spill */
+    lui a3, 0xff001                     /* control */
+    addi a3, a3, -1                     /* control */
+    lui s6, 0xf0000                     /* control */
+    addi s6, s6, 15                     /* control */
+    lui t4, 0x1000                      /* control */
+    addi t4, t4, -256                   /* control */
+    lui s0, 1                           /* control */
+    or zero, zero, zero                 /* clear */
+    addi s0, s0, -241                   /* control */
+    lui s4, 0xffff1                     /* control */
+    addi s4, s4, -16                    /* control */
+    lui s8, 0xfff01                     /* control */
+    addi s8, s8, -16                    /* control */
+    bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:10 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:13 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -938,298 +1025,1348 @@ duo_sm4_expand:
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
     sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
-.Lduo_sm4_expand_leave:
-    sw zero, 0(t1)                      /* clear */
-    sw zero, 4(t1)                      /* clear */
-    sw zero, 8(t1)                      /* clear */
-    sw zero, 12(t1)                     /* clear */
-    sw zero, 16(t1)                     /* clear */
-    sw zero, 20(t1)                     /* clear */
-    sw zero, 24(t1)                     /* clear */
-    sw zero, 28(t1)                     /* clear */
-    sw zero, 32(t1)                     /* clear */
-    sw zero, 36(t1)                     /* clear */
-    sw zero, 40(t1)                     /* clear */
-    sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
-    addi ra, ra, -1                     /* control */
-    bnez ra, .Lduo_sm4_expand_leave     /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    sw zero, 16(sp)                     /* clear */
+    sw zero, 20(sp)                     /* clear */
+    sw zero, 24(sp)                     /* clear */
+    sw zero, 28(sp)                     /* clear */
+    sw zero, 32(sp)                     /* clear */
+    sw zero, 36(sp)                     /* clear */
+    sw zero, 40(sp)                     /* clear */
+    sw zero, 44(sp)                     /* clear */
+    sw zero, 48(sp)                     /* clear */
+    sw zero, 52(sp)                     /* clear */
+    sw zero, 56(sp)                     /* clear */
+    sw zero, 60(sp)                     /* clear */
+    sw zero, 64(sp)                     /* clear */
+    sw zero, 68(sp)                     /* clear */
+    sw zero, 72(sp)                     /* clear */
+    sw zero, 76(sp)                     /* clear */
+    sw zero, 80(sp)                     /* clear */
+    sw zero, 84(sp)                     /* clear */
+    sw zero, 88(sp)                     /* clear */
+    sw zero, 92(sp)                     /* clear */
+    sw zero, 96(sp)                     /* clear */
+    sw zero, 100(sp)                    /* clear */
+    sw zero, 104(sp)                    /* clear */
+    sw zero, 108(sp)                    /* clear */
+    sw zero, 112(sp)                    /* clear */
+    sw zero, 116(sp)                    /* clear */
+    sw zero, 120(sp)                    /* clear */
+    sw zero, 124(sp)                    /* clear */
+    sw zero, 128(sp)                    /* clear */
+    lw ra, 192(sp)                      /* control */
+    lw s11, 188(sp)                     /* control */
+    lw s10, 184(sp)                     /* control */
+    lw s9, 180(sp)                      /* control */
+    lw s8, 176(sp)                      /* control */
+    lw s7, 172(sp)                      /* control */
+    lw s6, 168(sp)                      /* control */
+    lw s5, 164(sp)                      /* control */
+    lw s4, 160(sp)                      /* control */
+    lw s3, 156(sp)                      /* control */
+    lw s2, 152(sp)                      /* control */
+    lw s1, 148(sp)                      /* control */
+    lw s0, 144(sp)                      /* control */
+    addi sp, sp, 208                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
-    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words, answers 206d1b80b24c67bd"
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 3
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_rounds.2, %function
-duo_rounds.2:
+    .type duo_rounds.1, %function
+duo_rounds.1:
+    lw t4, 0(a2)                        /* memory tower.duo:88 */
+    lw t5, 4(a2)                        /* memory */
+    lw t6, 8(a2)                        /* memory */
+    sw a6, 60(sp)                       /* spill */
+    sw t1, 64(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw t1, 136(sp)                      /* spill */
-    sw a3, 144(sp)                      /* spill */
-    sw a0, 140(sp)                      /* spill */
-    sw a4, 148(sp)                      /* spill */
-    sw a5, 152(sp)                      /* spill */
-    sw t0, 160(sp)                      /* spill */
-    sw a7, 156(sp)                      /* spill */
-    addi t0, zero, 8                    /* control */
-.Lduo_rounds.2_1:
-    or zero, zero, zero                 /* clear single.duo:17 */
-    lw t1, 0(a2)                        /* memory */
-    lw a0, 8(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 136(sp)                      /* spill */
-    lw a5, 12(a2)                       /* memory */
-    lw a7, 140(sp)                      /* spill */
-    lw t4, 16(a2)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    lw t6, 20(a2)                       /* memory */
-    lw s1, 28(a2)                       /* memory */
-    xor s2, a4, t2                      /* single.duo:21 */
-    or s3, zero, zero                   /* clear */
-    lw s3, 144(sp)                      /* spill */
+    sw a1, 72(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
+    sw a3, 76(sp)                       /* spill */
+    sw t4, 80(sp)                       /* spill */
+    sw a4, 84(sp)                       /* spill */
+    sw a5, 88(sp)                       /* spill */
+    sw t0, 96(sp)                       /* spill */
+    sw a7, 92(sp)                       /* spill */
+    addi a2, zero, 8                    /* control */
+    lui a6, 2720                        /* control */
+    addi a6, a6, 170                    /* control */
+    lui t0, 13                          /* control */
+    addi t0, t0, -820                   /* control */
+    lui t1, 255                         /* control */
+    lui a0, 0xffff                      /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 0xf0f1                      /* control */
+    addi a1, a1, -241                   /* control */
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    lui a4, 16                          /* control */
     or zero, zero, zero                 /* clear */
-    xor s5, a7, a1
+    addi a4, a4, -1                     /* control */
+    lui a5, 0xff010                     /* control */
+    addi a5, a5, -256                   /* control */
+    lui a7, 16                          /* control */
     or zero, zero, zero                 /* clear */
-    xor t1, s2, t1
+    addi a7, a7, -256                   /* control */
+    lui t4, 0xff10                      /* control */
+    addi t4, t4, -16                    /* control */
+    lui t3, 1                           /* control */
+    addi t3, t3, -241                   /* control */
+    lui s0, 0xffff1                     /* control */
+    addi s0, s0, -16                    /* control */
+    lui s4, 0xfff01                     /* control */
     or zero, zero, zero                 /* clear */
-    xor a0, s2, a0
-    xor a3, a3, s5
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor t1, t1, s3
-    xor a5, s5, a5                      /* single.duo:21 */
-    lw s2, 0(sp)                        /* clear single.duo:22 */
-    lw s2, 148(sp)                      /* spill */
-    xor a3, a3, s2
-    sw t0, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    sw a1, 172(sp)                      /* spill */
+    addi s4, s4, -16                    /* control */
+    lui s8, 15                          /* control */
+    addi s8, s8, 240                    /* control */
+    lui s1, 241                         /* control */
+    addi s1, s1, -1                     /* control */
+.Lduo_rounds.1_1:
+    sw t2, 8(sp)                        /* spill */
+    sw t5, 12(sp)                       /* spill */
+    sw t6, 16(sp)                       /* spill */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 176(sp)                      /* spill */
-    sw s1, 180(sp)                      /* spill */
+    or t2, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t5, 184(sp)                      /* spill */
-    sw t6, 188(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t4, 192(sp)                      /* spill */
-    sw a5, 196(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 200(sp)                      /* spill */
-    mv t2, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    rori t1, t0, 8                      /* single.duo:10 */
-    xor t1, t0, t1
-    rori t2, t1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear single.duo:10 */
-    rori s1, a3, 8
-    xor s1, a3, s1
-    rori a0, s1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    lw t2, 152(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    rori a0, a0, 30
-    lw a1, 200(sp)                      /* spill */
-    lw a3, 156(sp)                      /* spill */
-    rori t0, t0, 30
-    lw a4, 196(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    xor t0, t2, t0                      /* single.duo:22 */
-    xor t1, t0, a1                      /* single.duo:23 */
-    xor t2, s1, a0                      /* single.duo:11 */
-    xor t2, a3, t2                      /* single.duo:22 */
-    xor s1, a4, t2                      /* single.duo:23 */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 152(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 156(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    rori t1, t0, 8                      /* single.duo:10 */
-    xor t1, t0, t1
-    rori t2, t1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear single.duo:10 */
-    rori s1, a3, 8
-    xor s1, a3, s1
-    rori a0, s1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    lw t2, 144(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    rori a0, a0, 30
-    lw a1, 152(sp)                      /* spill */
-    lw a3, 148(sp)                      /* spill */
-    rori t0, t0, 30
-    lw a4, 156(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lw t1, 192(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw t5, 12(sp)                       /* spill */
+    lw t6, 16(sp)                       /* spill */
+    lw s1, 60(sp)                       /* spill */
+    lw s2, 64(sp)                       /* spill */
+    lw s5, 72(sp)                       /* spill */
+    lw s6, 68(sp)                       /* spill */
+    lw s9, 76(sp)                       /* spill */
+    lw s10, 0(s1)                       /* memory single.duo:18 */
+    lw s3, 80(sp)                       /* spill single.duo:22 */
+    lw s7, 4(s1)                        /* memory single.duo:18 */
+    lw s11, 8(s1)                       /* memory */
+    xor s2, t2, s2                      /* single.duo:22 */
+    lw t4, 84(sp)                       /* spill */
+    xor s5, s6, s5
+    lw s6, 12(s1)                       /* memory single.duo:18 */
+    xor s1, s2, s10                     /* single.duo:22 */
+    xor s1, s1, s9                      /* single.duo:23 */
+    xor s1, s1, s3                      /* tower.duo:56 */
+    xor s7, s5, s7                      /* single.duo:22 */
+    xor t4, s7, t4                      /* single.duo:23 */
+    xor s1, s1, t4                      /* tower.duo:56 */
+    xor s9, s11, s2                     /* single.duo:22 */
+    srli s2, s1, 7                      /* tower.duo:22 */
+    xor s5, s5, s6                      /* single.duo:22 */
+    xor t4, s1, s2                      /* tower.duo:22 */
+    and s2, t4, a6
+    xor s1, s1, s2                      /* tower.duo:23 */
+    sw t2, 100(sp)                      /* spill single.duo:22 */
+    srli t4, s3, 7                      /* tower.duo:22 */
+    xor t2, s3, t4
+    and t2, t2, a6
+    xor s3, s3, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    xor t4, s3, t2
+    srli t2, t4, 14                     /* tower.duo:22 */
+    xor t2, t4, t2
+    and t2, t2, t0
+    xor s3, t4, t2                      /* tower.duo:23 */
+    slli t4, t2, 14
+    xor t4, s3, t4
+    lui t2, 0xff001                     /* control tower.duo:49 */
+    addi t2, t2, -1                     /* control */
+    and s6, t4, t2
+    rori s7, t4, 8                      /* tower.duo:50 */
+    or zero, zero, zero                 /* clear tower.duo:23 */
+    slli s2, s2, 7
+    xor s2, s2, s1
+    srli s1, s2, 14                     /* tower.duo:22 */
+    xor s10, s2, s1
+    and t0, s10, t0
+    xor s1, s2, t0                      /* tower.duo:23 */
+    slli t0, t0, 14
+    xor t0, s1, t0
+    and t2, t0, t2                      /* tower.duo:49 */
+    rori s1, t0, 8                      /* tower.duo:50 */
+    xor t2, t2, s1
+    andi s1, t0, 15
+    rori s1, s1, 12
+    and s2, t0, t1
+    xor t2, t2, s1
+    andi s3, t4, 15
+    xor s1, s6, s7
+    rori s3, s3, 12
+    xor s1, s3, s1
+    and s3, a0, t0
+    rori s6, s2, 16
+    xor t2, s6, t2
+    and s7, t4, t1
+    rori s10, s7, 16
+    xor s1, s1, s10
+    and s7, t4, a0
+    rori a0, s7, 20
+    xor s1, a0, s1
+    and s2, t0, a1
+    rori s3, s3, 20
+    xor t2, t2, s3
+    rori s2, s2, 24
+    xor t2, t2, s2
+    and t0, t0, a3
+    rori t0, t0, 28
+    xor t0, t2, t0
+    and t2, t0, a1                      /* tower.duo:65 */
+    and a0, a1, t4                      /* tower.duo:50 */
+    rori a0, a0, 24
     xor s1, s1, a0
-    or zero, zero, zero                 /* clear single.duo:23 */
-    xor t0, t0, t2
-    lw t2, 184(sp)                      /* spill */
-    lw a0, 188(sp)                      /* spill */
-    xor s1, a3, s1
-    lw a3, 180(sp)                      /* spill */
-    or zero, zero, zero                 /* clear single.duo:21 */
-    xor a5, a1, t0
-    lw a7, 176(sp)                      /* spill */
+    and a0, t4, a3
+    rori a0, a0, 28
+    xor s1, s1, a0
+    and a0, s1, a1                      /* tower.duo:65 */
+    rori a3, s1, 4
+    rori t4, a0, 16                     /* tower.duo:66 */
+    xor s2, a0, t4
+    rori t4, s1, 16
+    xor s7, s1, t4
+    rori s10, s7, 4
+    rori s3, t0, 4                      /* tower.duo:65 */
+    rori s6, t2, 16                     /* tower.duo:66 */
+    rori t1, t0, 16
     or zero, zero, zero                 /* clear */
-    xor s2, a4, s1
-    xor t1, a5, t1
-    xor t2, a5, t2
-    xor a0, a0, s2
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor t1, t1, a7
-    xor a3, s2, a3                      /* single.duo:21 */
-    lw a5, 0(sp)                        /* clear single.duo:22 */
-    lw a5, 172(sp)                      /* spill */
-    xor a0, a0, a5
-    sw t0, 144(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 148(sp)                      /* spill */
-    sw a3, 180(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 184(sp)                      /* spill */
-    mv t2, a0                           /* spill */
+    xor t4, t2, s6
+    xor s6, t0, t1
+    rori s11, s6, 4
+    sw s5, 104(sp)                      /* spill circuits.duo:6 */
+    and s5, t4, s11
+    xor t1, s5, t5
+    and t4, t4, s10
+    xor s5, t4, t1
+    rori t4, t5, 8                      /* tower.duo:67 */
+    and t1, s2, s11                     /* circuits.duo:6 */
+    sw s2, 108(sp)                      /* spill tower.duo:67 */
+    and s2, s2, s10                     /* circuits.duo:6 */
+    xor s5, s2, s5
+    xor s5, s5, t1
+    rori t1, s5, 8                      /* tower.duo:67 */
+    xor s5, s5, t1
+    xor t1, s3, t0
+    xor s11, t5, t4
+    xor s11, s11, t5                    /* tower.duo:60 */
+    sw s2, 112(sp)                      /* spill tower.duo:67 */
+    xor s2, s5, t5                      /* tower.duo:60 */
+    xor s5, s1, a3                      /* tower.duo:67 */
+    sw a2, 116(sp)                      /* spill tower.duo:49 */
+    lui a2, 0x1000                      /* control */
+    addi a2, a2, -256                   /* control */
+    and t4, t1, a4                      /* tower.duo:50 */
+    rori t4, t4, 8
+    sw s9, 120(sp)                      /* spill tower.duo:49 */
+    sw s10, 124(sp)                     /* spill */
+    and s9, s5, a2
+    and s10, s5, a4                     /* tower.duo:50 */
+    rori s10, s10, 8
+    xor s9, s9, s10
+    and s10, s5, a5
+    rori s10, s10, 16
+    and a4, a2, t1                      /* tower.duo:49 */
+    xor a4, a4, t4                      /* tower.duo:50 */
+    and a5, t1, a5
+    rori a5, a5, 16
+    xor a4, a4, a5
+    and t1, t1, a7
+    rori t1, t1, 24
+    xor t1, a4, t1
+    xor t1, s2, t1                      /* tower.duo:67 */
+    and a5, t2, s3                      /* circuits.duo:6 */
+    xor t4, t1, a5
+    rori t1, t2, 8                      /* tower.duo:68 */
+    and s2, a3, t2                      /* circuits.duo:6 */
+    xor t1, t2, t1                      /* tower.duo:68 */
+    xor t2, t4, s2                      /* circuits.duo:6 */
+    and s5, s5, a7                      /* tower.duo:50 */
+    xor s9, s9, s10
+    rori s5, s5, 24
+    xor s5, s9, s5
+    xor s5, s11, s5                     /* tower.duo:67 */
+    rori s5, s5, 24                     /* tower.duo:68 */
+    rori s5, s5, 8
+    and s9, a0, a3                      /* circuits.duo:6 */
+    xor a7, s9, t2
+    and t4, a0, s3
+    xor t4, t4, a7
+    rori a4, t4, 24                     /* tower.duo:68 */
+    rori t4, a0, 8
+    xor a7, a0, t4
+    rori t4, s1, 8
+    xor t2, s1, t4
+    rori t4, t2, 4
+    rori a5, t0, 8
+    rori s3, s5, 8                      /* tower.duo:73 */
+    and s2, t4, t1                      /* circuits.duo:6 */
+    xor s3, s5, s3                      /* tower.duo:73 */
+    xor a5, a5, t0                      /* tower.duo:68 */
+    rori s11, a5, 4
+    and t1, s11, t1                     /* circuits.duo:6 */
+    xor t1, a4, t1
+    xor t1, s2, t1
+    or s2, zero, zero                   /* clear */
+    and s2, a7, s11
+    sw a7, 128(sp)                      /* spill */
+    and s10, a7, t4
+    xor a7, s10, t1
+    xor a7, a7, s2
+    rori a7, a7, 8                      /* tower.duo:68 */
+    rori s2, a7, 8                      /* tower.duo:73 */
+    xor t1, a7, s2
+    xor a7, a7, t6                      /* tower.duo:56 */
+    xor a7, a7, s5
+    and s11, a7, s3                     /* circuits.duo:6 */
+    rori a4, a7, 24                     /* tower.duo:75 */
+    and a7, t1, a7                      /* circuits.duo:6 */
+    xor s2, a7, s1
+    sw t6, 136(sp)                      /* spill */
+    xor a7, s11, s2
+    and s2, s3, t6
+    sw s2, 132(sp)                      /* spill tower.duo:75 */
+    xor s2, a7, s2                      /* circuits.duo:6 */
+    rori s11, t2, 16                    /* tower.duo:75 */
+    and a7, t1, t6                      /* circuits.duo:6 */
+    rori t6, t6, 24                     /* tower.duo:75 */
+    xor s2, s2, a7                      /* circuits.duo:6 */
+    rori a7, s2, 8                      /* tower.duo:75 */
+    xor s2, s2, a7
+    rori a7, s2, 16
+    and s2, t1, a7                      /* circuits.duo:6 */
+    and t6, t6, a1                      /* tower.duo:75 */
+    and t1, t1, s11                     /* circuits.duo:6 */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    xor s2, s2, a4
+    and a7, a7, s3
+    slli a4, t6, 4                      /* tower.duo:76 */
+    xor t6, t6, a4
+    and a4, s11, s3                     /* circuits.duo:6 */
+    xor s2, t1, s2
+    xor s2, s2, a4
+    xor a7, a7, s2
+    sw a4, 140(sp)                      /* spill */
+    and a7, a7, a1                      /* tower.duo:75 */
+    slli a4, a7, 4                      /* tower.duo:76 */
+    xor a7, a7, a4
+    rori a4, a7, 8                      /* tower.duo:80 */
+    rori t1, a7, 16                     /* tower.duo:81 */
+    and a7, t0, a4                      /* circuits.duo:6 */
+    xor s2, t5, a7
+    sw s3, 144(sp)                      /* spill */
+    rori s3, t6, 8                      /* tower.duo:80 */
+    and a1, t0, s3                      /* circuits.duo:6 */
+    rori t6, t6, 16                     /* tower.duo:81 */
+    xor t0, s2, a1                      /* circuits.duo:6 */
+    and s2, s1, s3
+    xor a7, s2, t0
+    and t0, s1, a4
+    xor t0, t0, a7
+    and a7, t1, a5
+    xor t0, t0, a7
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    rori a7, t5, 16                     /* tower.duo:82 */
+    and a1, a5, t6                      /* circuits.duo:6 */
+    xor a1, a1, t0
+    and t0, t6, t2
+    xor a1, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor a1, t1, a1
+    rori a1, a1, 16                     /* tower.duo:82 */
+    sw s7, 148(sp)                      /* spill tower.duo:50 */
+    rori a7, a7, 24                     /* tower.duo:83 */
+    rori t1, a7, 8
+    and a7, a5, a4                      /* circuits.duo:6 */
+    xor a7, a7, a1
+    and a1, a5, s3
+    xor a7, a7, a1
+    or a1, zero, zero                   /* clear */
+    and a1, t2, s3
+    xor a7, a7, a1
+    or a5, zero, zero                   /* clear */
+    and a5, a4, t2
+    xor a7, a5, a7
+    rori a7, a7, 24                     /* tower.duo:83 */
+    and a5, a4, s6                      /* circuits.duo:6 */
+    xor a7, a5, a7
+    and a4, a4, s7
+    or zero, zero, zero                 /* clear */
+    and s6, s6, s3
+    xor a5, s6, a7
+    lui a7, 0xff10                      /* control tower.duo:50 */
+    addi s6, a7, -16                    /* control */
+    and a7, s7, s3                      /* circuits.duo:6 */
+    sw a7, 152(sp)                      /* spill tower.duo:50 */
+    xor a7, a7, a5                      /* circuits.duo:6 */
+    xor a7, a7, a4
+    rori a7, a7, 8                      /* tower.duo:83 */
+    and s7, a7, s6                      /* tower.duo:50 */
+    andi a5, a7, 15                     /* tower.duo:49 */
+    rori s7, s7, 4                      /* tower.duo:50 */
+    xor s7, s7, a5
+    or a5, zero, zero                   /* clear tower.duo:49 */
+    andi a5, t1, 15
+    and a4, t1, s6                      /* tower.duo:50 */
+    rori s6, a4, 4
+    xor a4, a5, s6
+    and s6, t3, a7
+    rori s6, s6, 8
+    xor s6, s6, s7
+    and s7, a7, s0
+    rori a5, s7, 12
+    xor a5, s6, a5
+    and s6, t3, t1
+    rori s6, s6, 8
+    xor a4, s6, a4
+    and s6, s0, t1
+    rori s6, s6, 12
+    xor s6, a4, s6
+    lui s7, 255                         /* control */
+    or a4, zero, zero                   /* clear */
+    and a4, s7, a7
+    rori a4, a4, 16
+    xor a5, a4, a5
+    or a4, zero, zero                   /* clear */
+    and a4, t1, s7
+    rori a4, a4, 16
+    xor a4, a4, s6
+    or s6, zero, zero                   /* clear */
+    and s6, a7, s4
+    rori s6, s6, 20
+    xor a5, s6, a5
+    or s6, zero, zero                   /* clear */
+    and s6, t1, s4
+    rori s6, s6, 20
+    xor a4, a4, s6
+    or zero, zero, zero                 /* clear */
+    and s6, a7, s8
+    rori s6, s6, 24
+    xor a5, s6, a5
+    lui s6, 241                         /* control */
+    addi s6, s6, -1                     /* control */
+    and a7, a7, s6
+    rori a7, a7, 28
+    xor a7, a7, a5
+    and a5, s6, t1
+    and t1, t1, s8
+    rori t1, t1, 24
+    xor t1, a4, t1
+    rori a4, a5, 28
+    xor t1, t1, a4
+    srli a4, t1, 7                      /* tower.duo:22 */
+    xor a4, t1, a4
+    and a4, a4, a6
+    xor t1, t1, a4                      /* tower.duo:23 */
+    slli a4, a4, 7
+    xor t1, t1, a4
+    lui s6, 13                          /* control tower.duo:22 */
+    addi a4, s6, -820                   /* control */
+    srli a5, a7, 7
+    sw a1, 156(sp)                      /* spill single.duo:10 */
+    xor a5, a7, a5                      /* tower.duo:22 */
+    lw a1, 88(sp)                       /* spill single.duo:10 */
+    and a5, a5, a6                      /* tower.duo:22 */
+    xor a7, a7, a5                      /* tower.duo:23 */
+    slli a5, a5, 7
+    xor a5, a7, a5
+    srli a7, a5, 14                     /* tower.duo:22 */
+    xor a7, a5, a7
+    and a7, a7, a4
+    xor a5, a5, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor a5, a5, a7
+    rori a7, a5, 8                      /* single.duo:10 */
+    xor a7, a5, a7
+    sw t2, 168(sp)                      /* spill single.duo:11 */
+    lw s6, 120(sp)                      /* spill single.duo:10 */
+    sw t0, 160(sp)                      /* spill */
+    lw t2, 80(sp)                       /* spill single.duo:11 */
+    srli t0, t1, 14                     /* tower.duo:22 */
+    xor t0, t1, t0
+    and t0, a4, t0
+    xor t1, t1, t0                      /* tower.duo:23 */
+    slli t0, t0, 14
+    xor t0, t1, t0
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    rori t2, t1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear single.duo:10 */
-    rori s1, a3, 8
-    xor s1, a3, s1
-    rori a0, s1, 16                     /* single.duo:11 */
+    sw t6, 164(sp)                      /* spill single.duo:11 */
+    rori t6, a7, 16
+    xor t6, a5, t6
+    lw a5, 92(sp)                       /* spill single.duo:24 */
+    rori t6, t6, 30                     /* single.duo:11 */
     or zero, zero, zero                 /* clear */
+    xor t6, a7, t6
+    lw a7, 104(sp)                      /* spill tower.duo:56 */
+    xor a1, a1, t6                      /* single.duo:23 */
+    xor s6, s6, a1                      /* single.duo:24 */
+    xor t2, s6, t2                      /* tower.duo:56 */
+    lw t6, 84(sp)                       /* spill single.duo:11 */
+    rori s6, t1, 16
+    xor t0, t0, s6
+    rori s6, t0, 30
+    lw t0, 68(sp)                       /* spill */
+    xor s6, t1, s6
+    lw t1, 72(sp)                       /* spill */
+    xor a5, a5, s6                      /* single.duo:23 */
+    xor a7, a7, a5                      /* single.duo:24 */
+    xor t2, t2, a7                      /* tower.duo:56 */
+    xor a7, t6, s6                      /* single.duo:24 */
+    xor t0, t0, s6                      /* single.duo:23 */
+    xor t1, t1, s6                      /* single.duo:24 */
+    srli s6, t2, 7                      /* tower.duo:22 */
+    xor s6, t2, s6
+    and s6, s6, a6
+    xor t2, t2, s6                      /* tower.duo:23 */
+    slli s6, s6, 7
+    xor t2, t2, s6
+    srli s6, t2, 14                     /* tower.duo:22 */
+    xor s6, t2, s6
+    and s6, s6, a4
+    xor t2, t2, s6                      /* tower.duo:23 */
+    slli s6, s6, 14
+    xor t2, t2, s6
+    lui s6, 0xff001                     /* control tower.duo:49 */
+    addi s6, s6, -1                     /* control */
+    and s6, t2, s6
+    rori a4, t2, 8                      /* tower.duo:50 */
+    xor a4, s6, a4
+    andi s6, t2, 15
+    rori t6, s6, 12
+    xor a4, a4, t6
+    lw s6, 124(sp)                      /* spill tower.duo:66 */
+    sw t1, 68(sp)                       /* spill tower.duo:49 */
+    and t1, t2, s7                      /* tower.duo:50 */
+    rori t6, t1, 16
+    xor t1, a4, t6
+    lui a4, 0xffff                      /* control */
+    addi a4, a4, 255                    /* control */
+    lw s7, 108(sp)                      /* spill tower.duo:66 */
+    and a4, t2, a4                      /* tower.duo:50 */
+    rori a4, a4, 20
+    xor t1, t1, a4
+    lui a4, 0xf0f1                      /* control */
+    addi a4, a4, -241                   /* control */
+    and t6, t2, a4
+    rori t6, t6, 24
+    xor t1, t1, t6
+    lui t6, 0xf0000                     /* control */
+    addi t6, t6, 15                     /* control */
+    and t2, t2, t6
+    rori t2, t2, 28
+    xor t1, t1, t2
+    and t2, t1, a4                      /* tower.duo:65 */
+    rori a4, t1, 4
+    rori t6, t2, 16                     /* tower.duo:66 */
+    xor t6, t2, t6
+    sw t0, 84(sp)                       /* spill */
+    sw a1, 104(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
+    rori a1, t1, 16
+    xor a1, t1, a1
+    sw a7, 88(sp)                       /* spill */
+    and a7, t6, s6                      /* circuits.duo:6 */
+    sw a5, 92(sp)                       /* spill tower.duo:66 */
+    rori a5, a1, 4
+    and t6, t6, a5                      /* circuits.duo:6 */
+    xor t6, t5, t6
+    xor s6, t1, a4                      /* tower.duo:67 */
+    xor t6, a7, t6                      /* circuits.duo:6 */
+    lui a7, 16                          /* control tower.duo:50 */
+    addi a7, a7, -1                     /* control */
+    xor t0, t6, t0                      /* circuits.duo:6 */
+    and t6, a5, s7
+    lui s7, 0xff010                     /* control tower.duo:50 */
+    and a5, s6, a2                      /* tower.duo:49 */
+    xor t0, t0, t6                      /* circuits.duo:6 */
+    rori t6, t0, 8                      /* tower.duo:67 */
+    xor t0, t0, t6
+    and t6, s6, a7                      /* tower.duo:50 */
+    xor a7, t0, t5                      /* tower.duo:60 */
+    rori t0, t6, 8                      /* tower.duo:50 */
+    xor t0, a5, t0
+    addi a5, s7, -256                   /* control */
+    and t6, s6, a5
+    rori t6, t6, 16
+    xor t6, t0, t6
+    lw t0, 136(sp)                      /* spill circuits.duo:6 */
+    lw a5, 128(sp)                      /* spill tower.duo:68 */
+    lui s7, 16                          /* control tower.duo:50 */
+    addi s7, s7, -256                   /* control */
+    and s6, s6, s7
+    rori s6, s6, 24
+    xor s6, t6, s6
+    lw s7, 144(sp)                      /* spill tower.duo:56 */
+    xor a7, a7, s6                      /* tower.duo:67 */
+    and s6, t2, a4                      /* circuits.duo:6 */
+    xor s6, a7, s6
+    rori a7, t2, 8                      /* tower.duo:68 */
+    xor t6, t2, a7
+    and t2, t2, a3                      /* circuits.duo:6 */
+    xor t2, t2, s6
+    xor a7, t2, s9
+    or zero, zero, zero                 /* clear */
+    and s6, a4, a0
+    xor a4, a7, s6
+    rori s6, a4, 24                     /* tower.duo:68 */
+    rori a7, t1, 8
+    or zero, zero, zero                 /* clear */
+    xor t2, t1, a7
+    rori a4, t2, 4
+    and a7, t6, a4                      /* circuits.duo:6 */
+    xor s6, a7, s6
+    and t6, t6, t4
+    xor a7, t6, s6
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s10
+    or s6, zero, zero                   /* clear */
+    lw s6, 132(sp)                      /* spill */
+    and a5, a5, a4
+    xor a7, a5, a7
+    rori a7, a7, 8                      /* tower.duo:68 */
+    xor a5, a7, t0                      /* tower.duo:56 */
+    rori a4, a7, 8                      /* tower.duo:73 */
+    xor a5, a5, s5                      /* tower.duo:56 */
+    and t6, a5, s7                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:73 */
+    xor a4, a7, a4
+    and a7, a5, a4                      /* circuits.duo:6 */
+    xor a7, s1, a7
+    xor a7, t6, a7
+    rori a5, a5, 24                     /* tower.duo:75 */
+    lw t6, 140(sp)                      /* spill circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s6
+    and t0, a4, t0
+    xor a7, a7, t0
+    rori t0, a7, 8                      /* tower.duo:75 */
+    xor a7, a7, t0
+    rori t0, a7, 16
+    lw s6, 164(sp)                      /* spill circuits.duo:6 */
+    and a7, a4, t0
+    xor a5, a7, a5
+    and a4, a4, s11
+    xor a7, a4, a5
+    lw a4, 168(sp)                      /* spill */
+    lui a5, 0xf0f1                      /* control tower.duo:75 */
+    xor a7, t6, a7                      /* circuits.duo:6 */
+    and t0, s7, t0
+    xor t0, a7, t0
+    addi a7, a5, -241                   /* control tower.duo:75 */
+    and t0, t0, a7
+    slli t6, t0, 4                      /* tower.duo:76 */
+    xor t0, t0, t6
+    rori t6, t0, 8                      /* tower.duo:80 */
+    rori t0, t0, 16                     /* tower.duo:81 */
+    and a5, t1, t6                      /* circuits.duo:6 */
+    xor s7, t5, a5
+    and a5, t2, t0
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s3
+    xor s7, t1, s7
+    xor s7, s7, s2
+    and t1, t2, s6
+    or s6, zero, zero                   /* clear */
+    and s6, s1, t6
+    xor s6, s6, s7
+    xor a5, s6, a5
+    lw s7, 160(sp)                      /* spill */
+    xor a5, t1, a5
+    lw s6, 148(sp)                      /* spill tower.duo:83 */
+    and t0, a4, t0                      /* circuits.duo:6 */
+    xor a5, s7, a5
+    xor t1, a5, t0
+    lw s7, 156(sp)                      /* spill */
+    rori t1, t1, 16                     /* tower.duo:82 */
+    and a5, t2, t6                      /* circuits.duo:6 */
+    xor t0, t1, a5
+    lw t1, 152(sp)                      /* spill */
+    lui a5, 0xff10                      /* control tower.duo:50 */
+    and t2, s3, t2                      /* circuits.duo:6 */
     xor t0, t0, t2
-    lw t2, 136(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    rori a0, a0, 30
-    lw a1, 184(sp)                      /* spill */
-    lw a3, 140(sp)                      /* spill */
-    rori t0, t0, 30
-    lw a4, 180(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
+    and t2, s3, a1
+    xor t0, s7, t0
+    and a4, a4, t6
+    xor t0, t0, a4
+    rori t0, t0, 24                     /* tower.duo:83 */
+    and a1, a1, t6                      /* circuits.duo:6 */
+    xor t0, a1, t0
+    xor t0, t0, t2
     xor t0, t1, t0
-    xor t0, t2, t0                      /* single.duo:22 */
-    xor t1, t0, a1                      /* single.duo:23 */
-    xor t2, s1, a0                      /* single.duo:11 */
-    xor t2, a3, t2                      /* single.duo:22 */
-    xor s1, a4, t2                      /* single.duo:23 */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 136(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 140(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    rori t1, t0, 8                      /* single.duo:10 */
+    and a4, s6, t6
+    xor t0, t0, a4
+    rori t0, t0, 8                      /* tower.duo:83 */
+    andi t1, t0, 15                     /* tower.duo:49 */
+    addi a4, a5, -16                    /* control tower.duo:50 */
+    and a4, t0, a4
+    rori a4, a4, 4
+    xor t1, t1, a4
+    and t2, t0, t3
+    rori a4, t2, 8
+    xor t1, t1, a4
+    and t2, t0, s0
+    rori t2, t2, 12
+    xor t1, t1, t2
+    lui t2, 255                         /* control */
+    and a1, t0, t2
+    rori a1, a1, 16
+    xor t1, t1, a1
+    and a1, t0, s4
+    rori a1, a1, 20
+    lw a4, 60(sp)                       /* spill tower.duo:23 */
+    xor t1, t1, a1                      /* tower.duo:50 */
+    and a1, t0, s8
+    lw a5, 76(sp)                       /* spill single.duo:10 */
+    rori a1, a1, 24                     /* tower.duo:50 */
+    lw s6, 104(sp)                      /* spill single.duo:11 */
+    xor t1, t1, a1                      /* tower.duo:50 */
+    lui a1, 241                         /* control */
+    lw s7, 88(sp)                       /* spill single.duo:11 */
+    addi a1, a1, -1                     /* control tower.duo:50 */
+    lw t6, 92(sp)                       /* spill single.duo:11 */
+    and t0, t0, a1                      /* tower.duo:50 */
+    rori t0, t0, 28
+    xor t0, t1, t0
+    srli t1, t0, 7                      /* tower.duo:22 */
     xor t1, t0, t1
-    rori t2, t1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear single.duo:10 */
-    rori s1, a3, 8
-    xor s1, a3, s1
-    rori a0, s1, 16                     /* single.duo:11 */
+    and t1, t1, a6
+    xor t0, t0, t1                      /* tower.duo:23 */
+    slli t1, t1, 7
+    xor t1, t0, t1
+    srli t0, t1, 14                     /* tower.duo:22 */
+    xor a1, t1, t0
+    lui s8, 13                          /* control */
+    addi s8, s8, -820                   /* control */
+    xor s7, t6, s7                      /* single.duo:22 */
+    lw t6, 16(a4)                       /* memory single.duo:18 */
+    sw s2, 120(sp)                      /* spill single.duo:22 */
+    and a1, a1, s8                      /* tower.duo:22 */
+    lw s2, 100(sp)                      /* spill single.duo:11 */
+    xor t1, t1, a1                      /* tower.duo:23 */
+    slli a1, a1, 14
+    xor t1, t1, a1
+    rori a1, t1, 8                      /* single.duo:10 */
+    xor a1, t1, a1
+    rori t0, a1, 16                     /* single.duo:11 */
+    xor t1, t0, t1
+    lw t0, 80(sp)                       /* spill single.duo:22 */
+    rori t1, t1, 30                     /* single.duo:11 */
     or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    lw t2, 176(sp)                      /* spill */
+    xor t1, a1, t1
+    lw a1, 20(a4)                       /* memory single.duo:18 */
+    xor a5, a5, t1                      /* single.duo:24 */
+    xor t1, s6, a5                      /* single.duo:22 */
+    lw s6, 72(sp)                       /* spill */
+    sw a5, 76(sp)                       /* spill single.duo:18 */
+    xor t6, t1, t6                      /* single.duo:22 */
+    lw a5, 24(a4)                       /* memory single.duo:18 */
+    xor s2, t6, s2                      /* single.duo:23 */
+    xor s2, s2, t0                      /* tower.duo:56 */
+    lw t6, 84(sp)                       /* spill single.duo:18 */
+    xor a5, t1, a5                      /* single.duo:22 */
+    lw t1, 28(a4)                       /* memory single.duo:18 */
+    xor a1, s7, a1                      /* single.duo:22 */
+    xor a1, a1, s6                      /* single.duo:23 */
+    xor a1, s2, a1                      /* tower.duo:56 */
+    xor t1, s7, t1                      /* single.duo:22 */
+    xor t1, t1, t6                      /* single.duo:24 */
+    addi s6, a4, 32                     /* control single.duo:16 */
+    srli s2, a1, 7                      /* tower.duo:22 */
+    xor s7, a1, s2
+    and s7, s7, a6
+    xor a1, a1, s7                      /* tower.duo:23 */
+    slli s2, s7, 7
+    xor s7, a1, s2
+    srli s2, s7, 14                     /* tower.duo:22 */
+    xor a1, s7, s2
+    and s2, a1, s8
+    xor s7, s7, s2                      /* tower.duo:23 */
+    slli s2, s2, 14
+    xor a1, s7, s2
+    lui s2, 0xff001                     /* control tower.duo:49 */
+    addi s7, s2, -1                     /* control */
+    sw t1, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    rori a0, a0, 30
-    lw a2, 168(sp)                      /* spill */
-    lw a1, 172(sp)                      /* spill */
-    rori t0, t0, 30
-    lw a6, 164(sp)                      /* spill */
+    sw a0, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    xor t2, t2, t0                      /* single.duo:23 */
-    addi a2, a2, 32                     /* control single.duo:15 */
-    or zero, zero, zero                 /* clear single.duo:11 */
-    xor t1, s1, a0
-    xor a1, a1, t1                      /* single.duo:23 */
-    addi t0, a6, -1                     /* control */
-    bnez t0, .Lduo_rounds.2_1           /* control */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw zero, 20(sp)                     /* clear */
+    sw a1, 20(sp)                       /* spill */
+    sw s3, 32(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
+    sw s9, 40(sp)                       /* spill */
+    sw s10, 44(sp)                      /* spill */
+    sw s11, 48(sp)                      /* spill */
+    sw t4, 52(sp)                       /* spill */
+    sw t5, 56(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw s3, 32(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
+    lw s9, 40(sp)                       /* spill */
+    lw s10, 44(sp)                      /* spill */
+    lw s11, 48(sp)                      /* spill */
+    lw t4, 52(sp)                       /* spill */
+    lw t5, 56(sp)                       /* spill */
+    and s7, a1, s7
+    rori a4, a1, 8                      /* tower.duo:50 */
+    xor a4, s7, a4
+    andi s7, a1, 15
+    lw s2, 124(sp)                      /* spill tower.duo:66 */
+    rori s7, s7, 12                     /* tower.duo:50 */
+    xor a4, a4, s7
+    and s7, a1, t2
+    rori t6, s7, 16
+    lw s7, 108(sp)                      /* spill tower.duo:66 */
+    lui t2, 0xffff                      /* control tower.duo:50 */
+    xor t6, a4, t6
+    addi t2, t2, 255                    /* control */
+    and t2, a1, t2
+    rori t2, t2, 20
+    xor t2, t6, t2
+    and a4, a1, a7
+    rori a4, a4, 24
+    xor t2, t2, a4
+    lui a4, 0xf0000                     /* control */
+    addi a4, a4, 15                     /* control */
+    and a1, a1, a4
+    rori a1, a1, 28
+    xor t2, t2, a1
+    and a1, t2, a7                      /* tower.duo:65 */
+    rori t6, t2, 4
+    rori a4, a1, 16                     /* tower.duo:66 */
+    xor a4, a1, a4
+    sw s6, 60(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    lw s6, 112(sp)                      /* spill */
+    sw a5, 172(sp)                      /* spill circuits.duo:6 */
+    and t1, a4, s2
+    rori s2, t2, 16                     /* tower.duo:66 */
+    xor a5, t2, s2
+    rori s2, a5, 4
+    and a4, a4, s2                      /* circuits.duo:6 */
+    xor a4, a4, t5
+    xor t1, a4, t1
+    xor a4, t6, t2                      /* tower.duo:67 */
+    xor s6, s6, t1                      /* circuits.duo:6 */
+    lui t1, 0xff010                     /* control tower.duo:50 */
+    addi t1, t1, -256                   /* control */
+    and s7, s2, s7                      /* circuits.duo:6 */
+    xor s2, s6, s7
+    rori s7, s2, 8                      /* tower.duo:67 */
+    xor s6, s2, s7
+    and s2, a4, a2                      /* tower.duo:49 */
+    lui a2, 16                          /* control tower.duo:50 */
+    addi a2, a2, -1                     /* control */
+    and s7, a4, a2
+    rori s7, s7, 8
+    xor s2, s7, s2
+    xor s6, s6, t5                      /* tower.duo:60 */
+    and s7, a4, t1                      /* tower.duo:50 */
+    rori s7, s7, 16
+    xor s2, s2, s7
+    lui s7, 16                          /* control */
+    lw t1, 128(sp)                      /* spill tower.duo:68 */
+    addi s7, s7, -256                   /* control tower.duo:50 */
+    and s7, a4, s7
+    rori s7, s7, 24
+    xor s2, s2, s7
+    xor s6, s6, s2                      /* tower.duo:67 */
+    and s2, a1, t6                      /* circuits.duo:6 */
+    lw s7, 144(sp)                      /* spill tower.duo:56 */
+    xor s2, s6, s2                      /* circuits.duo:6 */
+    and s6, a0, t6
+    lw t0, 136(sp)                      /* spill */
+    rori t6, a1, 8                      /* tower.duo:68 */
+    xor t6, t6, a1
+    and a1, a1, a3                      /* circuits.duo:6 */
+    xor a1, a1, s2
+    xor a1, a1, s9
+    or zero, zero, zero                 /* clear */
+    xor a1, s6, a1
+    rori s6, a1, 24                     /* tower.duo:68 */
+    rori s2, t2, 8
+    xor s2, s2, t2
+    rori a4, s2, 4
+    and a1, a4, t6                      /* circuits.duo:6 */
+    xor s6, s6, a1
+    or a1, zero, zero                   /* clear */
+    and a1, t6, t4
+    xor s6, a1, s6
+    xor s6, s6, s10
+    and t1, a4, t1
+    lw a1, 132(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s6, t1, s6
+    rori s6, s6, 8                      /* tower.duo:68 */
+    xor t1, s6, t0                      /* tower.duo:56 */
+    xor a4, t1, s5
+    rori t1, s6, 8                      /* tower.duo:73 */
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, t1
+    and t1, a4, s6                      /* circuits.duo:6 */
+    xor t1, t1, s1
+    and t6, a4, s7
+    xor t1, t1, t6
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, t1
+    and t1, t0, s6
+    xor a1, a1, t1
+    rori t1, a1, 8                      /* tower.duo:75 */
+    xor a1, a1, t1
+    rori t1, a1, 16
+    and t6, s7, t1                      /* circuits.duo:6 */
+    lw a1, 164(sp)                      /* spill */
+    and t1, s6, t1
+    rori s7, a4, 24                     /* tower.duo:75 */
+    xor t1, s7, t1                      /* circuits.duo:6 */
+    lw s7, 140(sp)                      /* spill */
+    or a4, zero, zero                   /* clear */
+    lw a4, 120(sp)                      /* spill */
+    and s6, s6, s11
+    xor t1, s6, t1
+    lw s6, 168(sp)                      /* spill */
+    xor s7, s7, t1
+    or zero, zero, zero                 /* clear */
+    xor s7, s7, t6
+    and s7, s7, a7                      /* tower.duo:75 */
+    slli t1, s7, 4                      /* tower.duo:76 */
+    xor s7, s7, t1
+    rori t1, s7, 8                      /* tower.duo:80 */
+    rori t6, s7, 16                     /* tower.duo:81 */
+    and s7, t2, t1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor s7, s7, t5
+    or zero, zero, zero                 /* clear */
+    and t2, t2, s3
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, s7
+    xor a4, t2, a4
+    lw s7, 160(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t2, t1, s1
+    xor t2, t2, a4
+    and a4, t6, s2
+    xor a4, t2, a4
+    or zero, zero, zero                 /* clear */
+    and t2, s2, a1
+    xor t2, a4, t2
+    lw a4, 156(sp)                      /* spill */
+    xor t2, s7, t2
+    or s7, zero, zero                   /* clear */
+    and s7, s6, t6
+    xor t2, s7, t2
+    lw s7, 148(sp)                      /* spill tower.duo:83 */
+    rori t2, t2, 16                     /* tower.duo:82 */
+    and t6, t1, s2                      /* circuits.duo:6 */
+    xor t6, t6, t2
+    and s6, t1, s6
+    and s7, s7, t1
+    lui t2, 0xff10                      /* control tower.duo:50 */
+    addi t2, t2, -16                    /* control */
+    and s2, s3, s2                      /* circuits.duo:6 */
+    xor s2, t6, s2
+    xor s2, a4, s2
+    lw a4, 152(sp)                      /* spill */
+    xor s2, s6, s2
+    lui s6, 255                         /* control tower.duo:50 */
+    and t6, t1, a5                      /* circuits.duo:6 */
+    rori s2, s2, 24                     /* tower.duo:83 */
+    xor s2, s2, t6                      /* circuits.duo:6 */
+    and a5, s3, a5
+    xor t1, a5, s2
+    lui s2, 15                          /* control tower.duo:50 */
+    addi a5, s2, 240                    /* control */
+    xor t1, a4, t1                      /* circuits.duo:6 */
+    xor t1, t1, s7
+    rori t1, t1, 8                      /* tower.duo:83 */
+    andi s2, t1, 15                     /* tower.duo:49 */
+    and t2, t1, t2                      /* tower.duo:50 */
+    rori t2, t2, 4
+    xor t2, s2, t2
+    and s2, t1, t3
+    rori s2, s2, 8
+    xor t2, t2, s2
+    and s2, t1, s0
+    rori s7, s2, 12
+    xor t2, t2, s7
+    and s2, t1, s6
+    rori s7, s2, 16
+    xor t2, t2, s7
+    and s2, t1, s4
+    rori s2, s2, 20
+    lw s7, 64(sp)                       /* spill single.duo:10 */
+    xor t2, t2, s2                      /* tower.duo:50 */
+    and a5, t1, a5
+    lw s2, 172(sp)                      /* spill single.duo:10 */
+    rori a5, a5, 24                     /* tower.duo:50 */
+    xor t2, t2, a5
+    lui a5, 241                         /* control */
+    addi a5, a5, -1                     /* control */
+    and a5, t1, a5
+    lw t1, 80(sp)                       /* spill single.duo:11 */
+    rori a5, a5, 28                     /* tower.duo:50 */
+    xor t2, t2, a5
+    lw t6, 72(sp)                       /* spill single.duo:11 */
+    srli a5, t2, 7                      /* tower.duo:22 */
+    xor a5, t2, a5
+    and a5, a5, a6
+    xor t2, t2, a5                      /* tower.duo:23 */
+    slli a5, a5, 7
+    xor t2, t2, a5
+    srli a5, t2, 14                     /* tower.duo:22 */
+    xor a5, t2, a5
+    and a5, a5, s8
+    xor t2, t2, a5                      /* tower.duo:23 */
+    slli a5, a5, 14
+    xor t2, t2, a5
+    rori a5, t2, 8                      /* single.duo:10 */
+    xor a4, t2, a5
+    rori a5, a4, 16                     /* single.duo:11 */
+    xor t2, t2, a5
+    lui a5, 0xff001                     /* control tower.duo:49 */
+    rori t2, t2, 30                     /* single.duo:11 */
+    addi a5, a5, -1                     /* control tower.duo:49 */
+    xor t2, a4, t2                      /* single.duo:11 */
+    xor t2, s7, t2                      /* single.duo:23 */
+    xor s2, s2, t2                      /* single.duo:24 */
+    xor s7, s2, t1                      /* tower.duo:56 */
+    xor s2, s7, t6
+    srli t1, s2, 7                      /* tower.duo:22 */
+    xor s7, s2, t1
+    and t1, s7, a6
+    xor s2, s2, t1                      /* tower.duo:23 */
+    slli t1, t1, 7
+    xor t1, s2, t1
+    srli s2, t1, 14                     /* tower.duo:22 */
+    xor s2, t1, s2
+    and s2, s2, s8
+    xor t1, t1, s2                      /* tower.duo:23 */
+    slli s2, s2, 14
+    xor t1, t1, s2
+    and s2, t1, a5                      /* tower.duo:49 */
+    rori a5, t1, 8                      /* tower.duo:50 */
+    xor a5, s2, a5
+    andi s2, t1, 15
+    rori s7, s2, 12
+    lw s2, 124(sp)                      /* spill tower.duo:65 */
+    xor a5, a5, s7                      /* tower.duo:50 */
+    and s6, t1, s6
+    rori s6, s6, 16
+    xor s6, a5, s6
+    lui a5, 0xffff                      /* control */
+    addi s7, a5, 255                    /* control */
+    lw a5, 112(sp)                      /* spill tower.duo:66 */
+    and s7, t1, s7                      /* tower.duo:50 */
+    rori s7, s7, 20
+    xor s6, s6, s7
+    and s7, t1, a7
+    rori s7, s7, 24
+    xor s6, s7, s6
+    lw s7, 108(sp)                      /* spill tower.duo:66 */
+    sw t2, 64(sp)                       /* spill */
+    lui t2, 0xf0000                     /* control tower.duo:50 */
+    addi t2, t2, 15                     /* control */
+    and t1, t1, t2
+    rori t1, t1, 28
+    xor t1, s6, t1
+    and t2, t1, a7                      /* tower.duo:65 */
+    rori s6, t1, 4
+    rori a7, t2, 16                     /* tower.duo:66 */
+    xor a7, t2, a7
+    and a4, t2, a3                      /* circuits.duo:6 */
+    and a3, a7, s2
+    rori s2, t1, 16                     /* tower.duo:66 */
+    xor s2, s2, t1
+    rori t6, s2, 4
+    and a7, a7, t6                      /* circuits.duo:6 */
+    xor a7, a7, t5
+    and s7, t6, s7
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, a3
+    lui a3, 0x1000                      /* control tower.duo:49 */
+    xor a7, a5, a7                      /* circuits.duo:6 */
+    xor a7, a7, s7
+    and a0, a0, s6
+    rori s7, a7, 8                      /* tower.duo:67 */
+    xor a5, a7, s7
+    xor s7, t1, s6
+    and s6, t2, s6                      /* circuits.duo:6 */
+    addi a3, a3, -256                   /* control tower.duo:49 */
+    and a7, s7, a3
+    and a3, s7, a2                      /* tower.duo:50 */
+    rori a3, a3, 8
+    xor a3, a7, a3
+    lui a7, 0xff010                     /* control */
+    xor t6, a5, t5                      /* tower.duo:60 */
+    addi a5, a7, -256                   /* control tower.duo:50 */
+    and a7, s7, a5
+    rori a7, a7, 16
+    xor a3, a3, a7
+    lui a7, 16                          /* control */
+    addi a7, a7, -256                   /* control */
+    and s7, s7, a7
+    rori s7, s7, 24
+    xor a3, a3, s7
+    xor s7, t6, a3                      /* tower.duo:67 */
+    xor s6, s7, s6                      /* circuits.duo:6 */
+    lw s7, 128(sp)                      /* spill tower.duo:68 */
+    xor s6, a4, s6                      /* circuits.duo:6 */
+    lw a3, 144(sp)                      /* spill tower.duo:73 */
+    xor s6, s9, s6                      /* circuits.duo:6 */
+    xor a0, s6, a0
+    rori s6, t2, 8                      /* tower.duo:68 */
+    or zero, zero, zero                 /* clear */
+    xor t2, s6, t2
+    lw s9, 132(sp)                      /* spill circuits.duo:6 */
+    and s6, t4, t2
+    rori t4, a0, 24                     /* tower.duo:68 */
+    rori a0, t1, 8
+    xor a0, t1, a0
+    and t6, a0, a1                      /* circuits.duo:6 */
+    rori a1, a0, 4                      /* tower.duo:68 */
+    and t2, t2, a1                      /* circuits.duo:6 */
+    xor t4, t2, t4
+    xor t4, t4, s6
+    xor t2, s10, t4
+    or zero, zero, zero                 /* clear */
+    and t4, a1, s7
+    xor t2, t2, t4
+    rori t2, t2, 8                      /* tower.duo:68 */
+    xor a1, t2, t0                      /* tower.duo:56 */
+    lw s7, 140(sp)                      /* spill circuits.duo:6 */
+    lw s10, 148(sp)                     /* spill */
+    rori t4, t2, 8                      /* tower.duo:73 */
+    xor t2, t2, t4
+    and s6, t0, t2                      /* circuits.duo:6 */
+    and t4, t2, s11
+    xor a1, a1, s5                      /* tower.duo:56 */
+    and s11, a1, t2                     /* circuits.duo:6 */
+    xor s5, s1, s11
+    rori s11, a1, 24                    /* tower.duo:75 */
+    and a1, a3, a1                      /* circuits.duo:6 */
+    xor a1, s5, a1
+    xor a1, s9, a1
+    lui s5, 0xf0f1                      /* control tower.duo:75 */
+    lw s9, 120(sp)                      /* spill circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, s6
+    rori s6, a1, 8                      /* tower.duo:75 */
+    xor a1, a1, s6
+    rori s6, a1, 16
+    and t2, t2, s6                      /* circuits.duo:6 */
+    addi a1, s5, -241                   /* control tower.duo:75 */
+    xor t2, t2, s11                     /* circuits.duo:6 */
+    xor s5, t2, t4
+    lw t2, 168(sp)                      /* spill */
+    xor s5, s7, s5
+    and a3, a3, s6
+    xor a3, a3, s5
+    and a3, a3, a1                      /* tower.duo:75 */
+    slli s5, a3, 4                      /* tower.duo:76 */
+    xor a3, a3, s5
+    rori t4, a3, 8                      /* tower.duo:80 */
+    and s5, t4, s1                      /* circuits.duo:6 */
+    and s1, t4, s10
+    rori s6, a3, 16                     /* tower.duo:81 */
+    and a3, t4, t1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, t5
+    lw s7, 160(sp)                      /* spill */
+    lw s10, 156(sp)                     /* spill tower.duo:82 */
+    and t1, t1, s3                      /* circuits.duo:6 */
+    xor a3, a3, t1
+    xor a3, s9, a3
+    lw s9, 152(sp)                      /* spill */
+    xor a3, a3, s5
+    and s5, a0, t4
+    or t1, zero, zero                   /* clear */
+    and t1, a0, s6
+    xor a3, t1, a3
+    xor a3, a3, t6
+    xor t1, s7, a3
+    and a3, t2, s6
+    xor t1, a3, t1
+    and a3, t2, t4
+    rori t2, t1, 16                     /* tower.duo:82 */
+    and t1, s3, a0                      /* circuits.duo:6 */
+    xor a0, t2, s5
+    and s5, s2, t4
+    xor a0, t1, a0
+    and t1, s3, s2
+    lui t4, 0xff10                      /* control tower.duo:50 */
+    or t2, zero, zero                   /* clear circuits.duo:6 */
+    xor t2, s10, a0
+    xor t2, t2, a3
+    rori t2, t2, 24                     /* tower.duo:83 */
+    xor a3, t2, s5                      /* circuits.duo:6 */
+    xor a3, t1, a3
+    addi t4, t4, -16                    /* control tower.duo:50 */
+    xor a3, s9, a3                      /* circuits.duo:6 */
+    xor a3, a3, s1
+    rori a3, a3, 8                      /* tower.duo:83 */
+    andi s1, a3, 15                     /* tower.duo:49 */
+    and s5, a3, t4                      /* tower.duo:50 */
+    rori s5, s5, 4
+    xor s1, s5, s1
+    and s5, a3, t3
+    rori a0, s5, 8
+    xor s1, s1, a0
+    and s5, a3, s0
+    rori a0, s5, 12
+    xor s1, s1, a0
+    lui t1, 255                         /* control */
+    and a0, a3, t1
+    rori t2, a0, 16
+    xor t2, s1, t2
+    and s1, a3, s4
+    rori s1, s1, 20
+    xor t2, t2, s1
+    lw a0, 100(sp)                      /* spill single.duo:10 */
+    lui s1, 15                          /* control tower.duo:50 */
+    lw s5, 116(sp)                      /* spill single.duo:10 */
+    lui s2, 241                         /* control tower.duo:50 */
+    addi a4, s1, 240                    /* control */
+    and s3, a3, a4
+    rori s3, s3, 24
+    xor t2, t2, s3
+    addi s1, s2, -1                     /* control */
+    and a3, a3, s1
+    rori a3, a3, 28
+    xor t2, t2, a3
+    srli a3, t2, 7                      /* tower.duo:22 */
+    xor a3, t2, a3
+    and a3, a3, a6
+    xor t2, t2, a3                      /* tower.duo:23 */
+    slli a3, a3, 7
+    xor t2, t2, a3
+    srli a3, t2, 14                     /* tower.duo:22 */
+    xor a3, t2, a3
+    and a3, a3, s8
+    xor t2, t2, a3                      /* tower.duo:23 */
+    slli a3, a3, 14
+    xor t2, t2, a3
+    rori a3, t2, 8                      /* single.duo:10 */
+    xor a3, t2, a3
+    rori s3, a3, 16                     /* single.duo:11 */
+    xor t2, t2, s3
+    addi s3, s5, -1                     /* control */
+    rori t2, t2, 30
+    or zero, zero, zero                 /* clear */
+    xor t2, a3, t2
+    xor t2, a0, t2                      /* single.duo:24 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 68(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 72(sp)                       /* spill */
+    lw a3, 84(sp)                       /* spill */
+    sw a3, 68(sp)                       /* spill */
+    lw s2, 88(sp)                       /* spill */
+    sw s2, 84(sp)                       /* spill */
+    lw s5, 104(sp)                      /* spill */
+    sw s5, 88(sp)                       /* spill */
+    mv a2, s3                           /* spill */
+    mv t6, t0                           /* spill */
+    mv t0, s8                           /* spill */
+    lui a0, 0xffff                      /* control */
+    addi a0, a0, 255                    /* control */
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    lui a4, 16                          /* control */
+    addi a4, a4, -1                     /* control */
+    lui s8, 15                          /* control */
+    addi s8, s8, 240                    /* control */
+    beqz a2, .Lduo_rounds.1_1_end       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 160(sp)                      /* spill */
-    jr a2                               /* control */
+    j .Lduo_rounds.1_1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.2, . - duo_rounds.2
-    duo_record duo_rounds.2, "routine"
+.Lduo_rounds.1_1_end:
+    lw s0, 96(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.1, . - duo_rounds.1
+    duo_record duo_rounds.1, "routine"
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20794 modelled cycles, 272 stack bytes, 3984 code bytes
- * interrupts wait for at most 847 modelled cycles
- * 20022 instructions run: 14576 logic, 2901 spill, 2181 clear, 288 control, 76 memory
+ * 10211 modelled cycles, 256 stack bytes, 5932 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 9940 instructions run: 6992 logic, 1183 spill, 871 clear, 815 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -272                   /* control duo_sm4.duo:14 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:17 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1244,7 +2381,9 @@ duo_sm4_encrypt_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1309,66 +2448,76 @@ duo_sm4_encrypt_block:
     lw t4, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t5                      /* boundary.duo:5 */
-    xor a3, t1, a5
-    xor t1, t2, a7
-    xor t2, a1, t4
-    sw a0, 204(sp)                      /* spill */
+    xor t1, t1, a5
+    xor t2, t2, a7
+    xor a1, a1, t4
+    addi a6, a3, 16                     /* control */
+    sw a0, 176(sp)                      /* spill */
+    mv a3, t1                           /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
+    mv t1, t2                           /* spill */
     mv a0, a7                           /* spill */
     mv a7, t5                           /* spill */
+    mv t2, a1                           /* spill */
     mv a1, t4                           /* spill */
+    mv t0, a6                           /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.2                /* control */
+    jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 144(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    lw a0, 148(sp)                      /* spill */
-    lw a3, 152(sp)                      /* spill */
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
+    lw s1, 76(sp)                       /* spill */
+    lw a0, 68(sp)                       /* spill */
+    lw a1, 84(sp)                       /* spill */
+    lw a3, 88(sp)                       /* spill */
 duo_reveal.0:
-    xor t2, t2, a1                      /* boundary.duo:10 */
+    xor t0, t2, t0                      /* boundary.duo:10 */
 duo_reveal.1:
-    xor t0, t0, s1
-duo_reveal.2:
     xor t1, t1, a0
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and s1, t2, a2
-    and a0, t0, a2
-    and a1, t1, a2
+duo_reveal.2:
+    xor t2, s1, a1
+    lui s0, 4080                        /* control words.duo:4 */
+    addi s0, s0, 255                    /* control */
+    or zero, zero, zero                 /* clear */
+    and s1, t0, s0
+    and a0, t1, s0
+    and a1, t2, s0
     rori s1, s1, 8
+    or zero, zero, zero                 /* clear */
     rori a0, a0, 8
     rori a1, a1, 8
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t2, t2, a6
-    and t0, t0, a6
-    and t1, t1, a6
-    rori t2, t2, 24
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    and t1, t1, a2
+    and t2, t2, a2
     rori t0, t0, 24
     rori t1, t1, 24
-    xor t2, s1, t2
-    xor t0, a0, t0
-    xor t1, a1, t1
+    rori t2, t2, 24
+    xor t0, s1, t0
+    xor t1, a0, t1
+    xor t2, a1, t2
     lw s1, 0(sp)                        /* clear boundary.duo:10 */
-    lw s1, 156(sp)                      /* spill */
+    lw s1, 92(sp)                       /* spill */
 duo_reveal.3:
     xor s1, a3, s1
-    lw a0, 204(sp)                      /* spill */
-    or zero, zero, zero                 /* clear words.duo:4 */
-    and a1, s1, a2
-    rori a1, a1, 8
-    and s1, s1, a6
+    lw a6, 176(sp)                      /* spill */
+    and a0, s1, s0                      /* words.duo:4 */
+    rori a0, a0, 8
+    or zero, zero, zero                 /* clear */
+    and s1, s1, a2
     rori s1, s1, 24
-    xor s1, a1, s1
-    sw t2, 0(a0)                        /* memory duo_sm4.duo:15 */
-    sw t0, 4(a0)                        /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw s1, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:14 */
+    xor s1, a0, s1
+    sw t0, 0(a6)                        /* memory duo_sm4.duo:18 */
+    sw t1, 4(a6)                        /* memory */
+    sw t2, 8(a6)                        /* memory */
+    sw s1, 12(a6)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:17 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1380,6 +2529,7 @@ duo_reveal.3:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
@@ -1394,9 +2544,8 @@ duo_reveal.3:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 4                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1410,282 +2559,1327 @@ duo_reveal.3:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
-    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 5
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_rounds.4, %function
-duo_rounds.4:
+    .type duo_rounds.3, %function
+duo_rounds.3:
+    lw t4, 0(a2)                        /* memory tower.duo:88 */
+    lw t5, 4(a2)                        /* memory */
+    lw t6, 8(a2)                        /* memory */
+    sw a6, 60(sp)                       /* spill */
+    sw t1, 64(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw t1, 136(sp)                      /* spill */
-    sw a3, 144(sp)                      /* spill */
-    sw a0, 140(sp)                      /* spill */
-    sw a4, 148(sp)                      /* spill */
-    sw a5, 152(sp)                      /* spill */
-    sw t0, 160(sp)                      /* spill */
-    sw a7, 156(sp)                      /* spill */
-    addi t0, zero, 8                    /* control */
-.Lduo_rounds.4_1:
-    or zero, zero, zero                 /* clear single.duo:17 */
-    lw t1, 224(a2)                      /* memory */
-    lw a0, 232(a2)                      /* memory */
-    lw a3, 228(a2)                      /* memory */
-    lw a4, 136(sp)                      /* spill */
-    lw a5, 236(a2)                      /* memory */
-    lw a7, 140(sp)                      /* spill */
-    lw t4, 240(a2)                      /* memory */
-    lw t5, 248(a2)                      /* memory */
-    lw t6, 244(a2)                      /* memory */
-    lw s1, 252(a2)                      /* memory */
-    xor s2, a4, t2                      /* single.duo:21 */
-    or s3, zero, zero                   /* clear */
-    lw s3, 144(sp)                      /* spill */
+    sw a1, 72(sp)                       /* spill */
+    sw a0, 68(sp)                       /* spill */
+    sw a3, 76(sp)                       /* spill */
+    sw t4, 80(sp)                       /* spill */
+    sw a4, 84(sp)                       /* spill */
+    sw a5, 88(sp)                       /* spill */
+    sw t0, 96(sp)                       /* spill */
+    sw a7, 92(sp)                       /* spill */
+    addi a2, zero, 8                    /* control */
+    lui a6, 2720                        /* control */
+    addi a6, a6, 170                    /* control */
+    lui t0, 13                          /* control */
+    addi t0, t0, -820                   /* control */
+    lui t1, 255                         /* control */
+    lui a0, 0xffff                      /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 0xf0f1                      /* control */
+    addi a1, a1, -241                   /* control */
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    lui a4, 16                          /* control */
     or zero, zero, zero                 /* clear */
-    xor s5, a7, a1
-    xor t5, s2, t5
+    addi a4, a4, -1                     /* control */
+    lui a5, 0xff010                     /* control */
+    addi a5, a5, -256                   /* control */
+    lui a7, 16                          /* control */
     or zero, zero, zero                 /* clear */
-    xor s2, s2, t4
-    xor s1, s1, s5
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor t4, t5, s3
-    xor s5, s5, t6                      /* single.duo:21 */
-    lw t5, 0(sp)                        /* clear single.duo:22 */
-    lw t5, 148(sp)                      /* spill */
-    xor s1, s1, t5
-    sw t0, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    sw a1, 172(sp)                      /* spill */
+    addi a7, a7, -256                   /* control */
+    lui t4, 0xff10                      /* control */
+    addi t4, t4, -16                    /* control */
+    lui t3, 1                           /* control */
+    addi t3, t3, -241                   /* control */
+    lui s0, 0xffff1                     /* control */
+    addi s0, s0, -16                    /* control */
+    lui s4, 0xfff01                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, -16                    /* control */
+    lui s8, 15                          /* control */
+    addi s8, s8, 240                    /* control */
+    lui s1, 241                         /* control */
+    addi s1, s1, -1                     /* control */
+.Lduo_rounds.3_1:
+    sw t2, 8(sp)                        /* spill */
+    sw t5, 12(sp)                       /* spill */
+    sw t6, 16(sp)                       /* spill */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 176(sp)                      /* spill */
-    sw a3, 180(sp)                      /* spill */
+    or t2, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 184(sp)                      /* spill */
-    sw a5, 188(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 192(sp)                      /* spill */
-    sw s5, 196(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s2, 200(sp)                      /* spill */
-    mv t1, t4                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    rori t1, t0, 8                      /* single.duo:10 */
-    xor t1, t0, t1
-    rori t2, t1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear single.duo:10 */
-    rori s1, a3, 8
-    xor s1, a3, s1
-    rori a0, s1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    lw t2, 152(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    rori a0, a0, 30
-    lw a1, 200(sp)                      /* spill */
-    lw a3, 156(sp)                      /* spill */
-    rori t0, t0, 30
-    lw a4, 196(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    xor t0, t2, t0                      /* single.duo:22 */
-    xor t1, t0, a1                      /* single.duo:23 */
-    xor t2, s1, a0                      /* single.duo:11 */
-    xor t2, a3, t2                      /* single.duo:22 */
-    xor s1, a4, t2                      /* single.duo:23 */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 152(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 156(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    rori t1, t0, 8                      /* single.duo:10 */
-    xor t1, t0, t1
-    rori t2, t1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear single.duo:10 */
-    rori s1, a3, 8
-    xor s1, a3, s1
-    rori a0, s1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    lw t2, 144(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    rori a0, a0, 30
-    lw a1, 152(sp)                      /* spill */
-    lw a3, 148(sp)                      /* spill */
-    rori t0, t0, 30
-    lw a4, 156(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    lw t1, 192(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw t5, 12(sp)                       /* spill */
+    lw t6, 16(sp)                       /* spill */
+    lw s1, 60(sp)                       /* spill */
+    lw s2, 64(sp)                       /* spill */
+    lw s5, 72(sp)                       /* spill */
+    lw s6, 68(sp)                       /* spill */
+    lw s9, 76(sp)                       /* spill */
+    lw s10, 248(s1)                     /* memory single.duo:18 */
+    lw s3, 80(sp)                       /* spill single.duo:22 */
+    lw s7, 252(s1)                      /* memory single.duo:18 */
+    lw s11, 240(s1)                     /* memory */
+    xor s2, t2, s2                      /* single.duo:22 */
+    lw t4, 84(sp)                       /* spill */
+    xor s5, s6, s5
+    lw s6, 244(s1)                      /* memory single.duo:18 */
+    xor s1, s2, s10                     /* single.duo:22 */
+    xor s1, s1, s9                      /* single.duo:23 */
+    xor s1, s1, s3                      /* tower.duo:56 */
+    xor s7, s5, s7                      /* single.duo:22 */
+    xor t4, s7, t4                      /* single.duo:23 */
+    xor s1, s1, t4                      /* tower.duo:56 */
+    xor s9, s11, s2                     /* single.duo:22 */
+    srli s2, s1, 7                      /* tower.duo:22 */
+    xor s5, s5, s6                      /* single.duo:22 */
+    xor t4, s1, s2                      /* tower.duo:22 */
+    and s2, t4, a6
+    xor s1, s1, s2                      /* tower.duo:23 */
+    sw t2, 100(sp)                      /* spill single.duo:22 */
+    srli t4, s3, 7                      /* tower.duo:22 */
+    xor t2, s3, t4
+    and t2, t2, a6
+    xor s3, s3, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    xor t4, s3, t2
+    srli t2, t4, 14                     /* tower.duo:22 */
+    xor t2, t4, t2
+    and t2, t2, t0
+    xor s3, t4, t2                      /* tower.duo:23 */
+    slli t4, t2, 14
+    xor t4, s3, t4
+    lui t2, 0xff001                     /* control tower.duo:49 */
+    addi t2, t2, -1                     /* control */
+    and s6, t4, t2
+    rori s7, t4, 8                      /* tower.duo:50 */
+    or zero, zero, zero                 /* clear tower.duo:23 */
+    slli s2, s2, 7
+    xor s2, s2, s1
+    srli s1, s2, 14                     /* tower.duo:22 */
+    xor s10, s2, s1
+    and t0, s10, t0
+    xor s1, s2, t0                      /* tower.duo:23 */
+    slli t0, t0, 14
+    xor t0, s1, t0
+    and t2, t0, t2                      /* tower.duo:49 */
+    rori s1, t0, 8                      /* tower.duo:50 */
+    xor t2, t2, s1
+    andi s1, t0, 15
+    rori s1, s1, 12
+    and s2, t0, t1
+    xor t2, t2, s1
+    andi s3, t4, 15
+    xor s1, s6, s7
+    rori s3, s3, 12
+    xor s1, s3, s1
+    and s3, a0, t0
+    rori s6, s2, 16
+    xor t2, s6, t2
+    and s7, t4, t1
+    rori s10, s7, 16
+    xor s1, s1, s10
+    and s7, t4, a0
+    rori a0, s7, 20
+    xor s1, a0, s1
+    and s2, t0, a1
+    rori s3, s3, 20
+    xor t2, t2, s3
+    rori s2, s2, 24
+    xor t2, t2, s2
+    and t0, t0, a3
+    rori t0, t0, 28
+    xor t0, t2, t0
+    and t2, t0, a1                      /* tower.duo:65 */
+    and a0, a1, t4                      /* tower.duo:50 */
+    rori a0, a0, 24
     xor s1, s1, a0
-    or zero, zero, zero                 /* clear single.duo:23 */
-    xor t0, t0, t2
-    lw t2, 184(sp)                      /* spill */
-    lw a0, 188(sp)                      /* spill */
-    xor s1, a3, s1
-    lw a3, 180(sp)                      /* spill */
-    or zero, zero, zero                 /* clear single.duo:21 */
-    xor a5, a1, t0
-    lw a7, 176(sp)                      /* spill */
+    and a0, t4, a3
+    rori a0, a0, 28
+    xor s1, s1, a0
+    and a0, s1, a1                      /* tower.duo:65 */
+    rori a3, s1, 4
+    rori t4, a0, 16                     /* tower.duo:66 */
+    xor s2, a0, t4
+    rori t4, s1, 16
+    xor s7, s1, t4
+    rori s10, s7, 4
+    rori s3, t0, 4                      /* tower.duo:65 */
+    rori s6, t2, 16                     /* tower.duo:66 */
+    rori t1, t0, 16
     or zero, zero, zero                 /* clear */
-    xor s2, a4, s1
-    xor t1, a5, t1
-    xor t2, a5, t2
-    xor a0, a0, s2
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor t1, t1, a7
-    xor a3, s2, a3                      /* single.duo:21 */
-    lw a5, 0(sp)                        /* clear single.duo:22 */
-    lw a5, 172(sp)                      /* spill */
-    xor a0, a0, a5
-    sw t0, 144(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 148(sp)                      /* spill */
-    sw a3, 180(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 184(sp)                      /* spill */
-    mv t2, a0                           /* spill */
+    xor t4, t2, s6
+    xor s6, t0, t1
+    rori s11, s6, 4
+    sw s5, 104(sp)                      /* spill circuits.duo:6 */
+    and s5, t4, s11
+    xor t1, s5, t5
+    and t4, t4, s10
+    xor s5, t4, t1
+    rori t4, t5, 8                      /* tower.duo:67 */
+    and t1, s2, s11                     /* circuits.duo:6 */
+    sw s2, 108(sp)                      /* spill tower.duo:67 */
+    and s2, s2, s10                     /* circuits.duo:6 */
+    xor s5, s2, s5
+    xor s5, s5, t1
+    rori t1, s5, 8                      /* tower.duo:67 */
+    xor s5, s5, t1
+    xor t1, s3, t0
+    xor s11, t5, t4
+    xor s11, s11, t5                    /* tower.duo:60 */
+    sw s2, 112(sp)                      /* spill tower.duo:67 */
+    xor s2, s5, t5                      /* tower.duo:60 */
+    xor s5, s1, a3                      /* tower.duo:67 */
+    sw a2, 116(sp)                      /* spill tower.duo:49 */
+    lui a2, 0x1000                      /* control */
+    addi a2, a2, -256                   /* control */
+    and t4, t1, a4                      /* tower.duo:50 */
+    rori t4, t4, 8
+    sw s9, 120(sp)                      /* spill tower.duo:49 */
+    sw s10, 124(sp)                     /* spill */
+    and s9, s5, a2
+    and s10, s5, a4                     /* tower.duo:50 */
+    rori s10, s10, 8
+    xor s9, s9, s10
+    and s10, s5, a5
+    rori s10, s10, 16
+    and a4, a2, t1                      /* tower.duo:49 */
+    xor a4, a4, t4                      /* tower.duo:50 */
+    and a5, t1, a5
+    rori a5, a5, 16
+    xor a4, a4, a5
+    and t1, t1, a7
+    rori t1, t1, 24
+    xor t1, a4, t1
+    xor t1, s2, t1                      /* tower.duo:67 */
+    and a5, t2, s3                      /* circuits.duo:6 */
+    xor t4, t1, a5
+    rori t1, t2, 8                      /* tower.duo:68 */
+    and s2, a3, t2                      /* circuits.duo:6 */
+    xor t1, t2, t1                      /* tower.duo:68 */
+    xor t2, t4, s2                      /* circuits.duo:6 */
+    and s5, s5, a7                      /* tower.duo:50 */
+    xor s9, s9, s10
+    rori s5, s5, 24
+    xor s5, s9, s5
+    xor s5, s11, s5                     /* tower.duo:67 */
+    rori s5, s5, 24                     /* tower.duo:68 */
+    rori s5, s5, 8
+    and s9, a0, a3                      /* circuits.duo:6 */
+    xor a7, s9, t2
+    and t4, a0, s3
+    xor t4, t4, a7
+    rori a4, t4, 24                     /* tower.duo:68 */
+    rori t4, a0, 8
+    xor a7, a0, t4
+    rori t4, s1, 8
+    xor t2, s1, t4
+    rori t4, t2, 4
+    rori a5, t0, 8
+    rori s3, s5, 8                      /* tower.duo:73 */
+    and s2, t4, t1                      /* circuits.duo:6 */
+    xor s3, s5, s3                      /* tower.duo:73 */
+    xor a5, a5, t0                      /* tower.duo:68 */
+    rori s11, a5, 4
+    and t1, s11, t1                     /* circuits.duo:6 */
+    xor t1, a4, t1
+    xor t1, s2, t1
+    or s2, zero, zero                   /* clear */
+    and s2, a7, s11
+    sw a7, 128(sp)                      /* spill */
+    and s10, a7, t4
+    xor a7, s10, t1
+    xor a7, a7, s2
+    rori a7, a7, 8                      /* tower.duo:68 */
+    rori s2, a7, 8                      /* tower.duo:73 */
+    xor t1, a7, s2
+    xor a7, a7, t6                      /* tower.duo:56 */
+    xor a7, a7, s5
+    and s11, a7, s3                     /* circuits.duo:6 */
+    rori a4, a7, 24                     /* tower.duo:75 */
+    and a7, t1, a7                      /* circuits.duo:6 */
+    xor s2, a7, s1
+    sw t6, 136(sp)                      /* spill */
+    xor a7, s11, s2
+    and s2, s3, t6
+    sw s2, 132(sp)                      /* spill tower.duo:75 */
+    xor s2, a7, s2                      /* circuits.duo:6 */
+    rori s11, t2, 16                    /* tower.duo:75 */
+    and a7, t1, t6                      /* circuits.duo:6 */
+    rori t6, t6, 24                     /* tower.duo:75 */
+    xor s2, s2, a7                      /* circuits.duo:6 */
+    rori a7, s2, 8                      /* tower.duo:75 */
+    xor s2, s2, a7
+    rori a7, s2, 16
+    and s2, t1, a7                      /* circuits.duo:6 */
+    and t6, t6, a1                      /* tower.duo:75 */
+    and t1, t1, s11                     /* circuits.duo:6 */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
+    xor s2, s2, a4
+    and a7, a7, s3
+    slli a4, t6, 4                      /* tower.duo:76 */
+    xor t6, t6, a4
+    and a4, s11, s3                     /* circuits.duo:6 */
+    xor s2, t1, s2
+    xor s2, s2, a4
+    xor a7, a7, s2
+    sw a4, 140(sp)                      /* spill */
+    and a7, a7, a1                      /* tower.duo:75 */
+    slli a4, a7, 4                      /* tower.duo:76 */
+    xor a7, a7, a4
+    rori a4, a7, 8                      /* tower.duo:80 */
+    rori t1, a7, 16                     /* tower.duo:81 */
+    and a7, t0, a4                      /* circuits.duo:6 */
+    xor s2, t5, a7
+    sw s3, 144(sp)                      /* spill */
+    rori s3, t6, 8                      /* tower.duo:80 */
+    and a1, t0, s3                      /* circuits.duo:6 */
+    rori t6, t6, 16                     /* tower.duo:81 */
+    xor t0, s2, a1                      /* circuits.duo:6 */
+    and s2, s1, s3
+    xor a7, s2, t0
+    and t0, s1, a4
+    xor t0, t0, a7
+    and a7, t1, a5
+    xor t0, t0, a7
+    or zero, zero, zero                 /* clear */
+    and t1, t1, t2
+    rori a7, t5, 16                     /* tower.duo:82 */
+    and a1, a5, t6                      /* circuits.duo:6 */
+    xor a1, a1, t0
+    and t0, t6, t2
+    xor a1, a1, t0
+    or zero, zero, zero                 /* clear */
+    xor a1, t1, a1
+    rori a1, a1, 16                     /* tower.duo:82 */
+    sw s7, 148(sp)                      /* spill tower.duo:50 */
+    rori a7, a7, 24                     /* tower.duo:83 */
+    rori t1, a7, 8
+    and a7, a5, a4                      /* circuits.duo:6 */
+    xor a7, a7, a1
+    and a1, a5, s3
+    xor a7, a7, a1
+    or a1, zero, zero                   /* clear */
+    and a1, t2, s3
+    xor a7, a7, a1
+    or a5, zero, zero                   /* clear */
+    and a5, a4, t2
+    xor a7, a5, a7
+    rori a7, a7, 24                     /* tower.duo:83 */
+    and a5, a4, s6                      /* circuits.duo:6 */
+    xor a7, a5, a7
+    and a4, a4, s7
+    or zero, zero, zero                 /* clear */
+    and s6, s6, s3
+    xor a5, s6, a7
+    lui a7, 0xff10                      /* control tower.duo:50 */
+    addi s6, a7, -16                    /* control */
+    and a7, s7, s3                      /* circuits.duo:6 */
+    sw a7, 152(sp)                      /* spill tower.duo:50 */
+    xor a7, a7, a5                      /* circuits.duo:6 */
+    xor a7, a7, a4
+    rori a7, a7, 8                      /* tower.duo:83 */
+    and s7, a7, s6                      /* tower.duo:50 */
+    andi a5, a7, 15                     /* tower.duo:49 */
+    rori s7, s7, 4                      /* tower.duo:50 */
+    xor s7, s7, a5
+    or a5, zero, zero                   /* clear tower.duo:49 */
+    andi a5, t1, 15
+    and a4, t1, s6                      /* tower.duo:50 */
+    rori s6, a4, 4
+    xor a4, a5, s6
+    and s6, t3, a7
+    rori s6, s6, 8
+    xor s6, s6, s7
+    and s7, a7, s0
+    rori a5, s7, 12
+    xor a5, s6, a5
+    and s6, t3, t1
+    rori s6, s6, 8
+    xor a4, s6, a4
+    and s6, s0, t1
+    rori s6, s6, 12
+    xor s6, a4, s6
+    lui s7, 255                         /* control */
+    or a4, zero, zero                   /* clear */
+    and a4, s7, a7
+    rori a4, a4, 16
+    xor a5, a4, a5
+    or a4, zero, zero                   /* clear */
+    and a4, t1, s7
+    rori a4, a4, 16
+    xor a4, a4, s6
+    or s6, zero, zero                   /* clear */
+    and s6, a7, s4
+    rori s6, s6, 20
+    xor a5, s6, a5
+    or s6, zero, zero                   /* clear */
+    and s6, t1, s4
+    rori s6, s6, 20
+    xor a4, a4, s6
+    or zero, zero, zero                 /* clear */
+    and s6, a7, s8
+    rori s6, s6, 24
+    xor a5, s6, a5
+    lui s6, 241                         /* control */
+    addi s6, s6, -1                     /* control */
+    and a7, a7, s6
+    rori a7, a7, 28
+    xor a7, a7, a5
+    and a5, s6, t1
+    and t1, t1, s8
+    rori t1, t1, 24
+    xor t1, a4, t1
+    rori a4, a5, 28
+    xor t1, t1, a4
+    srli a4, t1, 7                      /* tower.duo:22 */
+    xor a4, t1, a4
+    and a4, a4, a6
+    xor t1, t1, a4                      /* tower.duo:23 */
+    slli a4, a4, 7
+    xor t1, t1, a4
+    lui s6, 13                          /* control tower.duo:22 */
+    addi a4, s6, -820                   /* control */
+    srli a5, a7, 7
+    sw a1, 156(sp)                      /* spill single.duo:10 */
+    xor a5, a7, a5                      /* tower.duo:22 */
+    lw a1, 88(sp)                       /* spill single.duo:10 */
+    and a5, a5, a6                      /* tower.duo:22 */
+    xor a7, a7, a5                      /* tower.duo:23 */
+    slli a5, a5, 7
+    xor a5, a7, a5
+    srli a7, a5, 14                     /* tower.duo:22 */
+    xor a7, a5, a7
+    and a7, a7, a4
+    xor a5, a5, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor a5, a5, a7
+    rori a7, a5, 8                      /* single.duo:10 */
+    xor a7, a5, a7
+    sw t2, 168(sp)                      /* spill single.duo:11 */
+    lw s6, 120(sp)                      /* spill single.duo:10 */
+    sw t0, 160(sp)                      /* spill */
+    lw t2, 80(sp)                       /* spill single.duo:11 */
+    srli t0, t1, 14                     /* tower.duo:22 */
+    xor t0, t1, t0
+    and t0, a4, t0
+    xor t1, t1, t0                      /* tower.duo:23 */
+    slli t0, t0, 14
+    xor t0, t1, t0
     rori t1, t0, 8                      /* single.duo:10 */
     xor t1, t0, t1
-    rori t2, t1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear single.duo:10 */
-    rori s1, a3, 8
-    xor s1, a3, s1
-    rori a0, s1, 16                     /* single.duo:11 */
+    sw t6, 164(sp)                      /* spill single.duo:11 */
+    rori t6, a7, 16
+    xor t6, a5, t6
+    lw a5, 92(sp)                       /* spill single.duo:24 */
+    rori t6, t6, 30                     /* single.duo:11 */
     or zero, zero, zero                 /* clear */
+    xor t6, a7, t6
+    lw a7, 104(sp)                      /* spill tower.duo:56 */
+    xor a1, a1, t6                      /* single.duo:23 */
+    xor s6, s6, a1                      /* single.duo:24 */
+    xor t2, s6, t2                      /* tower.duo:56 */
+    lw t6, 84(sp)                       /* spill single.duo:11 */
+    rori s6, t1, 16
+    xor t0, t0, s6
+    rori s6, t0, 30
+    lw t0, 68(sp)                       /* spill */
+    xor s6, t1, s6
+    lw t1, 72(sp)                       /* spill */
+    xor a5, a5, s6                      /* single.duo:23 */
+    xor a7, a7, a5                      /* single.duo:24 */
+    xor t2, t2, a7                      /* tower.duo:56 */
+    xor a7, t6, s6                      /* single.duo:24 */
+    xor t0, t0, s6                      /* single.duo:23 */
+    xor t1, t1, s6                      /* single.duo:24 */
+    srli s6, t2, 7                      /* tower.duo:22 */
+    xor s6, t2, s6
+    and s6, s6, a6
+    xor t2, t2, s6                      /* tower.duo:23 */
+    slli s6, s6, 7
+    xor t2, t2, s6
+    srli s6, t2, 14                     /* tower.duo:22 */
+    xor s6, t2, s6
+    and s6, s6, a4
+    xor t2, t2, s6                      /* tower.duo:23 */
+    slli s6, s6, 14
+    xor t2, t2, s6
+    lui s6, 0xff001                     /* control tower.duo:49 */
+    addi s6, s6, -1                     /* control */
+    and s6, t2, s6
+    rori a4, t2, 8                      /* tower.duo:50 */
+    xor a4, s6, a4
+    andi s6, t2, 15
+    rori t6, s6, 12
+    xor a4, a4, t6
+    lw s6, 124(sp)                      /* spill tower.duo:66 */
+    sw t1, 68(sp)                       /* spill tower.duo:49 */
+    and t1, t2, s7                      /* tower.duo:50 */
+    rori t6, t1, 16
+    xor t1, a4, t6
+    lui a4, 0xffff                      /* control */
+    addi a4, a4, 255                    /* control */
+    lw s7, 108(sp)                      /* spill tower.duo:66 */
+    and a4, t2, a4                      /* tower.duo:50 */
+    rori a4, a4, 20
+    xor t1, t1, a4
+    lui a4, 0xf0f1                      /* control */
+    addi a4, a4, -241                   /* control */
+    and t6, t2, a4
+    rori t6, t6, 24
+    xor t1, t1, t6
+    lui t6, 0xf0000                     /* control */
+    addi t6, t6, 15                     /* control */
+    and t2, t2, t6
+    rori t2, t2, 28
+    xor t1, t1, t2
+    and t2, t1, a4                      /* tower.duo:65 */
+    rori a4, t1, 4
+    rori t6, t2, 16                     /* tower.duo:66 */
+    xor t6, t2, t6
+    sw t0, 84(sp)                       /* spill */
+    sw a1, 104(sp)                      /* spill */
+    lw t0, 112(sp)                      /* spill */
+    rori a1, t1, 16
+    xor a1, t1, a1
+    sw a7, 88(sp)                       /* spill */
+    and a7, t6, s6                      /* circuits.duo:6 */
+    sw a5, 92(sp)                       /* spill tower.duo:66 */
+    rori a5, a1, 4
+    and t6, t6, a5                      /* circuits.duo:6 */
+    xor t6, t5, t6
+    xor s6, t1, a4                      /* tower.duo:67 */
+    xor t6, a7, t6                      /* circuits.duo:6 */
+    lui a7, 16                          /* control tower.duo:50 */
+    addi a7, a7, -1                     /* control */
+    xor t0, t6, t0                      /* circuits.duo:6 */
+    and t6, a5, s7
+    lui s7, 0xff010                     /* control tower.duo:50 */
+    and a5, s6, a2                      /* tower.duo:49 */
+    xor t0, t0, t6                      /* circuits.duo:6 */
+    rori t6, t0, 8                      /* tower.duo:67 */
+    xor t0, t0, t6
+    and t6, s6, a7                      /* tower.duo:50 */
+    xor a7, t0, t5                      /* tower.duo:60 */
+    rori t0, t6, 8                      /* tower.duo:50 */
+    xor t0, a5, t0
+    addi a5, s7, -256                   /* control */
+    and t6, s6, a5
+    rori t6, t6, 16
+    xor t6, t0, t6
+    lw t0, 136(sp)                      /* spill circuits.duo:6 */
+    lw a5, 128(sp)                      /* spill tower.duo:68 */
+    lui s7, 16                          /* control tower.duo:50 */
+    addi s7, s7, -256                   /* control */
+    and s6, s6, s7
+    rori s6, s6, 24
+    xor s6, t6, s6
+    lw s7, 144(sp)                      /* spill tower.duo:56 */
+    xor a7, a7, s6                      /* tower.duo:67 */
+    and s6, t2, a4                      /* circuits.duo:6 */
+    xor s6, a7, s6
+    rori a7, t2, 8                      /* tower.duo:68 */
+    xor t6, t2, a7
+    and t2, t2, a3                      /* circuits.duo:6 */
+    xor t2, t2, s6
+    xor a7, t2, s9
+    or zero, zero, zero                 /* clear */
+    and s6, a4, a0
+    xor a4, a7, s6
+    rori s6, a4, 24                     /* tower.duo:68 */
+    rori a7, t1, 8
+    or zero, zero, zero                 /* clear */
+    xor t2, t1, a7
+    rori a4, t2, 4
+    and a7, t6, a4                      /* circuits.duo:6 */
+    xor s6, a7, s6
+    and t6, t6, t4
+    xor a7, t6, s6
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s10
+    or s6, zero, zero                   /* clear */
+    lw s6, 132(sp)                      /* spill */
+    and a5, a5, a4
+    xor a7, a5, a7
+    rori a7, a7, 8                      /* tower.duo:68 */
+    xor a5, a7, t0                      /* tower.duo:56 */
+    rori a4, a7, 8                      /* tower.duo:73 */
+    xor a5, a5, s5                      /* tower.duo:56 */
+    and t6, a5, s7                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:73 */
+    xor a4, a7, a4
+    and a7, a5, a4                      /* circuits.duo:6 */
+    xor a7, s1, a7
+    xor a7, t6, a7
+    rori a5, a5, 24                     /* tower.duo:75 */
+    lw t6, 140(sp)                      /* spill circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, s6
+    and t0, a4, t0
+    xor a7, a7, t0
+    rori t0, a7, 8                      /* tower.duo:75 */
+    xor a7, a7, t0
+    rori t0, a7, 16
+    lw s6, 164(sp)                      /* spill circuits.duo:6 */
+    and a7, a4, t0
+    xor a5, a7, a5
+    and a4, a4, s11
+    xor a7, a4, a5
+    lw a4, 168(sp)                      /* spill */
+    lui a5, 0xf0f1                      /* control tower.duo:75 */
+    xor a7, t6, a7                      /* circuits.duo:6 */
+    and t0, s7, t0
+    xor t0, a7, t0
+    addi a7, a5, -241                   /* control tower.duo:75 */
+    and t0, t0, a7
+    slli t6, t0, 4                      /* tower.duo:76 */
+    xor t0, t0, t6
+    rori t6, t0, 8                      /* tower.duo:80 */
+    rori t0, t0, 16                     /* tower.duo:81 */
+    and a5, t1, t6                      /* circuits.duo:6 */
+    xor s7, t5, a5
+    and a5, t2, t0
+    or zero, zero, zero                 /* clear */
+    and t1, t1, s3
+    xor s7, t1, s7
+    xor s7, s7, s2
+    and t1, t2, s6
+    or s6, zero, zero                   /* clear */
+    and s6, s1, t6
+    xor s6, s6, s7
+    xor a5, s6, a5
+    lw s7, 160(sp)                      /* spill */
+    xor a5, t1, a5
+    lw s6, 148(sp)                      /* spill tower.duo:83 */
+    and t0, a4, t0                      /* circuits.duo:6 */
+    xor a5, s7, a5
+    xor t1, a5, t0
+    lw s7, 156(sp)                      /* spill */
+    rori t1, t1, 16                     /* tower.duo:82 */
+    and a5, t2, t6                      /* circuits.duo:6 */
+    xor t0, t1, a5
+    lw t1, 152(sp)                      /* spill */
+    lui a5, 0xff10                      /* control tower.duo:50 */
+    and t2, s3, t2                      /* circuits.duo:6 */
     xor t0, t0, t2
-    lw t2, 136(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    rori a0, a0, 30
-    lw a1, 184(sp)                      /* spill */
-    lw a3, 140(sp)                      /* spill */
-    rori t0, t0, 30
-    lw a4, 180(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
+    and t2, s3, a1
+    xor t0, s7, t0
+    and a4, a4, t6
+    xor t0, t0, a4
+    rori t0, t0, 24                     /* tower.duo:83 */
+    and a1, a1, t6                      /* circuits.duo:6 */
+    xor t0, a1, t0
+    xor t0, t0, t2
     xor t0, t1, t0
-    xor t0, t2, t0                      /* single.duo:22 */
-    xor t1, t0, a1                      /* single.duo:23 */
-    xor t2, s1, a0                      /* single.duo:11 */
-    xor t2, a3, t2                      /* single.duo:22 */
-    xor s1, a4, t2                      /* single.duo:23 */
-    sw zero, 0(sp)                      /* clear */
-    sw t0, 136(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 140(sp)                      /* spill */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    rori t1, t0, 8                      /* single.duo:10 */
+    and a4, s6, t6
+    xor t0, t0, a4
+    rori t0, t0, 8                      /* tower.duo:83 */
+    andi t1, t0, 15                     /* tower.duo:49 */
+    addi a4, a5, -16                    /* control tower.duo:50 */
+    and a4, t0, a4
+    rori a4, a4, 4
+    xor t1, t1, a4
+    and t2, t0, t3
+    rori a4, t2, 8
+    xor t1, t1, a4
+    and t2, t0, s0
+    rori t2, t2, 12
+    xor t1, t1, t2
+    lui t2, 255                         /* control */
+    and a1, t0, t2
+    rori a1, a1, 16
+    xor t1, t1, a1
+    and a1, t0, s4
+    rori a1, a1, 20
+    lw a4, 60(sp)                       /* spill tower.duo:23 */
+    xor t1, t1, a1                      /* tower.duo:50 */
+    and a1, t0, s8
+    lw a5, 76(sp)                       /* spill single.duo:10 */
+    rori a1, a1, 24                     /* tower.duo:50 */
+    lw s6, 104(sp)                      /* spill single.duo:11 */
+    xor t1, t1, a1                      /* tower.duo:50 */
+    lui a1, 241                         /* control */
+    lw s7, 88(sp)                       /* spill single.duo:11 */
+    addi a1, a1, -1                     /* control tower.duo:50 */
+    lw t6, 92(sp)                       /* spill single.duo:11 */
+    and t0, t0, a1                      /* tower.duo:50 */
+    rori t0, t0, 28
+    xor t0, t1, t0
+    srli t1, t0, 7                      /* tower.duo:22 */
     xor t1, t0, t1
-    rori t2, t1, 16                     /* single.duo:11 */
-    or zero, zero, zero                 /* clear single.duo:10 */
-    rori s1, a3, 8
-    xor s1, a3, s1
-    rori a0, s1, 16                     /* single.duo:11 */
+    and t1, t1, a6
+    xor t0, t0, t1                      /* tower.duo:23 */
+    slli t1, t1, 7
+    xor t1, t0, t1
+    srli t0, t1, 14                     /* tower.duo:22 */
+    xor a1, t1, t0
+    lui s8, 13                          /* control */
+    addi s8, s8, -820                   /* control */
+    xor s7, t6, s7                      /* single.duo:22 */
+    lw t6, 232(a4)                      /* memory single.duo:18 */
+    sw s2, 120(sp)                      /* spill single.duo:22 */
+    and a1, a1, s8                      /* tower.duo:22 */
+    lw s2, 100(sp)                      /* spill single.duo:11 */
+    xor t1, t1, a1                      /* tower.duo:23 */
+    slli a1, a1, 14
+    xor t1, t1, a1
+    rori a1, t1, 8                      /* single.duo:10 */
+    xor a1, t1, a1
+    rori t0, a1, 16                     /* single.duo:11 */
+    xor t1, t0, t1
+    lw t0, 80(sp)                       /* spill single.duo:22 */
+    rori t1, t1, 30                     /* single.duo:11 */
     or zero, zero, zero                 /* clear */
-    xor t0, t0, t2
-    lw t2, 176(sp)                      /* spill */
+    xor t1, a1, t1
+    lw a1, 236(a4)                      /* memory single.duo:18 */
+    xor a5, a5, t1                      /* single.duo:24 */
+    xor t1, s6, a5                      /* single.duo:22 */
+    lw s6, 72(sp)                       /* spill */
+    sw a5, 76(sp)                       /* spill single.duo:18 */
+    xor t6, t1, t6                      /* single.duo:22 */
+    lw a5, 224(a4)                      /* memory single.duo:18 */
+    xor s2, t6, s2                      /* single.duo:23 */
+    xor s2, s2, t0                      /* tower.duo:56 */
+    lw t6, 84(sp)                       /* spill single.duo:18 */
+    xor a5, t1, a5                      /* single.duo:22 */
+    lw t1, 228(a4)                      /* memory single.duo:18 */
+    xor a1, s7, a1                      /* single.duo:22 */
+    xor a1, a1, s6                      /* single.duo:23 */
+    xor a1, s2, a1                      /* tower.duo:56 */
+    xor t1, s7, t1                      /* single.duo:22 */
+    xor t1, t1, t6                      /* single.duo:24 */
+    addi s6, a4, -32                    /* control single.duo:16 */
+    srli s2, a1, 7                      /* tower.duo:22 */
+    xor s7, a1, s2
+    and s7, s7, a6
+    xor a1, a1, s7                      /* tower.duo:23 */
+    slli s2, s7, 7
+    xor s7, a1, s2
+    srli s2, s7, 14                     /* tower.duo:22 */
+    xor a1, s7, s2
+    and s2, a1, s8
+    xor s7, s7, s2                      /* tower.duo:23 */
+    slli s2, s2, 14
+    xor a1, s7, s2
+    lui s2, 0xff001                     /* control tower.duo:49 */
+    addi s7, s2, -1                     /* control */
+    sw t1, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    xor a0, a3, a0
-    rori a0, a0, 30
-    lw a2, 168(sp)                      /* spill */
-    lw a1, 172(sp)                      /* spill */
-    rori t0, t0, 30
-    lw a6, 164(sp)                      /* spill */
+    sw a0, 16(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    xor t0, t1, t0
-    xor t2, t2, t0                      /* single.duo:23 */
-    addi a2, a2, -32                    /* control single.duo:15 */
-    or zero, zero, zero                 /* clear single.duo:11 */
-    xor t1, s1, a0
-    xor a1, a1, t1                      /* single.duo:23 */
-    addi t0, a6, -1                     /* control */
-    bnez t0, .Lduo_rounds.4_1           /* control */
+    sw a3, 24(sp)                       /* spill */
+    sw a5, 28(sp)                       /* spill */
+    sw zero, 20(sp)                     /* clear */
+    sw a1, 20(sp)                       /* spill */
+    sw s3, 32(sp)                       /* spill */
+    sw s5, 36(sp)                       /* spill */
+    sw s9, 40(sp)                       /* spill */
+    sw s10, 44(sp)                      /* spill */
+    sw s11, 48(sp)                      /* spill */
+    sw t4, 52(sp)                       /* spill */
+    sw t5, 56(sp)                       /* spill */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t1, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw a0, 16(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw a5, 28(sp)                       /* spill */
+    lw a1, 20(sp)                       /* spill */
+    lw s3, 32(sp)                       /* spill */
+    lw s5, 36(sp)                       /* spill */
+    lw s9, 40(sp)                       /* spill */
+    lw s10, 44(sp)                      /* spill */
+    lw s11, 48(sp)                      /* spill */
+    lw t4, 52(sp)                       /* spill */
+    lw t5, 56(sp)                       /* spill */
+    and s7, a1, s7
+    rori a4, a1, 8                      /* tower.duo:50 */
+    xor a4, s7, a4
+    andi s7, a1, 15
+    lw s2, 124(sp)                      /* spill tower.duo:66 */
+    rori s7, s7, 12                     /* tower.duo:50 */
+    xor a4, a4, s7
+    and s7, a1, t2
+    rori t6, s7, 16
+    lw s7, 108(sp)                      /* spill tower.duo:66 */
+    lui t2, 0xffff                      /* control tower.duo:50 */
+    xor t6, a4, t6
+    addi t2, t2, 255                    /* control */
+    and t2, a1, t2
+    rori t2, t2, 20
+    xor t2, t6, t2
+    and a4, a1, a7
+    rori a4, a4, 24
+    xor t2, t2, a4
+    lui a4, 0xf0000                     /* control */
+    addi a4, a4, 15                     /* control */
+    and a1, a1, a4
+    rori a1, a1, 28
+    xor t2, t2, a1
+    and a1, t2, a7                      /* tower.duo:65 */
+    rori t6, t2, 4
+    rori a4, a1, 16                     /* tower.duo:66 */
+    xor a4, a1, a4
+    sw s6, 60(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    lw s6, 112(sp)                      /* spill */
+    sw a5, 172(sp)                      /* spill circuits.duo:6 */
+    and t1, a4, s2
+    rori s2, t2, 16                     /* tower.duo:66 */
+    xor a5, t2, s2
+    rori s2, a5, 4
+    and a4, a4, s2                      /* circuits.duo:6 */
+    xor a4, a4, t5
+    xor t1, a4, t1
+    xor a4, t6, t2                      /* tower.duo:67 */
+    xor s6, s6, t1                      /* circuits.duo:6 */
+    lui t1, 0xff010                     /* control tower.duo:50 */
+    addi t1, t1, -256                   /* control */
+    and s7, s2, s7                      /* circuits.duo:6 */
+    xor s2, s6, s7
+    rori s7, s2, 8                      /* tower.duo:67 */
+    xor s6, s2, s7
+    and s2, a4, a2                      /* tower.duo:49 */
+    lui a2, 16                          /* control tower.duo:50 */
+    addi a2, a2, -1                     /* control */
+    and s7, a4, a2
+    rori s7, s7, 8
+    xor s2, s7, s2
+    xor s6, s6, t5                      /* tower.duo:60 */
+    and s7, a4, t1                      /* tower.duo:50 */
+    rori s7, s7, 16
+    xor s2, s2, s7
+    lui s7, 16                          /* control */
+    lw t1, 128(sp)                      /* spill tower.duo:68 */
+    addi s7, s7, -256                   /* control tower.duo:50 */
+    and s7, a4, s7
+    rori s7, s7, 24
+    xor s2, s2, s7
+    xor s6, s6, s2                      /* tower.duo:67 */
+    and s2, a1, t6                      /* circuits.duo:6 */
+    lw s7, 144(sp)                      /* spill tower.duo:56 */
+    xor s2, s6, s2                      /* circuits.duo:6 */
+    and s6, a0, t6
+    lw t0, 136(sp)                      /* spill */
+    rori t6, a1, 8                      /* tower.duo:68 */
+    xor t6, t6, a1
+    and a1, a1, a3                      /* circuits.duo:6 */
+    xor a1, a1, s2
+    xor a1, a1, s9
+    or zero, zero, zero                 /* clear */
+    xor a1, s6, a1
+    rori s6, a1, 24                     /* tower.duo:68 */
+    rori s2, t2, 8
+    xor s2, s2, t2
+    rori a4, s2, 4
+    and a1, a4, t6                      /* circuits.duo:6 */
+    xor s6, s6, a1
+    or a1, zero, zero                   /* clear */
+    and a1, t6, t4
+    xor s6, a1, s6
+    xor s6, s6, s10
+    and t1, a4, t1
+    lw a1, 132(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    xor s6, t1, s6
+    rori s6, s6, 8                      /* tower.duo:68 */
+    xor t1, s6, t0                      /* tower.duo:56 */
+    xor a4, t1, s5
+    rori t1, s6, 8                      /* tower.duo:73 */
+    or zero, zero, zero                 /* clear */
+    xor s6, s6, t1
+    and t1, a4, s6                      /* circuits.duo:6 */
+    xor t1, t1, s1
+    and t6, a4, s7
+    xor t1, t1, t6
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, t1
+    and t1, t0, s6
+    xor a1, a1, t1
+    rori t1, a1, 8                      /* tower.duo:75 */
+    xor a1, a1, t1
+    rori t1, a1, 16
+    and t6, s7, t1                      /* circuits.duo:6 */
+    lw a1, 164(sp)                      /* spill */
+    and t1, s6, t1
+    rori s7, a4, 24                     /* tower.duo:75 */
+    xor t1, s7, t1                      /* circuits.duo:6 */
+    lw s7, 140(sp)                      /* spill */
+    or a4, zero, zero                   /* clear */
+    lw a4, 120(sp)                      /* spill */
+    and s6, s6, s11
+    xor t1, s6, t1
+    lw s6, 168(sp)                      /* spill */
+    xor s7, s7, t1
+    or zero, zero, zero                 /* clear */
+    xor s7, s7, t6
+    and s7, s7, a7                      /* tower.duo:75 */
+    slli t1, s7, 4                      /* tower.duo:76 */
+    xor s7, s7, t1
+    rori t1, s7, 8                      /* tower.duo:80 */
+    rori t6, s7, 16                     /* tower.duo:81 */
+    and s7, t2, t1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor s7, s7, t5
+    or zero, zero, zero                 /* clear */
+    and t2, t2, s3
+    or zero, zero, zero                 /* clear */
+    xor t2, t2, s7
+    xor a4, t2, a4
+    lw s7, 160(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t2, t1, s1
+    xor t2, t2, a4
+    and a4, t6, s2
+    xor a4, t2, a4
+    or zero, zero, zero                 /* clear */
+    and t2, s2, a1
+    xor t2, a4, t2
+    lw a4, 156(sp)                      /* spill */
+    xor t2, s7, t2
+    or s7, zero, zero                   /* clear */
+    and s7, s6, t6
+    xor t2, s7, t2
+    lw s7, 148(sp)                      /* spill tower.duo:83 */
+    rori t2, t2, 16                     /* tower.duo:82 */
+    and t6, t1, s2                      /* circuits.duo:6 */
+    xor t6, t6, t2
+    and s6, t1, s6
+    and s7, s7, t1
+    lui t2, 0xff10                      /* control tower.duo:50 */
+    addi t2, t2, -16                    /* control */
+    and s2, s3, s2                      /* circuits.duo:6 */
+    xor s2, t6, s2
+    xor s2, a4, s2
+    lw a4, 152(sp)                      /* spill */
+    xor s2, s6, s2
+    lui s6, 255                         /* control tower.duo:50 */
+    and t6, t1, a5                      /* circuits.duo:6 */
+    rori s2, s2, 24                     /* tower.duo:83 */
+    xor s2, s2, t6                      /* circuits.duo:6 */
+    and a5, s3, a5
+    xor t1, a5, s2
+    lui s2, 15                          /* control tower.duo:50 */
+    addi a5, s2, 240                    /* control */
+    xor t1, a4, t1                      /* circuits.duo:6 */
+    xor t1, t1, s7
+    rori t1, t1, 8                      /* tower.duo:83 */
+    andi s2, t1, 15                     /* tower.duo:49 */
+    and t2, t1, t2                      /* tower.duo:50 */
+    rori t2, t2, 4
+    xor t2, s2, t2
+    and s2, t1, t3
+    rori s2, s2, 8
+    xor t2, t2, s2
+    and s2, t1, s0
+    rori s7, s2, 12
+    xor t2, t2, s7
+    and s2, t1, s6
+    rori s7, s2, 16
+    xor t2, t2, s7
+    and s2, t1, s4
+    rori s2, s2, 20
+    lw s7, 64(sp)                       /* spill single.duo:10 */
+    xor t2, t2, s2                      /* tower.duo:50 */
+    and a5, t1, a5
+    lw s2, 172(sp)                      /* spill single.duo:10 */
+    rori a5, a5, 24                     /* tower.duo:50 */
+    xor t2, t2, a5
+    lui a5, 241                         /* control */
+    addi a5, a5, -1                     /* control */
+    and a5, t1, a5
+    lw t1, 80(sp)                       /* spill single.duo:11 */
+    rori a5, a5, 28                     /* tower.duo:50 */
+    xor t2, t2, a5
+    lw t6, 72(sp)                       /* spill single.duo:11 */
+    srli a5, t2, 7                      /* tower.duo:22 */
+    xor a5, t2, a5
+    and a5, a5, a6
+    xor t2, t2, a5                      /* tower.duo:23 */
+    slli a5, a5, 7
+    xor t2, t2, a5
+    srli a5, t2, 14                     /* tower.duo:22 */
+    xor a5, t2, a5
+    and a5, a5, s8
+    xor t2, t2, a5                      /* tower.duo:23 */
+    slli a5, a5, 14
+    xor t2, t2, a5
+    rori a5, t2, 8                      /* single.duo:10 */
+    xor a4, t2, a5
+    rori a5, a4, 16                     /* single.duo:11 */
+    xor t2, t2, a5
+    lui a5, 0xff001                     /* control tower.duo:49 */
+    rori t2, t2, 30                     /* single.duo:11 */
+    addi a5, a5, -1                     /* control tower.duo:49 */
+    xor t2, a4, t2                      /* single.duo:11 */
+    xor t2, s7, t2                      /* single.duo:23 */
+    xor s2, s2, t2                      /* single.duo:24 */
+    xor s7, s2, t1                      /* tower.duo:56 */
+    xor s2, s7, t6
+    srli t1, s2, 7                      /* tower.duo:22 */
+    xor s7, s2, t1
+    and t1, s7, a6
+    xor s2, s2, t1                      /* tower.duo:23 */
+    slli t1, t1, 7
+    xor t1, s2, t1
+    srli s2, t1, 14                     /* tower.duo:22 */
+    xor s2, t1, s2
+    and s2, s2, s8
+    xor t1, t1, s2                      /* tower.duo:23 */
+    slli s2, s2, 14
+    xor t1, t1, s2
+    and s2, t1, a5                      /* tower.duo:49 */
+    rori a5, t1, 8                      /* tower.duo:50 */
+    xor a5, s2, a5
+    andi s2, t1, 15
+    rori s7, s2, 12
+    lw s2, 124(sp)                      /* spill tower.duo:65 */
+    xor a5, a5, s7                      /* tower.duo:50 */
+    and s6, t1, s6
+    rori s6, s6, 16
+    xor s6, a5, s6
+    lui a5, 0xffff                      /* control */
+    addi s7, a5, 255                    /* control */
+    lw a5, 112(sp)                      /* spill tower.duo:66 */
+    and s7, t1, s7                      /* tower.duo:50 */
+    rori s7, s7, 20
+    xor s6, s6, s7
+    and s7, t1, a7
+    rori s7, s7, 24
+    xor s6, s7, s6
+    lw s7, 108(sp)                      /* spill tower.duo:66 */
+    sw t2, 64(sp)                       /* spill */
+    lui t2, 0xf0000                     /* control tower.duo:50 */
+    addi t2, t2, 15                     /* control */
+    and t1, t1, t2
+    rori t1, t1, 28
+    xor t1, s6, t1
+    and t2, t1, a7                      /* tower.duo:65 */
+    rori s6, t1, 4
+    rori a7, t2, 16                     /* tower.duo:66 */
+    xor a7, t2, a7
+    and a4, t2, a3                      /* circuits.duo:6 */
+    and a3, a7, s2
+    rori s2, t1, 16                     /* tower.duo:66 */
+    xor s2, s2, t1
+    rori t6, s2, 4
+    and a7, a7, t6                      /* circuits.duo:6 */
+    xor a7, a7, t5
+    and s7, t6, s7
+    or zero, zero, zero                 /* clear */
+    xor a7, a7, a3
+    lui a3, 0x1000                      /* control tower.duo:49 */
+    xor a7, a5, a7                      /* circuits.duo:6 */
+    xor a7, a7, s7
+    and a0, a0, s6
+    rori s7, a7, 8                      /* tower.duo:67 */
+    xor a5, a7, s7
+    xor s7, t1, s6
+    and s6, t2, s6                      /* circuits.duo:6 */
+    addi a3, a3, -256                   /* control tower.duo:49 */
+    and a7, s7, a3
+    and a3, s7, a2                      /* tower.duo:50 */
+    rori a3, a3, 8
+    xor a3, a7, a3
+    lui a7, 0xff010                     /* control */
+    xor t6, a5, t5                      /* tower.duo:60 */
+    addi a5, a7, -256                   /* control tower.duo:50 */
+    and a7, s7, a5
+    rori a7, a7, 16
+    xor a3, a3, a7
+    lui a7, 16                          /* control */
+    addi a7, a7, -256                   /* control */
+    and s7, s7, a7
+    rori s7, s7, 24
+    xor a3, a3, s7
+    xor s7, t6, a3                      /* tower.duo:67 */
+    xor s6, s7, s6                      /* circuits.duo:6 */
+    lw s7, 128(sp)                      /* spill tower.duo:68 */
+    xor s6, a4, s6                      /* circuits.duo:6 */
+    lw a3, 144(sp)                      /* spill tower.duo:73 */
+    xor s6, s9, s6                      /* circuits.duo:6 */
+    xor a0, s6, a0
+    rori s6, t2, 8                      /* tower.duo:68 */
+    or zero, zero, zero                 /* clear */
+    xor t2, s6, t2
+    lw s9, 132(sp)                      /* spill circuits.duo:6 */
+    and s6, t4, t2
+    rori t4, a0, 24                     /* tower.duo:68 */
+    rori a0, t1, 8
+    xor a0, t1, a0
+    and t6, a0, a1                      /* circuits.duo:6 */
+    rori a1, a0, 4                      /* tower.duo:68 */
+    and t2, t2, a1                      /* circuits.duo:6 */
+    xor t4, t2, t4
+    xor t4, t4, s6
+    xor t2, s10, t4
+    or zero, zero, zero                 /* clear */
+    and t4, a1, s7
+    xor t2, t2, t4
+    rori t2, t2, 8                      /* tower.duo:68 */
+    xor a1, t2, t0                      /* tower.duo:56 */
+    lw s7, 140(sp)                      /* spill circuits.duo:6 */
+    lw s10, 148(sp)                     /* spill */
+    rori t4, t2, 8                      /* tower.duo:73 */
+    xor t2, t2, t4
+    and s6, t0, t2                      /* circuits.duo:6 */
+    and t4, t2, s11
+    xor a1, a1, s5                      /* tower.duo:56 */
+    and s11, a1, t2                     /* circuits.duo:6 */
+    xor s5, s1, s11
+    rori s11, a1, 24                    /* tower.duo:75 */
+    and a1, a3, a1                      /* circuits.duo:6 */
+    xor a1, s5, a1
+    xor a1, s9, a1
+    lui s5, 0xf0f1                      /* control tower.duo:75 */
+    lw s9, 120(sp)                      /* spill circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor a1, a1, s6
+    rori s6, a1, 8                      /* tower.duo:75 */
+    xor a1, a1, s6
+    rori s6, a1, 16
+    and t2, t2, s6                      /* circuits.duo:6 */
+    addi a1, s5, -241                   /* control tower.duo:75 */
+    xor t2, t2, s11                     /* circuits.duo:6 */
+    xor s5, t2, t4
+    lw t2, 168(sp)                      /* spill */
+    xor s5, s7, s5
+    and a3, a3, s6
+    xor a3, a3, s5
+    and a3, a3, a1                      /* tower.duo:75 */
+    slli s5, a3, 4                      /* tower.duo:76 */
+    xor a3, a3, s5
+    rori t4, a3, 8                      /* tower.duo:80 */
+    and s5, t4, s1                      /* circuits.duo:6 */
+    and s1, t4, s10
+    rori s6, a3, 16                     /* tower.duo:81 */
+    and a3, t4, t1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor a3, a3, t5
+    lw s7, 160(sp)                      /* spill */
+    lw s10, 156(sp)                     /* spill tower.duo:82 */
+    and t1, t1, s3                      /* circuits.duo:6 */
+    xor a3, a3, t1
+    xor a3, s9, a3
+    lw s9, 152(sp)                      /* spill */
+    xor a3, a3, s5
+    and s5, a0, t4
+    or t1, zero, zero                   /* clear */
+    and t1, a0, s6
+    xor a3, t1, a3
+    xor a3, a3, t6
+    xor t1, s7, a3
+    and a3, t2, s6
+    xor t1, a3, t1
+    and a3, t2, t4
+    rori t2, t1, 16                     /* tower.duo:82 */
+    and t1, s3, a0                      /* circuits.duo:6 */
+    xor a0, t2, s5
+    and s5, s2, t4
+    xor a0, t1, a0
+    and t1, s3, s2
+    lui t4, 0xff10                      /* control tower.duo:50 */
+    or t2, zero, zero                   /* clear circuits.duo:6 */
+    xor t2, s10, a0
+    xor t2, t2, a3
+    rori t2, t2, 24                     /* tower.duo:83 */
+    xor a3, t2, s5                      /* circuits.duo:6 */
+    xor a3, t1, a3
+    addi t4, t4, -16                    /* control tower.duo:50 */
+    xor a3, s9, a3                      /* circuits.duo:6 */
+    xor a3, a3, s1
+    rori a3, a3, 8                      /* tower.duo:83 */
+    andi s1, a3, 15                     /* tower.duo:49 */
+    and s5, a3, t4                      /* tower.duo:50 */
+    rori s5, s5, 4
+    xor s1, s5, s1
+    and s5, a3, t3
+    rori a0, s5, 8
+    xor s1, s1, a0
+    and s5, a3, s0
+    rori a0, s5, 12
+    xor s1, s1, a0
+    lui t1, 255                         /* control */
+    and a0, a3, t1
+    rori t2, a0, 16
+    xor t2, s1, t2
+    and s1, a3, s4
+    rori s1, s1, 20
+    xor t2, t2, s1
+    lw a0, 100(sp)                      /* spill single.duo:10 */
+    lui s1, 15                          /* control tower.duo:50 */
+    lw s5, 116(sp)                      /* spill single.duo:10 */
+    lui s2, 241                         /* control tower.duo:50 */
+    addi a4, s1, 240                    /* control */
+    and s3, a3, a4
+    rori s3, s3, 24
+    xor t2, t2, s3
+    addi s1, s2, -1                     /* control */
+    and a3, a3, s1
+    rori a3, a3, 28
+    xor t2, t2, a3
+    srli a3, t2, 7                      /* tower.duo:22 */
+    xor a3, t2, a3
+    and a3, a3, a6
+    xor t2, t2, a3                      /* tower.duo:23 */
+    slli a3, a3, 7
+    xor t2, t2, a3
+    srli a3, t2, 14                     /* tower.duo:22 */
+    xor a3, t2, a3
+    and a3, a3, s8
+    xor t2, t2, a3                      /* tower.duo:23 */
+    slli a3, a3, 14
+    xor t2, t2, a3
+    rori a3, t2, 8                      /* single.duo:10 */
+    xor a3, t2, a3
+    rori s3, a3, 16                     /* single.duo:11 */
+    xor t2, t2, s3
+    addi s3, s5, -1                     /* control */
+    rori t2, t2, 30
+    or zero, zero, zero                 /* clear */
+    xor t2, a3, t2
+    xor t2, a0, t2                      /* single.duo:24 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 68(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw a0, 72(sp)                       /* spill */
+    lw a3, 84(sp)                       /* spill */
+    sw a3, 68(sp)                       /* spill */
+    lw s2, 88(sp)                       /* spill */
+    sw s2, 84(sp)                       /* spill */
+    lw s5, 104(sp)                      /* spill */
+    sw s5, 88(sp)                       /* spill */
+    mv a2, s3                           /* spill */
+    mv t6, t0                           /* spill */
+    mv t0, s8                           /* spill */
+    lui a0, 0xffff                      /* control */
+    addi a0, a0, 255                    /* control */
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    lui a4, 16                          /* control */
+    addi a4, a4, -1                     /* control */
+    lui s8, 15                          /* control */
+    addi s8, s8, 240                    /* control */
+    beqz a2, .Lduo_rounds.3_1_end       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 160(sp)                      /* spill */
-    jr a2                               /* control */
+    j .Lduo_rounds.3_1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.4, . - duo_rounds.4
-    duo_record duo_rounds.4, "routine"
+.Lduo_rounds.3_1_end:
+    lw s0, 96(sp)                       /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20802 modelled cycles, 272 stack bytes, 3988 code bytes
- * interrupts wait for at most 848 modelled cycles
- * 20030 instructions run: 14576 logic, 2909 spill, 2181 clear, 288 control, 76 memory
+ * 10211 modelled cycles, 256 stack bytes, 5932 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 9940 instructions run: 6992 logic, 1183 spill, 871 clear, 815 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -272                   /* control duo_sm4.duo:18 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:21 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1700,7 +3894,9 @@ duo_sm4_decrypt_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1765,66 +3961,76 @@ duo_sm4_decrypt_block:
     lw t4, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t5                      /* boundary.duo:5 */
-    xor a3, t1, a5
-    xor t1, t2, a7
-    xor t2, a1, t4
-    sw a0, 204(sp)                      /* spill */
+    xor t1, t1, a5
+    xor t2, t2, a7
+    xor a1, a1, t4
+    addi a6, a3, 16                     /* control */
+    sw a0, 176(sp)                      /* spill */
+    mv a3, t1                           /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
+    mv t1, t2                           /* spill */
     mv a0, a7                           /* spill */
     mv a7, t5                           /* spill */
+    mv t2, a1                           /* spill */
     mv a1, t4                           /* spill */
+    mv t0, a6                           /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.4                /* control */
+    jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 144(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    lw a0, 148(sp)                      /* spill */
-    lw a3, 152(sp)                      /* spill */
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
+    lw s1, 76(sp)                       /* spill */
+    lw a0, 68(sp)                       /* spill */
+    lw a1, 84(sp)                       /* spill */
+    lw a3, 88(sp)                       /* spill */
 duo_reveal.4:
-    xor t2, t2, a1                      /* boundary.duo:10 */
+    xor t0, t2, t0                      /* boundary.duo:10 */
 duo_reveal.5:
-    xor t0, t0, s1
-duo_reveal.6:
     xor t1, t1, a0
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and s1, t2, a2
-    and a0, t0, a2
-    and a1, t1, a2
+duo_reveal.6:
+    xor t2, s1, a1
+    lui s0, 4080                        /* control words.duo:4 */
+    addi s0, s0, 255                    /* control */
+    or zero, zero, zero                 /* clear */
+    and s1, t0, s0
+    and a0, t1, s0
+    and a1, t2, s0
     rori s1, s1, 8
+    or zero, zero, zero                 /* clear */
     rori a0, a0, 8
     rori a1, a1, 8
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t2, t2, a6
-    and t0, t0, a6
-    and t1, t1, a6
-    rori t2, t2, 24
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    and t1, t1, a2
+    and t2, t2, a2
     rori t0, t0, 24
     rori t1, t1, 24
-    xor t2, s1, t2
-    xor t0, a0, t0
-    xor t1, a1, t1
+    rori t2, t2, 24
+    xor t0, s1, t0
+    xor t1, a0, t1
+    xor t2, a1, t2
     lw s1, 0(sp)                        /* clear boundary.duo:10 */
-    lw s1, 156(sp)                      /* spill */
+    lw s1, 92(sp)                       /* spill */
 duo_reveal.7:
     xor s1, a3, s1
-    lw a0, 204(sp)                      /* spill */
-    or zero, zero, zero                 /* clear words.duo:4 */
-    and a1, s1, a2
-    rori a1, a1, 8
-    and s1, s1, a6
+    lw a6, 176(sp)                      /* spill */
+    and a0, s1, s0                      /* words.duo:4 */
+    rori a0, a0, 8
+    or zero, zero, zero                 /* clear */
+    and s1, s1, a2
     rori s1, s1, 24
-    xor s1, a1, s1
-    sw t2, 0(a0)                        /* memory duo_sm4.duo:19 */
-    sw t0, 4(a0)                        /* memory */
-    sw t1, 8(a0)                        /* memory */
-    sw s1, 12(a0)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:18 */
+    xor s1, a0, s1
+    sw t0, 0(a6)                        /* memory duo_sm4.duo:22 */
+    sw t1, 4(a6)                        /* memory */
+    sw t2, 8(a6)                        /* memory */
+    sw s1, 12(a6)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:21 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1836,6 +4042,7 @@ duo_reveal.7:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
@@ -1850,9 +4057,8 @@ duo_reveal.7:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 4                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1866,61 +4072,63 @@ duo_reveal.7:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
-    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20842 modelled cycles, 272 stack bytes, 4184 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 20072 instructions run: 14608 logic, 2904 spill, 2192 clear, 288 control, 80 memory
+ * 10255 modelled cycles, 256 stack bytes, 6116 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 9986 instructions run: 7024 logic, 1180 spill, 885 clear, 814 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -272                   /* control duo_sm4.duo:22 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:25 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1935,7 +4143,9 @@ duo_sm4_encrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -1975,19 +4185,19 @@ duo_sm4_encrypt_shares:
     lw a4, 16(a0)                       /* memory */
     lw a5, 24(a0)                       /* memory */
     lw a7, 20(a0)                       /* memory */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and t4, t0, a2
+    lui a6, 4080                        /* control */
+    addi a6, a6, 255                    /* control */
+    and t4, t0, a6
     lw t5, 28(a0)                       /* memory */
-    and t6, t2, a2
-    and s1, t1, a2
-    and s2, a4, a2
-    and s3, a3, a2
-    and s5, a7, a2
-    and s6, a5, a2
+    and t6, t2, a6
+    and s1, t1, a6
+    and s2, a4, a6
+    and s3, a3, a6
+    and s5, a7, a6
+    and s6, a5, a6
     rori t4, t4, 8
     or zero, zero, zero                 /* clear */
-    and s7, t5, a2
+    and s7, t5, a6
     rori t6, t6, 8
     rori s1, s1, 8
     or zero, zero, zero                 /* clear */
@@ -1995,18 +4205,18 @@ duo_sm4_encrypt_shares:
     rori s3, s3, 8
     rori s6, s6, 8
     rori s5, s5, 8
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and t0, t0, a2
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t0, t0, a6
     rori s7, s7, 8
-    and t2, t2, a2
-    and t1, t1, a2
-    and a4, a4, a2
-    and a3, a3, a2
-    and a7, a7, a2
-    and a5, a5, a2
+    and t2, t2, a6
+    and t1, t1, a6
+    and a4, a4, a6
+    and a3, a3, a6
+    and a7, a7, a6
+    and a5, a5, a6
     rori t0, t0, 24
-    and t5, t5, a2
+    and t5, t5, a6
     rori t2, t2, 24
     rori t1, t1, 24
     rori a4, a4, 24
@@ -2024,37 +4234,37 @@ duo_sm4_encrypt_shares:
     xor a3, s6, a5
     xor a5, s5, a7
     xor a7, s7, t4
-    sw a0, 204(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
     mv a0, a5                           /* spill */
     mv a5, t0                           /* spill */
-    mv a2, a1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, a7                           /* spill */
     mv a7, t2                           /* spill */
     mv t2, a3                           /* spill */
     mv a3, t1                           /* spill */
     mv t1, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.2                /* control */
+    jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 144(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    lw a0, 148(sp)                      /* spill */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and a3, t0, a2
-    lw a4, 152(sp)                      /* spill */
-    and a5, t2, a2
-    and a7, s1, a2
-    and s2, a1, a2
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
+    lw s1, 76(sp)                       /* spill */
+    lw a0, 68(sp)                       /* spill */
+    lw a1, 84(sp)                       /* spill */
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and a3, t1, s0
+    lw a4, 88(sp)                       /* spill */
+    and a5, t2, s0
     or zero, zero, zero                 /* clear */
-    and s3, t1, a2
-    and s5, a4, a2
-    or zero, zero, zero                 /* clear */
-    and s6, a0, a2
-    or zero, zero, zero                 /* clear */
+    and a7, a0, s0
+    and s2, t0, s0
+    and s3, s1, s0
+    and s5, a4, s0
+    or s6, zero, zero                   /* clear */
+    and s6, a1, s0
     rori a5, a5, 8
     rori a3, a3, 8
     rori s2, s2, 8
@@ -2062,50 +4272,56 @@ duo_sm4_encrypt_shares:
     rori s3, s3, 8
     rori s5, s5, 8
     rori s6, s6, 8
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t2, t2, a6
-    and t0, t0, a6
-    and a1, a1, a6
-    and s1, s1, a6
-    and t1, t1, a6
-    and a4, a4, a6
-    and a0, a0, a6
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t2, t2, a2
+    and t1, t1, a2
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a2
+    and a0, a0, a2
+    or zero, zero, zero                 /* clear */
+    and s1, s1, a2
+    and a4, a4, a2
+    and a1, a1, a2
     or zero, zero, zero                 /* clear */
     rori t2, t2, 24
-    rori t0, t0, 24
-    rori a1, a1, 24
-    rori s1, s1, 24
     rori t1, t1, 24
-    rori a4, a4, 24
+    or zero, zero, zero                 /* clear */
+    rori t0, t0, 24
     rori a0, a0, 24
+    or zero, zero, zero                 /* clear */
+    rori s1, s1, 24
+    rori a4, a4, 24
+    rori a1, a1, 24
     xor t2, a5, t2
-    xor t0, a3, t0
-    xor a1, s2, a1
-    xor s1, a7, s1
-    xor t1, s3, t1
+    xor t1, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, s2, t0
+    xor a0, a7, a0
+    or zero, zero, zero                 /* clear */
+    xor s1, s3, s1
     xor a3, s5, a4
-    or zero, zero, zero                 /* clear */
-    xor a0, s6, a0
-    lw a4, 204(sp)                      /* spill */
-    lw a5, 156(sp)                      /* spill */
-    or zero, zero, zero                 /* clear duo_sm4.duo:23 */
-    sw t2, 0(a4)                        /* memory */
-    sw t0, 8(a4)                        /* memory */
-    and t0, a5, a2                      /* words.duo:4 */
-    rori t0, t0, 8
-    and t2, a5, a6
+    xor a1, s6, a1
+    lw a6, 176(sp)                      /* spill */
+    lw a4, 92(sp)                       /* spill */
+    or zero, zero, zero                 /* clear duo_sm4.duo:26 */
+    sw t2, 0(a6)                        /* memory */
+    sw t1, 8(a6)                        /* memory */
+    and t1, a4, s0                      /* words.duo:4 */
+    rori t1, t1, 8
+    and t2, a4, a2
     rori t2, t2, 24
-    xor t0, t0, t2
-    or zero, zero, zero                 /* clear duo_sm4.duo:23 */
-    sw a1, 4(a4)                        /* memory */
-    sw s1, 12(a4)                       /* memory */
-    sw t1, 16(a4)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw a3, 24(a4)                       /* memory */
-    sw a0, 20(a4)                       /* memory */
-    sw t0, 28(a4)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:22 */
+    xor t1, t1, t2
+    or zero, zero, zero                 /* clear duo_sm4.duo:26 */
+    sw t0, 4(a6)                        /* memory */
+    sw a0, 12(a6)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s1, 16(a6)                       /* memory */
+    sw a3, 24(a6)                       /* memory */
+    sw a1, 20(a6)                       /* memory */
+    sw t1, 28(a6)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:25 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -2117,6 +4333,7 @@ duo_sm4_encrypt_shares:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
@@ -2131,9 +4348,8 @@ duo_sm4_encrypt_shares:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 4                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2147,61 +4363,63 @@ duo_sm4_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20850 modelled cycles, 272 stack bytes, 4188 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 20080 instructions run: 14608 logic, 2912 spill, 2192 clear, 288 control, 80 memory
+ * 10255 modelled cycles, 256 stack bytes, 6116 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 9986 instructions run: 7024 logic, 1180 spill, 885 clear, 814 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
     .balign 4
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -272                   /* control duo_sm4.duo:26 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
+    addi sp, sp, -256                   /* control duo_sm4.duo:29 */
+    sw s0, 192(sp)                      /* control */
+    sw s1, 196(sp)                      /* control */
+    sw s2, 200(sp)                      /* control */
+    sw s3, 204(sp)                      /* control */
+    sw s4, 208(sp)                      /* control */
+    sw s5, 212(sp)                      /* control */
+    sw s6, 216(sp)                      /* control */
+    sw s7, 220(sp)                      /* control */
+    sw s8, 224(sp)                      /* control */
+    sw s9, 228(sp)                      /* control */
+    sw s10, 232(sp)                     /* control */
+    sw s11, 236(sp)                     /* control */
+    sw ra, 240(sp)                      /* control */
     addi t1, sp, 0                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2216,7 +4434,9 @@ duo_sm4_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -2256,19 +4476,19 @@ duo_sm4_decrypt_shares:
     lw a4, 16(a0)                       /* memory */
     lw a5, 24(a0)                       /* memory */
     lw a7, 20(a0)                       /* memory */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and t4, t0, a2
+    lui a6, 4080                        /* control */
+    addi a6, a6, 255                    /* control */
+    and t4, t0, a6
     lw t5, 28(a0)                       /* memory */
-    and t6, t2, a2
-    and s1, t1, a2
-    and s2, a4, a2
-    and s3, a3, a2
-    and s5, a7, a2
-    and s6, a5, a2
+    and t6, t2, a6
+    and s1, t1, a6
+    and s2, a4, a6
+    and s3, a3, a6
+    and s5, a7, a6
+    and s6, a5, a6
     rori t4, t4, 8
     or zero, zero, zero                 /* clear */
-    and s7, t5, a2
+    and s7, t5, a6
     rori t6, t6, 8
     rori s1, s1, 8
     or zero, zero, zero                 /* clear */
@@ -2276,18 +4496,18 @@ duo_sm4_decrypt_shares:
     rori s3, s3, 8
     rori s6, s6, 8
     rori s5, s5, 8
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and t0, t0, a2
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t0, t0, a6
     rori s7, s7, 8
-    and t2, t2, a2
-    and t1, t1, a2
-    and a4, a4, a2
-    and a3, a3, a2
-    and a7, a7, a2
-    and a5, a5, a2
+    and t2, t2, a6
+    and t1, t1, a6
+    and a4, a4, a6
+    and a3, a3, a6
+    and a7, a7, a6
+    and a5, a5, a6
     rori t0, t0, 24
-    and t5, t5, a2
+    and t5, t5, a6
     rori t2, t2, 24
     rori t1, t1, 24
     rori a4, a4, 24
@@ -2305,37 +4525,37 @@ duo_sm4_decrypt_shares:
     xor a3, s6, a5
     xor a5, s5, a7
     xor a7, s7, t4
-    sw a0, 204(sp)                      /* spill */
+    sw a0, 176(sp)                      /* spill */
     mv a0, a5                           /* spill */
     mv a5, t0                           /* spill */
-    mv a2, a1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, a7                           /* spill */
     mv a7, t2                           /* spill */
     mv t2, a3                           /* spill */
     mv a3, t1                           /* spill */
     mv t1, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.4                /* control */
+    jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 144(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    lw a0, 148(sp)                      /* spill */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and a3, t0, a2
-    lw a4, 152(sp)                      /* spill */
-    and a5, t2, a2
-    and a7, s1, a2
-    and s2, a1, a2
+    lw t0, 72(sp)                       /* spill */
+    lw t1, 64(sp)                       /* spill */
+    lw s1, 76(sp)                       /* spill */
+    lw a0, 68(sp)                       /* spill */
+    lw a1, 84(sp)                       /* spill */
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and a3, t1, s0
+    lw a4, 88(sp)                       /* spill */
+    and a5, t2, s0
     or zero, zero, zero                 /* clear */
-    and s3, t1, a2
-    and s5, a4, a2
-    or zero, zero, zero                 /* clear */
-    and s6, a0, a2
-    or zero, zero, zero                 /* clear */
+    and a7, a0, s0
+    and s2, t0, s0
+    and s3, s1, s0
+    and s5, a4, s0
+    or s6, zero, zero                   /* clear */
+    and s6, a1, s0
     rori a5, a5, 8
     rori a3, a3, 8
     rori s2, s2, 8
@@ -2343,50 +4563,56 @@ duo_sm4_decrypt_shares:
     rori s3, s3, 8
     rori s5, s5, 8
     rori s6, s6, 8
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t2, t2, a6
-    and t0, t0, a6
-    and a1, a1, a6
-    and s1, s1, a6
-    and t1, t1, a6
-    and a4, a4, a6
-    and a0, a0, a6
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t2, t2, a2
+    and t1, t1, a2
+    or zero, zero, zero                 /* clear */
+    and t0, t0, a2
+    and a0, a0, a2
+    or zero, zero, zero                 /* clear */
+    and s1, s1, a2
+    and a4, a4, a2
+    and a1, a1, a2
     or zero, zero, zero                 /* clear */
     rori t2, t2, 24
-    rori t0, t0, 24
-    rori a1, a1, 24
-    rori s1, s1, 24
     rori t1, t1, 24
-    rori a4, a4, 24
+    or zero, zero, zero                 /* clear */
+    rori t0, t0, 24
     rori a0, a0, 24
+    or zero, zero, zero                 /* clear */
+    rori s1, s1, 24
+    rori a4, a4, 24
+    rori a1, a1, 24
     xor t2, a5, t2
-    xor t0, a3, t0
-    xor a1, s2, a1
-    xor s1, a7, s1
-    xor t1, s3, t1
+    xor t1, a3, t1
+    or zero, zero, zero                 /* clear */
+    xor t0, s2, t0
+    xor a0, a7, a0
+    or zero, zero, zero                 /* clear */
+    xor s1, s3, s1
     xor a3, s5, a4
-    or zero, zero, zero                 /* clear */
-    xor a0, s6, a0
-    lw a4, 204(sp)                      /* spill */
-    lw a5, 156(sp)                      /* spill */
-    or zero, zero, zero                 /* clear duo_sm4.duo:27 */
-    sw t2, 0(a4)                        /* memory */
-    sw t0, 8(a4)                        /* memory */
-    and t0, a5, a2                      /* words.duo:4 */
-    rori t0, t0, 8
-    and t2, a5, a6
+    xor a1, s6, a1
+    lw a6, 176(sp)                      /* spill */
+    lw a4, 92(sp)                       /* spill */
+    or zero, zero, zero                 /* clear duo_sm4.duo:30 */
+    sw t2, 0(a6)                        /* memory */
+    sw t1, 8(a6)                        /* memory */
+    and t1, a4, s0                      /* words.duo:4 */
+    rori t1, t1, 8
+    and t2, a4, a2
     rori t2, t2, 24
-    xor t0, t0, t2
-    or zero, zero, zero                 /* clear duo_sm4.duo:27 */
-    sw a1, 4(a4)                        /* memory */
-    sw s1, 12(a4)                       /* memory */
-    sw t1, 16(a4)                       /* memory */
     or zero, zero, zero                 /* clear */
-    sw a3, 24(a4)                       /* memory */
-    sw a0, 20(a4)                       /* memory */
-    sw t0, 28(a4)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:26 */
+    xor t1, t1, t2
+    or zero, zero, zero                 /* clear duo_sm4.duo:30 */
+    sw t0, 4(a6)                        /* memory */
+    sw a0, 12(a6)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s1, 16(a6)                       /* memory */
+    sw a3, 24(a6)                       /* memory */
+    sw a1, 20(a6)                       /* memory */
+    sw t1, 28(a6)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:29 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -2398,6 +4624,7 @@ duo_sm4_decrypt_shares:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
@@ -2412,9 +4639,8 @@ duo_sm4_decrypt_shares:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 4                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2428,37 +4654,39 @@ duo_sm4_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    lw ra, 240(sp)                      /* control */
+    lw s11, 236(sp)                     /* control */
+    lw s10, 232(sp)                     /* control */
+    lw s9, 228(sp)                      /* control */
+    lw s8, 224(sp)                      /* control */
+    lw s7, 220(sp)                      /* control */
+    lw s6, 216(sp)                      /* control */
+    lw s5, 212(sp)                      /* control */
+    lw s4, 208(sp)                      /* control */
+    lw s3, 204(sp)                      /* control */
+    lw s2, 200(sp)                      /* control */
+    lw s1, 196(sp)                      /* control */
+    lw s0, 192(sp)                      /* control */
+    addi sp, sp, 256                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.8, %function
-duo_transpose.8:
+    .type duo_transpose.7, %function
+duo_transpose.7:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli t4, t1, 1
     xor t4, t2, t4
@@ -2542,13 +4770,13 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.8, . - duo_transpose.8
-    duo_record duo_transpose.8, "routine"
+    .size duo_transpose.7, . - duo_transpose.7
+    duo_record duo_transpose.7, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
+    .type duo_round.8, %function
+duo_round.8:
     or zero, zero, zero                 /* clear sliced.duo:14 */
     lui s4, 0xf0f1                      /* control */
     addi s4, s4, -241                   /* control */
@@ -2742,51 +4970,51 @@ duo_round.9:
     xor s6, t0, s7                      /* sliced.duo:11 */
     xor t0, s6, s2
     xor a4, a4, a5
-    xor a5, a0, s9                      /* sbox.duo:22 */
+    xor a5, a0, s9                      /* sbox.duo:25 */
     xor t1, t1, a5
     lw s2, 0(sp)                        /* clear sliced.duo:11 */
     lw s2, 60(t3)                       /* memory */
-    xor s5, a3, s5                      /* sbox.duo:22 */
+    xor s5, a3, s5                      /* sbox.duo:25 */
     xor s9, s3, s5
     xor a7, t1, a7
     xor t0, t0, s2                      /* sliced.duo:11 */
-    xor t2, s9, t2                      /* sbox.duo:22 */
-    and s2, t2, s5                      /* circuits.duo:8 */
-    xor a0, a5, a0                      /* sbox.duo:23 */
-    and s6, a7, a5                      /* circuits.duo:8 */
+    xor t2, s9, t2                      /* sbox.duo:25 */
+    and s2, t2, s5                      /* circuits.duo:6 */
+    xor a0, a5, a0                      /* sbox.duo:26 */
+    and s6, a7, a5                      /* circuits.duo:6 */
     xor s3, a1, s6
-    xor s6, s5, a3                      /* sbox.duo:23 */
-    and s7, s5, a7                      /* circuits.duo:8 */
+    xor s6, s5, a3                      /* sbox.duo:26 */
+    and s7, s5, a7                      /* circuits.duo:6 */
     xor a3, s7, s3
     xor a3, a3, s2
     and s3, a5, t2
     xor a3, a3, s3
-    xor s2, t1, a5                      /* sbox.duo:23 */
-    xor s3, s11, a7                     /* sbox.duo:24 */
-    xor s7, s5, s9                      /* sbox.duo:23 */
-    xor s10, s1, t2                     /* sbox.duo:24 */
+    xor s2, t1, a5                      /* sbox.duo:26 */
+    xor s3, s11, a7                     /* sbox.duo:27 */
+    xor s7, s5, s9                      /* sbox.duo:26 */
+    xor s10, s1, t2                     /* sbox.duo:27 */
     xor t6, a0, s11
-    sw a7, 52(sp)                       /* spill circuits.duo:8 */
+    sw a7, 52(sp)                       /* spill circuits.duo:6 */
     and a7, t1, s11
     xor a7, t6, a7
     sw s5, 56(sp)                       /* spill */
-    sw t2, 48(sp)                       /* spill sbox.duo:24 */
+    sw t2, 48(sp)                       /* spill sbox.duo:27 */
     xor s5, s6, s1
-    and t2, s11, s9                     /* circuits.duo:8 */
+    and t2, s11, s9                     /* circuits.duo:6 */
     xor t2, t2, a7
     and a7, s9, s1
     xor t2, t2, a7
-    xor a7, a4, t5                      /* sbox.duo:25 */
-    and a4, t1, s1                      /* circuits.duo:8 */
+    xor a7, a4, t5                      /* sbox.duo:28 */
+    and a4, t1, s1                      /* circuits.duo:6 */
     xor t2, a4, t2
     lw a4, 44(sp)                       /* spill */
-    xor t0, t4, t0                      /* sbox.duo:25 */
+    xor t0, t4, t0                      /* sbox.duo:28 */
     xor a7, a7, s11
     xor a1, s3, a1
     xor t0, t0, s1
     sw s9, 60(sp)                       /* spill */
     xor a4, s10, a4
-    xor a1, a1, a7                      /* sbox.duo:26 */
+    xor a1, a1, a7                      /* sbox.duo:29 */
     xor s9, s2, t5
     xor a4, a4, t0
     xor t4, s7, t4
@@ -2794,10 +5022,10 @@ duo_round.9:
     sw s1, 68(sp)                       /* spill */
     sw t1, 64(sp)                       /* spill */
     xor t1, t0, s7
-    xor s1, t6, s9                      /* sbox.duo:27 */
+    xor s1, t6, s9                      /* sbox.duo:30 */
     sw s11, 72(sp)                      /* spill */
     xor s11, s5, t4
-    sw t6, 76(sp)                       /* spill circuits.duo:8 */
+    sw t6, 76(sp)                       /* spill circuits.duo:6 */
     and t6, s1, a7
     xor t6, t5, t6
     sw t4, 80(sp)                       /* spill */
@@ -2810,17 +5038,17 @@ duo_round.9:
     xor t0, t0, t6
     and t6, s3, s2
     xor t6, t0, t6
-    sw s3, 88(sp)                       /* spill sbox.duo:28 */
-    and t4, s3, s7                      /* circuits.duo:8 */
+    sw s3, 88(sp)                       /* spill sbox.duo:31 */
+    and t4, s3, s7                      /* circuits.duo:6 */
     xor t6, t6, t4
     sw s7, 92(sp)                       /* spill */
     and s7, s10, s7
     xor t4, s7, t6
     and t6, s10, s2
-    xor s7, s11, s10                    /* sbox.duo:28 */
-    xor t4, t4, t6                      /* circuits.duo:8 */
-    xor s3, s3, s1                      /* sbox.duo:28 */
-    and t6, a0, a1                      /* circuits.duo:8 */
+    xor s7, s11, s10                    /* sbox.duo:31 */
+    xor t4, t4, t6                      /* circuits.duo:6 */
+    xor s3, s3, s1                      /* sbox.duo:31 */
+    and t6, a0, a1                      /* circuits.duo:6 */
     xor t6, t6, t0
     and t0, a0, a4
     xor t6, t6, t0
@@ -2829,80 +5057,80 @@ duo_round.9:
     xor s10, s10, t6
     and t6, s6, a1
     xor s10, s10, t6
-    sw s2, 100(sp)                      /* spill sbox.duo:29 */
-    and s2, t5, s3                      /* circuits.duo:8 */
+    sw s2, 100(sp)                      /* spill sbox.duo:32 */
+    and s2, t5, s3                      /* circuits.duo:6 */
     xor t0, s2, a3
     and t6, t5, s7
     xor s2, t6, t0
     and t0, s7, t1
-    xor t6, s6, s7                      /* sbox.duo:29 */
+    xor t6, s6, s7                      /* sbox.duo:32 */
     sw s7, 104(sp)                      /* spill */
-    xor t0, s2, t0                      /* circuits.duo:8 */
+    xor t0, s2, t0                      /* circuits.duo:6 */
     and s2, s3, t1
     xor t0, s2, t0
-    xor s2, s3, a0                      /* sbox.duo:29 */
+    xor s2, s3, a0                      /* sbox.duo:32 */
     xor s7, a1, t5
     sw a1, 108(sp)                      /* spill */
-    sw s11, 120(sp)                     /* spill circuits.duo:8 */
+    sw s11, 120(sp)                     /* spill circuits.duo:6 */
     lw a1, 56(sp)                       /* spill */
-    xor s11, t1, a4                     /* sbox.duo:29 */
-    sw a4, 112(sp)                      /* spill circuits.duo:8 */
+    xor s11, t1, a4                     /* sbox.duo:32 */
+    sw a4, 112(sp)                      /* spill circuits.duo:6 */
     and a4, s7, s2
     xor a4, t5, a4
     sw s3, 116(sp)                      /* spill */
     and s3, s7, t6
     xor s3, a4, s3
-    sw s1, 124(sp)                      /* spill sbox.duo:30 */
-    and s1, s11, t6                     /* circuits.duo:8 */
+    sw s1, 124(sp)                      /* spill sbox.duo:33 */
+    and s1, s11, t6                     /* circuits.duo:6 */
     xor s1, s1, s3
-    xor a4, s11, a1                     /* sbox.duo:30 */
+    xor a4, s11, a1                     /* sbox.duo:33 */
     lw s3, 44(sp)                       /* spill */
-    and a1, s11, s2                     /* circuits.duo:8 */
+    and a1, s11, s2                     /* circuits.duo:6 */
     xor s1, s1, a1
-    xor s10, s7, s10                    /* sbox.duo:30 */
+    xor s10, s7, s10                    /* sbox.duo:33 */
     xor a1, s7, a5
     sw s7, 128(sp)                      /* spill */
     xor s7, s11, t1
     xor s1, s1, s10
-    sw t5, 136(sp)                      /* spill sbox.duo:31 */
-    sw s11, 132(sp)                     /* spill sbox.duo:30 */
+    sw t5, 136(sp)                      /* spill sbox.duo:34 */
+    sw s11, 132(sp)                     /* spill sbox.duo:33 */
     xor s11, t1, s7
-    xor t5, s1, s2                      /* sbox.duo:31 */
+    xor t5, s1, s2                      /* sbox.duo:34 */
     sw s2, 140(sp)                      /* spill */
     xor s2, t6, s11
     xor s10, t0, s10
     xor t0, s10, t4
     xor t4, s3, s7
     xor s7, t4, t1
-    xor s10, a0, s10                    /* sbox.duo:32 */
+    xor s10, a0, s10                    /* sbox.duo:35 */
     xor t2, s1, t2
     xor s1, t4, s6
     xor t4, s11, s5
     xor t2, t2, s10
-    lw s11, 80(sp)                      /* spill sbox.duo:33 */
+    lw s11, 80(sp)                      /* spill sbox.duo:36 */
     xor a3, s10, a3
-    xor s10, t4, s1                     /* sbox.duo:32 */
-    xor s1, s3, s1                      /* sbox.duo:33 */
-    lw s3, 84(sp)                       /* spill circuits.duo:8 */
+    xor s10, t4, s1                     /* sbox.duo:35 */
+    xor s1, s3, s1                      /* sbox.duo:36 */
+    lw s3, 84(sp)                       /* spill circuits.duo:6 */
     and t4, s9, a1
     xor a3, a3, t4
-    sw a0, 44(sp)                       /* spill sbox.duo:33 */
-    lw t4, 76(sp)                       /* spill circuits.duo:8 */
+    sw a0, 44(sp)                       /* spill sbox.duo:36 */
+    lw t4, 76(sp)                       /* spill circuits.duo:6 */
     and a0, s9, a4
     xor a0, a0, a3
     and a3, a4, s11
     xor a0, a0, a3
-    xor a3, a4, s3                      /* sbox.duo:33 */
-    and s3, s11, a1                     /* circuits.duo:8 */
+    xor a3, a4, s3                      /* sbox.duo:36 */
+    and s3, s11, a1                     /* circuits.duo:6 */
     xor a0, a0, s3
-    xor s11, a7, a1                     /* sbox.duo:33 */
-    xor t2, t2, s11                     /* sbox.duo:34 */
-    and s3, s11, t4                     /* circuits.duo:8 */
+    xor s11, a7, a1                     /* sbox.duo:36 */
+    xor t2, t2, s11                     /* sbox.duo:37 */
+    and s3, s11, t4                     /* circuits.duo:6 */
     xor s3, s3, t5
     and t5, t4, a3
     xor t4, s3, t5
-    xor s3, s10, a3                     /* sbox.duo:34 */
-    and s10, s5, a3                     /* circuits.duo:8 */
+    xor s3, s10, a3                     /* sbox.duo:37 */
+    and s10, s5, a3                     /* circuits.duo:6 */
     xor s10, s10, t4
     and t4, s5, s11
     xor s10, s10, t4
@@ -2913,28 +5141,28 @@ duo_round.9:
     sw t6, 144(sp)                      /* spill */
     and t4, s1, s7
     xor t5, t4, t5
-    xor t4, a3, s2                      /* sbox.duo:35 */
-    and t6, t0, s1                      /* circuits.duo:8 */
+    xor t4, a3, s2                      /* sbox.duo:38 */
+    and t6, t0, s1                      /* circuits.duo:6 */
     xor t5, t5, t6
-    xor t6, t5, s10                     /* sbox.duo:35 */
+    xor t6, t5, s10                     /* sbox.duo:38 */
     xor a0, s10, a0
     sw s6, 148(sp)                      /* spill */
-    and s6, t6, t2                      /* circuits.duo:8 */
+    and s6, t6, t2                      /* circuits.duo:6 */
     xor s6, t5, s6
     sw t1, 152(sp)                      /* spill */
-    xor t1, s2, s1                      /* sbox.duo:35 */
-    and t6, s3, t6                      /* circuits.duo:8 */
+    xor t1, s2, s1                      /* sbox.duo:38 */
+    and t6, s3, t6                      /* circuits.duo:6 */
     xor s6, t6, s6
     and s1, s3, t4
     xor s1, s1, s6
     and s6, t4, t2
-    xor t6, s3, s7                      /* sbox.duo:36 */
-    xor s1, s1, s6                      /* circuits.duo:8 */
-    xor s6, t0, t2                      /* sbox.duo:36 */
-    and t4, s1, s6                      /* circuits.duo:8 */
-    xor t2, t2, t5                      /* sbox.duo:36 */
-    xor t5, s6, t5                      /* sbox.duo:37 */
-    xor t0, t4, t0                      /* circuits.duo:8 */
+    xor t6, s3, s7                      /* sbox.duo:39 */
+    xor s1, s1, s6                      /* circuits.duo:6 */
+    xor s6, t0, t2                      /* sbox.duo:39 */
+    and t4, s1, s6                      /* circuits.duo:6 */
+    xor t2, t2, t5                      /* sbox.duo:39 */
+    xor t5, s6, t5                      /* sbox.duo:40 */
+    xor t0, t4, t0                      /* circuits.duo:6 */
     and s6, s6, a3
     xor t4, s6, t0
     and t0, a3, t6
@@ -2942,21 +5170,21 @@ duo_round.9:
     xor t0, t4, t0
     and t4, s1, t6
     xor t4, t4, t0
-    xor t0, t6, a3                      /* sbox.duo:37 */
-    xor s3, a3, s3                      /* sbox.duo:36 */
-    and t6, a0, t5                      /* circuits.duo:8 */
+    xor t0, t6, a3                      /* sbox.duo:40 */
+    xor s3, a3, s3                      /* sbox.duo:39 */
+    and t6, a0, t5                      /* circuits.duo:6 */
     xor t6, t6, s10
     and s10, a0, t0
     xor t6, t6, s10
-    xor s10, s3, s7                     /* sbox.duo:37 */
-    and s3, t0, t1                      /* circuits.duo:8 */
+    xor s10, s3, s7                     /* sbox.duo:40 */
+    and s3, t0, t1                      /* circuits.duo:6 */
     xor s3, s3, t6
-    xor t6, t4, t2                      /* sbox.duo:37 */
-    xor t2, s1, t5                      /* sbox.duo:38 */
-    and t5, t1, t5                      /* circuits.duo:8 */
+    xor t6, t4, t2                      /* sbox.duo:40 */
+    xor t2, s1, t5                      /* sbox.duo:41 */
+    and t5, t1, t5                      /* circuits.duo:6 */
     xor s3, t5, s3
-    xor t0, a3, t0                      /* sbox.duo:38 */
-    and s1, t6, s3                      /* circuits.duo:8 */
+    xor t0, a3, t0                      /* sbox.duo:41 */
+    and s1, t6, s3                      /* circuits.duo:6 */
     xor a0, s1, a0
     and t6, t6, s2
     xor s1, t6, a0
@@ -2973,10 +5201,10 @@ duo_round.9:
     and s1, t6, s2
     xor s6, s1, s6
     and t6, t6, s3
-    xor s1, a0, s3                      /* sbox.duo:39 */
-    xor s6, t6, s6                      /* circuits.duo:8 */
-    xor t5, t1, s2                      /* sbox.duo:39 */
-    and s10, s11, t2                    /* circuits.duo:8 */
+    xor s1, a0, s3                      /* sbox.duo:42 */
+    xor s6, t6, s6                      /* circuits.duo:6 */
+    xor t5, t1, s2                      /* sbox.duo:42 */
+    and s10, s11, t2                    /* circuits.duo:6 */
     xor t6, s10, t5
     and s11, s11, t0
     lw s10, 64(sp)                      /* spill */
@@ -2992,14 +5220,14 @@ duo_round.9:
     sw a3, 68(sp)                       /* spill */
     and a3, s3, t6
     xor a3, s11, a3
-    xor s3, t2, s3                      /* sbox.duo:40 */
-    and t6, s2, t6                      /* circuits.duo:8 */
+    xor s3, t2, s3                      /* sbox.duo:43 */
+    and t6, s2, t6                      /* circuits.duo:6 */
     lw s11, 52(sp)                      /* spill */
     xor t6, a3, t6
     and a3, s10, s2
     lw s10, 76(sp)                      /* spill */
-    xor s2, s2, t0                      /* sbox.duo:40 */
-    xor a3, t6, a3                      /* circuits.duo:8 */
+    xor s2, s2, t0                      /* sbox.duo:43 */
+    xor a3, t6, a3                      /* circuits.duo:6 */
     sw s3, 52(sp)                       /* spill */
     and s3, s11, a0
     xor s3, s2, s3
@@ -3018,12 +5246,12 @@ duo_round.9:
     xor s10, s10, t6
     and t6, t0, s5
     xor t6, s10, t6
-    xor s10, t0, s7                     /* sbox.duo:41 */
-    and t0, a1, s10                     /* circuits.duo:8 */
+    xor s10, t0, s7                     /* sbox.duo:44 */
+    and t0, a1, s10                     /* circuits.duo:6 */
     and s5, s5, t2
     xor s5, t6, s5
-    xor t2, t4, t2                      /* sbox.duo:41 */
-    and a1, a1, t2                      /* circuits.duo:8 */
+    xor t2, t4, t2                      /* sbox.duo:44 */
+    and a1, a1, t2                      /* circuits.duo:6 */
     xor t6, a1, a3
     lw a1, 80(sp)                       /* spill */
     xor t0, t0, t6
@@ -3046,8 +5274,8 @@ duo_round.9:
     xor a0, t6, s3
     and t2, t2, a1
     xor t2, t2, a0
-    lw t6, 136(sp)                      /* spill sbox.duo:42 */
-    and a0, a1, s10                     /* circuits.duo:8 */
+    lw t6, 136(sp)                      /* spill sbox.duo:45 */
+    and a0, a1, s10                     /* circuits.duo:6 */
     xor t2, t2, a0
     lw a1, 124(sp)                      /* spill */
     and s9, s9, s10
@@ -3058,20 +5286,20 @@ duo_round.9:
     xor a7, a7, s9
     and s9, s7, a4
     xor a7, a7, s9
-    xor s5, s5, t2                      /* sbox.duo:42 */
-    and s10, t4, a4                     /* circuits.duo:8 */
+    xor s5, s5, t2                      /* sbox.duo:45 */
+    and s10, t4, a4                     /* circuits.duo:6 */
     xor a7, a7, s10
-    xor s9, s2, t5                      /* sbox.duo:42 */
-    xor a0, s6, s5                      /* sbox.duo:43 */
+    xor s9, s2, t5                      /* sbox.duo:45 */
+    xor a0, s6, s5                      /* sbox.duo:46 */
     xor a4, s1, t4
     xor s5, s9, t1
-    and s10, a4, t6                     /* circuits.duo:8 */
+    and s10, a4, t6                     /* circuits.duo:6 */
     xor t0, s10, t0
     and s9, a4, a5
     xor s9, t0, s9
-    or s10, zero, zero                  /* clear sbox.duo:43 */
+    or s10, zero, zero                  /* clear sbox.duo:46 */
     xor s10, t5, s7
-    and t0, s10, a5                     /* circuits.duo:8 */
+    and t0, s10, a5                     /* circuits.duo:6 */
     xor t0, s9, t0
     lw a5, 116(sp)                      /* spill */
     and t6, t6, s10
@@ -3096,13 +5324,13 @@ duo_round.9:
     xor a1, a1, s7
     and a3, t4, s10
     xor a1, a1, a3
-    xor a3, s2, s10                     /* sbox.duo:45 */
-    lw s7, 44(sp)                       /* spill circuits.duo:8 */
+    xor a3, s2, s10                     /* sbox.duo:48 */
+    lw s7, 44(sp)                       /* spill circuits.duo:6 */
     and t4, a4, t4
     lw s10, 144(sp)                     /* spill */
     xor a1, a1, t4
-    xor a4, t2, a4                      /* sbox.duo:45 */
-    and t4, a4, a5                      /* circuits.duo:8 */
+    xor a4, t2, a4                      /* sbox.duo:48 */
+    and t4, a4, a5                      /* circuits.duo:6 */
     xor t4, t4, s6
     and s6, a4, s10
     xor t4, t4, s6
@@ -3110,32 +5338,32 @@ duo_round.9:
     and s10, a3, s10
     xor s10, t4, s10
     xor t4, s6, a3
-    lw s6, 108(sp)                      /* spill sbox.duo:46 */
-    and a5, a3, a5                      /* circuits.duo:8 */
+    lw s6, 108(sp)                      /* spill sbox.duo:49 */
+    and a5, a3, a5                      /* circuits.duo:6 */
     xor a5, s10, a5
     and s7, s2, s7
     xor t4, s7, t4
     and s10, s2, t6
     xor s7, s10, t4
     and t4, t6, t2
-    xor s10, t6, a3                     /* sbox.duo:46 */
-    xor t6, t6, t1                      /* sbox.duo:47 */
-    xor s7, s7, t4                      /* circuits.duo:8 */
-    xor t4, s2, t6                      /* sbox.duo:47 */
-    xor t6, a1, s7                      /* sbox.duo:46 */
+    xor s10, t6, a3                     /* sbox.duo:49 */
+    xor t6, t6, t1                      /* sbox.duo:50 */
+    xor s7, s7, t4                      /* circuits.duo:6 */
+    xor t4, s2, t6                      /* sbox.duo:50 */
+    xor t6, a1, s7                      /* sbox.duo:49 */
     xor s9, t6, s9
-    xor a1, a1, a5                      /* sbox.duo:47 */
-    xor s10, s10, t5                    /* sbox.duo:46 */
-    xor a1, a1, s11                     /* sbox.duo:47 */
-    and t6, t2, s6                      /* circuits.duo:8 */
+    xor a1, a1, a5                      /* sbox.duo:50 */
+    xor s10, s10, t5                    /* sbox.duo:49 */
+    xor a1, a1, s11                     /* sbox.duo:50 */
+    and t6, t2, s6                      /* circuits.duo:6 */
     xor s11, a0, t6
-    xor s7, a5, s7                      /* sbox.duo:48 */
-    lw t6, 128(sp)                      /* spill circuits.duo:8 */
+    xor s7, a5, s7                      /* sbox.duo:51 */
+    lw t6, 128(sp)                      /* spill circuits.duo:6 */
     lw a5, 112(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     and s6, s2, s6
-    xor t1, t1, a3                      /* sbox.duo:48 */
-    and t2, a5, t2                      /* circuits.duo:8 */
+    xor t1, t1, a3                      /* sbox.duo:51 */
+    and t2, a5, t2                      /* circuits.duo:6 */
     xor t2, t2, s11
     and s2, a5, s2
     lw a5, 68(sp)                       /* spill */
@@ -3161,40 +5389,40 @@ duo_round.9:
     and s2, s2, t5
     or zero, zero, zero                 /* clear */
     xor a3, s2, a3
-    xor s2, s6, t1                      /* sbox.duo:49 */
-    and t1, a4, t5                      /* circuits.duo:8 */
+    xor s2, s6, t1                      /* sbox.duo:52 */
+    and t1, a4, t5                      /* circuits.duo:6 */
     xor a3, t1, a3
     and a4, a4, s1
     xor a3, a4, a3
-    xor a4, a3, s7                      /* sbox.duo:49 */
-    and s7, s1, s11                     /* circuits.duo:8 */
+    xor a4, a3, s7                      /* sbox.duo:52 */
+    and s7, s1, s11                     /* circuits.duo:6 */
     xor s7, s7, t2
     and t1, s11, t5
     xor t1, s7, t1
-    lw s11, 48(sp)                      /* spill sbox.duo:52 */
-    xor a3, a3, a7                      /* sbox.duo:50 */
-    and s7, t5, s6                      /* circuits.duo:8 */
+    lw s11, 48(sp)                      /* spill sbox.duo:55 */
+    xor a3, a3, a7                      /* sbox.duo:53 */
+    and s7, t5, s6                      /* circuits.duo:6 */
     xor t1, s7, t1
     and s1, s6, s1
     xor t1, t1, s1
-    xor s1, s6, t6                      /* sbox.duo:50 */
+    xor s1, s6, t6                      /* sbox.duo:53 */
     xor s6, a7, s3
     xor a7, s6, t2
     xor t2, t6, t5
     xor s6, t2, s5
-    xor t2, a5, a7                      /* sbox.duo:51 */
+    xor t2, a5, a7                      /* sbox.duo:54 */
     xor a5, t2, a3
     xor a3, t5, s6
     xor s1, a3, s1
     xor s6, t0, a7
-    xor t0, t0, t1                      /* sbox.duo:52 */
+    xor t0, t0, t1                      /* sbox.duo:55 */
     lw a7, 0(s0)                        /* memory sliced.duo:33 */
-    xor s7, s5, t5                      /* sbox.duo:52 */
+    xor s7, s5, t5                      /* sbox.duo:55 */
     xor t1, t0, a4
     xor t0, t1, a0
     xor a0, s7, s2
     xor a4, a0, s5
-    xor a5, a5, s6                      /* sbox.duo:53 */
+    xor a5, a5, s6                      /* sbox.duo:56 */
     xor s2, s6, s11
     xor s1, s1, a3
     xor s5, a3, t5
@@ -3391,8 +5619,8 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3406,7 +5634,7 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -512                   /* control duo_sm4.duo:38 */
+    addi sp, sp, -512                   /* control duo_sm4.duo:41 */
     sw s0, 448(sp)                      /* control */
     sw s1, 452(sp)                      /* control */
     sw s2, 456(sp)                      /* control */
@@ -3565,7 +5793,7 @@ duo_sm4_encrypt_batch:
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3680,7 +5908,7 @@ duo_sm4_encrypt_batch:
     mv a2, s8                           /* spill */
     mv a6, t0                           /* spill */
     mv t3, s4                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3778,7 +6006,7 @@ duo_reveal.15:
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3851,7 +6079,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:38 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:41 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -3932,12 +6160,12 @@ duo_reveal.15:
  * 30889 instructions run: 20384 logic, 3461 spill, 2848 memory, 2719 clear, 1477 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -512                   /* control duo_sm4.duo:43 */
+    addi sp, sp, -512                   /* control duo_sm4.duo:46 */
     sw s0, 448(sp)                      /* control */
     sw s1, 452(sp)                      /* control */
     sw s2, 456(sp)                      /* control */
@@ -4096,7 +6324,7 @@ duo_sm4_decrypt_batch:
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4211,7 +6439,7 @@ duo_sm4_decrypt_batch:
     mv a2, s8                           /* spill */
     mv a6, t0                           /* spill */
     mv t3, s4                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4309,7 +6537,7 @@ duo_reveal.23:
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4382,7 +6610,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:43 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:46 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4456,10 +6684,10 @@ duo_reveal.23:
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_transpose.12, %function
-duo_transpose.12:
+    .type duo_transpose.11, %function
+duo_transpose.11:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s9, t1, 1
     xor s9, t2, s9
@@ -4616,8 +6844,8 @@ duo_transpose.12:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.12, . - duo_transpose.12
-    duo_record duo_transpose.12, "routine"
+    .size duo_transpose.11, . - duo_transpose.11
+    duo_record duo_transpose.11, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4626,12 +6854,12 @@ duo_transpose.12:
  * 31792 instructions run: 21216 logic, 3433 spill, 2880 memory, 2790 clear, 1473 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -496                   /* control duo_sm4.duo:49 */
+    addi sp, sp, -496                   /* control duo_sm4.duo:52 */
     sw s0, 432(sp)                      /* control */
     sw s1, 436(sp)                      /* control */
     sw s2, 440(sp)                      /* control */
@@ -4846,7 +7074,7 @@ duo_sm4_encrypt_batch_shares:
     mv s5, s3                           /* spill */
     mv s3, s9                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4944,7 +7172,7 @@ duo_sm4_encrypt_batch_shares:
     mv a2, s8                           /* spill */
     mv a6, t0                           /* spill */
     mv t3, s4                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5014,7 +7242,7 @@ duo_sm4_encrypt_batch_shares:
     lw s6, 252(a6)                      /* memory */
     sw a2, 156(sp)                      /* spill */
     sw a6, 160(sp)                      /* spill */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5141,7 +7369,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:52 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5221,12 +7449,12 @@ duo_sm4_encrypt_batch_shares:
  * 31792 instructions run: 21216 logic, 3433 spill, 2880 memory, 2790 clear, 1473 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -496                   /* control duo_sm4.duo:53 */
+    addi sp, sp, -496                   /* control duo_sm4.duo:56 */
     sw s0, 432(sp)                      /* control */
     sw s1, 436(sp)                      /* control */
     sw s2, 440(sp)                      /* control */
@@ -5441,7 +7669,7 @@ duo_sm4_decrypt_batch_shares:
     mv s5, s3                           /* spill */
     mv s3, s9                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5539,7 +7767,7 @@ duo_sm4_decrypt_batch_shares:
     mv a2, s8                           /* spill */
     mv a6, t0                           /* spill */
     mv t3, s4                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5609,7 +7837,7 @@ duo_sm4_decrypt_batch_shares:
     lw s6, 252(a6)                      /* memory */
     sw a2, 156(sp)                      /* spill */
     sw a6, 160(sp)                      /* spill */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5736,7 +7964,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:53 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:56 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5813,10 +8041,10 @@ duo_sm4_decrypt_batch_shares:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00070e15, 0x1c232a31, 0x383f464d, 0x545b6269, 0x70777e85, 0x8c939aa1, 0xa8afb6bd, 0xc4cbd2d9
-    .word 0xe0e7eef5, 0xfc030a11, 0x181f262d, 0x343b4249, 0x50575e65, 0x6c737a81, 0x888f969d, 0xa4abb2b9
-    .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
-    .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
+    .word 0x75727b60, 0x69565f44, 0x4d4a3338, 0x212e171c, 0x05020bf0, 0xf9e6efd4, 0xdddac3c8, 0xb1bea7ac
+    .word 0x95929b80, 0x89767f64, 0x6d6a5358, 0x414e373c, 0x25222b10, 0x19060ff4, 0xfdfae3e8, 0xd1dec7cc
+    .word 0xb5b2bba0, 0xa9969f84, 0x8d8a7378, 0x616e575c, 0x45424b30, 0x39262f14, 0x1d1a0308, 0xf1fee7ec
+    .word 0xd5d2dbc0, 0xc9b6bfa4, 0xadaa9398, 0x818e777c, 0x65626b50, 0x59464f34, 0x3d3a2328, 0x111e070c
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 

@@ -9,74 +9,76 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
-#define DUO_GENERATED_C2DA19345D6AB5F5_H
+#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
+#define DUO_GENERATED_9CCCDA22AF2590E4_H
 
 #include <stdint.h>
+
+#define DUO_SM4_LEAST_BATCH_BLOCKS 3
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22452 modelled cycles, 256 stack bytes, 3464 code bytes
- * interrupts wait for at most 840 modelled cycles
- * 21018 instructions run: 14572 logic, 3431 spill, 2073 clear, 774 control, 168 memory
+ * 12059 modelled cycles, 208 stack bytes, 3868 code bytes
+ * interrupts wait for at most 939 modelled cycles
+ * 11648 instructions run: 8012 logic, 1319 spill, 1270 control, 876 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 32
+#define DUO_SM4_EXPAND_RANDOM_WORDS 35
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20794 modelled cycles, 272 stack bytes, 3984 code bytes
- * interrupts wait for at most 847 modelled cycles
- * 20022 instructions run: 14576 logic, 2901 spill, 2181 clear, 288 control, 76 memory
+ * 10211 modelled cycles, 256 stack bytes, 5932 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 9940 instructions run: 6992 logic, 1183 spill, 871 clear, 815 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20802 modelled cycles, 272 stack bytes, 3988 code bytes
- * interrupts wait for at most 848 modelled cycles
- * 20030 instructions run: 14576 logic, 2909 spill, 2181 clear, 288 control, 76 memory
+ * 10211 modelled cycles, 256 stack bytes, 5932 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 9940 instructions run: 6992 logic, 1183 spill, 871 clear, 815 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20842 modelled cycles, 272 stack bytes, 4184 code bytes
- * interrupts wait for at most 879 modelled cycles
- * 20072 instructions run: 14608 logic, 2904 spill, 2192 clear, 288 control, 80 memory
+ * 10255 modelled cycles, 256 stack bytes, 6116 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 9986 instructions run: 7024 logic, 1180 spill, 885 clear, 814 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20850 modelled cycles, 272 stack bytes, 4188 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 20080 instructions run: 14608 logic, 2912 spill, 2192 clear, 288 control, 80 memory
+ * 10255 modelled cycles, 256 stack bytes, 6116 code bytes
+ * interrupts wait for at most 904 modelled cycles
+ * 9986 instructions run: 7024 logic, 1180 spill, 885 clear, 814 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 

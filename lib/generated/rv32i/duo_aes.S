@@ -242,7 +242,7 @@ duo_aes_remask:
     sw s1, 56(a0)                       /* memory */
     sw a3, 52(a0)                       /* memory */
     sw s9, 60(a0)                       /* memory */
-    addi a0, a0, 64                     /* control schedule.duo:18 */
+    addi a0, a0, 64                     /* control schedule.duo:21 */
     addi a1, a1, 32                     /* control */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes_remask_1         /* control */
@@ -303,11 +303,537 @@ duo_aes_remask:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_sub_bytes.1, %function
-duo_sub_bytes.1:
+    .type duo_plain_sub_word.1, %function
+duo_plain_sub_word.1:
+    or zero, zero, zero                 /* clear tower.duo:56 */
+    xor s1, t1, t2
+    srli a7, t2, 7                      /* tower.duo:22 */
+    xor a7, t2, a7
+    lui a2, 2720                        /* control */
+    xor s1, s1, a0                      /* tower.duo:56 */
+    srli s2, s1, 7                      /* tower.duo:22 */
+    xor s2, s1, s2
+    addi a2, a2, 170                    /* control */
+    and s2, s2, a2
+    xor s1, s1, s2                      /* tower.duo:23 */
+    lui a6, 13                          /* control tower.duo:22 */
+    slli s2, s2, 7                      /* tower.duo:23 */
+    addi a6, a6, -820                   /* control tower.duo:22 */
+    and a7, a7, a2
+    xor s5, t2, a7                      /* tower.duo:23 */
+    slli a7, a7, 7
+    xor a7, s5, a7
+    srli s5, a7, 14                     /* tower.duo:22 */
+    xor s5, a7, s5
+    and s5, s5, a6
+    xor a7, a7, s5                      /* tower.duo:23 */
+    slli s5, s5, 14
+    xor a7, a7, s5
+    lui t3, 1                           /* control tower.duo:49 */
+    addi t3, t3, -241                   /* control */
+    and s5, a7, t3
+    or zero, zero, zero                 /* clear tower.duo:23 */
+    xor s1, s1, s2
+    lui s0, 0xfff0f                     /* control tower.duo:50 */
+    srli s6, s1, 14                     /* tower.duo:22 */
+    xor s2, s1, s6
+    and s2, s2, a6
+    slli s6, s2, 14                     /* tower.duo:23 */
+    addi s0, s0, 240                    /* control tower.duo:50 */
+    xor s1, s1, s2                      /* tower.duo:23 */
+    xor s1, s1, s6
+    and s2, s1, t3                      /* tower.duo:49 */
+    lui t3, 0x1000                      /* control tower.duo:50 */
+    addi t3, t3, -256                   /* control */
+    and s6, s1, t3
+    srli s9, s6, 4
+    slli s6, s6, 28
+    and s10, t3, a7
+    srli t4, s10, 4
+    slli s10, s10, 28
+    or s6, s6, s9
+    xor s2, s2, s6
+    and s6, s1, s0
+    srli s9, s6, 8
+    or s10, s10, t4
+    xor s10, s5, s10
+    slli s5, s6, 24
+    and t5, s0, a7
+    srli t1, t5, 8
+    slli t4, t5, 24
+    or t4, t1, t4
+    xor t4, t4, s10
+    andi s10, a7, -241
+    or s5, s9, s5
+    xor s2, s2, s5
+    andi s5, s1, -241
+    srli s6, s5, 12
+    slli s5, s5, 20
+    or s6, s6, s5
+    xor s2, s2, s6
+    andi s6, s1, 255
+    srli s5, s6, 16
+    slli s6, s6, 16
+    or s5, s5, s6
+    srli t5, s10, 12
+    slli s6, s10, 20
+    or s6, t5, s6
+    xor s6, t4, s6
+    andi s10, a7, 255
+    srli t4, s10, 16
+    slli s9, s10, 16
+    or s9, t4, s9
+    xor s2, s5, s2
+    lui s0, 0xf0010                     /* control */
+    xor s6, s6, s9
+    addi s0, s0, -241                   /* control */
+    and t4, s0, s1
+    srli s5, t4, 20
+    slli t4, t4, 12
+    or s5, s5, t4
+    xor s2, s2, s5
     or zero, zero, zero                 /* clear */
-    sw t0, 8(sp)                        /* spill */
-    mv t2, zero                         /* clear */
+    and s9, a7, s0
+    srli s10, s9, 20
+    slli t5, s9, 12
+    or s10, s10, t5
+    xor s6, s6, s10
+    lui s0, 0xfff1                      /* control */
+    addi s0, s0, -241                   /* control */
+    and t4, s1, s0
+    srli s5, t4, 24
+    slli t4, t4, 8
+    or s5, s5, t4
+    or zero, zero, zero                 /* clear */
+    and s9, a7, s0
+    srli s10, s9, 24
+    slli t5, s9, 8
+    or s9, s10, t5
+    xor s6, s6, s9
+    lui s0, 0xf0ff                      /* control */
+    xor s2, s5, s2
+    addi s0, s0, 15                     /* control */
+    and s5, s1, s0
+    srli s1, s5, 28
+    slli s5, s5, 4
+    or s1, s1, s5
+    xor s1, s1, s2
+    srli s2, s1, 4                      /* tower.duo:65 */
+    and a7, a7, s0                      /* tower.duo:50 */
+    srli s9, a7, 28
+    slli a7, a7, 4
+    or a7, s9, a7
+    xor s5, s6, a7
+    lui s0, 0xf0f1                      /* control tower.duo:65 */
+    addi s0, s0, -241                   /* control */
+    and s9, s1, s0
+    slli s10, s1, 28
+    or s2, s10, s2
+    and a7, s5, s0
+    srli s10, s5, 4
+    slli s6, s5, 28
+    or s6, s10, s6
+    srli s10, s9, 16                    /* tower.duo:66 */
+    slli t4, s9, 16
+    or s10, t4, s10
+    xor s10, s9, s10
+    srli t4, s1, 16
+    slli t1, s1, 16
+    or t1, t4, t1
+    xor t4, s1, t1
+    srli t1, t4, 4
+    srli t2, a7, 16
+    slli a0, a7, 16
+    srli a4, s5, 16
+    slli a5, s5, 16
+    or t2, t2, a0
+    xor t2, a7, t2
+    or a0, a4, a5
+    xor t5, s5, a0
+    srli a4, t5, 4
+    slli a0, t5, 28
+    or a0, a4, a0
+    srli a4, a1, 8                      /* tower.duo:67 */
+    slli s3, t4, 28                     /* tower.duo:66 */
+    and s7, s10, a0                     /* circuits.duo:6 */
+    slli a5, a1, 24                     /* tower.duo:67 */
+    or a4, a4, a5
+    or a5, t1, s3                       /* tower.duo:66 */
+    and t1, s10, a5                     /* circuits.duo:6 */
+    xor t1, a1, t1
+    xor t1, s7, t1
+    xor a4, a1, a4                      /* tower.duo:67 */
+    and a0, a0, t2                      /* circuits.duo:6 */
+    xor t1, a0, t1
+    and s11, t2, a5
+    xor t1, s11, t1
+    srli t2, t1, 8                      /* tower.duo:67 */
+    slli a0, t1, 24
+    or a0, t2, a0
+    xor t1, t1, a0
+    xor a0, s1, s2
+    xor t1, t1, a1                      /* tower.duo:60 */
+    xor t2, s5, s6                      /* tower.duo:67 */
+    xor a4, a4, a1                      /* tower.duo:60 */
+    and a5, a0, t3                      /* tower.duo:49 */
+    or s7, zero, zero                   /* clear */
+    and s7, t2, t3
+    lui t3, 16                          /* control tower.duo:50 */
+    addi t3, t3, -1                     /* control */
+    and s3, a0, t3
+    srli s11, s3, 8
+    and t6, t3, t2
+    lui t3, 0xff010                     /* control */
+    slli s10, s3, 24
+    addi t3, t3, -256                   /* control */
+    and s3, a0, t3
+    or s10, s11, s10
+    xor a5, a5, s10
+    srli s11, s3, 16
+    slli s10, s3, 16
+    or s3, s11, s10
+    xor s3, a5, s3
+    and a5, s9, s2                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:50 */
+    srli s11, t6, 8
+    slli s10, t6, 24
+    or s10, s11, s10
+    xor s10, s7, s10
+    and s7, t2, t3
+    srli t6, s7, 16
+    slli s11, s7, 16
+    or s7, t6, s11
+    xor s7, s10, s7
+    lui t3, 16                          /* control */
+    addi t3, t3, -256                   /* control */
+    and a0, a0, t3
+    slli s10, a0, 8
+    srli a0, a0, 24
+    and t2, t3, t2
+    srli s11, t2, 24
+    slli t2, t2, 8
+    or t2, s11, t2
+    xor t2, s7, t2
+    and s7, a7, s6                      /* circuits.duo:6 */
+    srli s11, a7, 8                     /* tower.duo:68 */
+    or a0, a0, s10                      /* tower.duo:50 */
+    xor s3, s3, a0
+    xor a0, s3, t1                      /* tower.duo:67 */
+    xor t1, a5, a0                      /* circuits.duo:6 */
+    and a0, s9, s6
+    xor a0, a0, t1
+    xor a0, a0, s7
+    srli a5, s9, 8                      /* tower.duo:68 */
+    xor t2, a4, t2                      /* tower.duo:67 */
+    and t1, s2, a7                      /* circuits.duo:6 */
+    xor a0, a0, t1
+    srli t1, a0, 24                     /* tower.duo:68 */
+    slli a0, a0, 8
+    or a0, a0, t1
+    slli a4, s9, 24
+    srli s3, t2, 24
+    slli t1, t2, 8
+    or t1, s3, t1
+    or t2, a5, a4
+    xor t2, s9, t2
+    srli a4, s1, 8
+    slli a5, s1, 24
+    or s9, a4, a5
+    xor a4, s1, s9
+    srli s9, a4, 4
+    slli s2, a7, 24
+    srli a5, s5, 8
+    slli s3, s5, 24
+    or zero, zero, zero                 /* clear */
+    or s2, s11, s2
+    xor s2, a7, s2
+    or a7, a5, s3
+    xor a7, s5, a7
+    srli s3, a7, 4
+    slli s6, a7, 28
+    or s3, s3, s6
+    and s6, s2, s3                      /* circuits.duo:6 */
+    srli a5, t1, 8                      /* tower.duo:68 */
+    slli s11, a4, 28
+    and s10, t2, s3                     /* circuits.duo:6 */
+    slli t1, t1, 24                     /* tower.duo:68 */
+    or t1, a5, t1
+    or s9, s9, s11
+    and a5, t2, s9                      /* circuits.duo:6 */
+    xor a0, a5, a0
+    xor t2, a0, s10
+    xor t2, s6, t2
+    and s2, s2, s9
+    xor t2, s2, t2
+    srli s9, t2, 8                      /* tower.duo:68 */
+    slli t2, t2, 24
+    or t2, s9, t2
+    xor s9, t2, a3                      /* tower.duo:56 */
+    xor a0, s9, t1
+    srli a5, t2, 8                      /* tower.duo:73 */
+    slli s2, t2, 24
+    or s9, a5, s2
+    xor t2, t2, s9
+    and a5, a0, t2                      /* circuits.duo:6 */
+    xor a5, s5, a5
+    srli s9, a0, 24                     /* tower.duo:75 */
+    srli s2, t1, 8                      /* tower.duo:73 */
+    slli s3, t1, 24
+    or s3, s2, s3
+    xor t1, t1, s3
+    and s2, a0, t1                      /* circuits.duo:6 */
+    xor a5, s2, a5
+    and s6, t1, a3
+    xor a5, s6, a5
+    and s7, a3, t2
+    xor a5, a5, s7
+    srli s3, a3, 24                     /* tower.duo:75 */
+    slli a3, a3, 8
+    or s3, s3, a3
+    srli a3, a5, 8
+    slli a0, a0, 8
+    or a0, a0, s9
+    slli s9, a5, 24
+    or a3, a3, s9
+    xor a3, a5, a3
+    srli a5, a3, 16
+    slli a3, a3, 16
+    or a3, a5, a3
+    and a5, t2, a3                      /* circuits.duo:6 */
+    xor a0, a0, a5
+    or a5, zero, zero                   /* clear tower.duo:75 */
+    srli a5, a7, 16
+    slli s2, a7, 16
+    or s9, s2, a5
+    and a5, s9, t2                      /* circuits.duo:6 */
+    xor a0, a5, a0
+    and s2, s9, t1
+    xor s9, s2, a0
+    and a3, t1, a3
+    xor s9, s9, a3
+    or zero, zero, zero                 /* clear tower.duo:75 */
+    and s9, s9, s0
+    slli t1, s9, 4                      /* tower.duo:76 */
+    xor s9, s9, t1
+    srli a3, s9, 8                      /* tower.duo:80 */
+    slli t1, s9, 24
+    or t1, a3, t1
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and t2, s1, t1
+    xor t2, a1, t2
+    srli a3, s9, 16                     /* tower.duo:81 */
+    and a5, s5, t1                      /* circuits.duo:6 */
+    slli s9, s9, 16                     /* tower.duo:81 */
+    or a3, a3, s9
+    and s9, a4, a3                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:75 */
+    and s2, s3, s0
+    slli a0, s2, 4                      /* tower.duo:76 */
+    xor s2, s2, a0
+    srli s3, s2, 8                      /* tower.duo:80 */
+    slli a0, s2, 24
+    or a0, s3, a0
+    and s1, a0, s1                      /* circuits.duo:6 */
+    xor t2, s1, t2
+    and s3, a0, s5
+    xor s5, s3, t2
+    xor s1, s5, a5
+    srli t2, s2, 16                     /* tower.duo:81 */
+    slli s2, s2, 16
+    or zero, zero, zero                 /* clear */
+    or s5, t2, s2
+    and s2, a7, s5                      /* circuits.duo:6 */
+    srli a5, a1, 16                     /* tower.duo:82 */
+    xor s1, s9, s1                      /* circuits.duo:6 */
+    and a3, a3, a7
+    slli t2, a1, 16                     /* tower.duo:82 */
+    and s5, a4, s5                      /* circuits.duo:6 */
+    xor s1, s1, s5
+    xor s1, s2, s1
+    and a1, a0, a4
+    or s5, a5, t2                       /* tower.duo:82 */
+    and s9, a4, t1                      /* circuits.duo:6 */
+    xor s1, s1, a3
+    srli a3, s1, 16                     /* tower.duo:82 */
+    slli s1, s1, 16
+    or s1, a3, s1
+    xor s1, s1, s9                      /* circuits.duo:6 */
+    xor s1, a1, s1
+    and t2, a0, a7
+    srli a3, s5, 24                     /* tower.duo:83 */
+    xor s1, t2, s1                      /* circuits.duo:6 */
+    slli s5, s5, 8                      /* tower.duo:83 */
+    and a7, t1, a7                      /* circuits.duo:6 */
+    xor s1, s1, a7
+    srli s9, s1, 24                     /* tower.duo:83 */
+    slli s1, s1, 8
+    or a7, s9, s1
+    and s1, t4, t1                      /* circuits.duo:6 */
+    or a3, a3, s5                       /* tower.duo:83 */
+    and s9, t4, a0                      /* circuits.duo:6 */
+    xor a7, s1, a7
+    xor a7, a7, s9
+    and t2, t5, a0
+    xor a7, t2, a7
+    and t1, t5, t1
+    xor a7, t1, a7
+    srli s9, a7, 8                      /* tower.duo:83 */
+    slli s1, a7, 24
+    or a7, s9, s1
+    andi s1, a7, 255                    /* tower.duo:49 */
+    lui s0, 0xff00f                     /* control tower.duo:50 */
+    addi s0, s0, 240                    /* control */
+    srli s5, a3, 8                      /* tower.duo:83 */
+    slli a3, a3, 24
+    or s5, s5, a3
+    andi t4, s5, 255                    /* tower.duo:49 */
+    and t1, s5, s0                      /* tower.duo:50 */
+    srli s9, t1, 4
+    slli t1, t1, 28
+    and t2, s0, a7
+    srli a1, t2, 4
+    slli t2, t2, 28
+    or a0, a1, t2
+    xor t2, s1, a0
+    lui s0, 0xf0f0f                     /* control */
+    or a3, s9, t1
+    addi s0, s0, 15                     /* control */
+    and t1, a7, s0
+    slli s1, t1, 24
+    srli a0, t1, 8
+    or t1, a0, s1
+    xor a3, t4, a3
+    and t4, s5, s0
+    srli s1, t4, 8
+    slli s9, t4, 24
+    or s1, s9, s1
+    xor s1, a3, s1
+    lui s0, 0xfff10                     /* control */
+    addi s0, s0, -16                    /* control */
+    and s9, s0, a7
+    srli a0, s9, 12
+    xor t1, t2, t1
+    slli s9, s9, 20
+    or t2, a0, s9
+    xor t1, t1, t2
+    or zero, zero, zero                 /* clear */
+    and a3, s5, s0
+    srli t4, a3, 12
+    slli a3, a3, 20
+    or a3, t4, a3
+    xor a3, s1, a3
+    lui s0, 3841                        /* control */
+    addi s0, s0, -256                   /* control */
+    and s9, a7, s0
+    srli t2, s9, 16
+    slli s1, s9, 16
+    or s9, t2, s1
+    xor s9, t1, s9
+    or s1, zero, zero                   /* clear */
+    and s1, s5, s0
+    srli t4, s1, 16
+    slli s1, s1, 16
+    or s1, t4, s1
+    xor s1, a3, s1
+    lui s0, 0xf000                      /* control */
+    addi s0, s0, 255                    /* control */
+    and t1, a7, s0
+    srli a3, t1, 20
+    and t2, s0, s5
+    srli a4, t2, 20
+    slli t2, t2, 12
+    or t2, a4, t2
+    xor s1, s1, t2
+    lui s0, 0xffff0                     /* control */
+    addi s0, s0, 240                    /* control */
+    slli t1, t1, 12
+    and t4, a7, s0
+    or t1, a3, t1
+    and a3, s5, s0
+    xor s9, s9, t1
+    srli t1, t4, 24
+    slli t4, t4, 8
+    or t1, t4, t1
+    xor s9, s9, t1
+    lui s0, 0xff00                      /* control */
+    srli t4, a3, 24
+    slli a3, a3, 8
+    addi s0, s0, 255                    /* control */
+    and s5, s5, s0
+    or t4, t4, a3
+    xor a3, s1, t4
+    srli s1, s5, 28
+    and t1, s0, a7
+    srli a7, t1, 28
+    slli t1, t1, 4
+    or t1, a7, t1
+    xor a7, t1, s9
+    srli t4, a7, 7                      /* tower.duo:22 */
+    slli s5, s5, 4                      /* tower.duo:50 */
+    xor s9, t4, a7                      /* tower.duo:22 */
+    or s1, s5, s1                       /* tower.duo:50 */
+    xor s1, a3, s1
+    srli a3, s1, 7                      /* tower.duo:22 */
+    xor a3, s1, a3
+    and a3, a3, a2
+    xor s1, s1, a3                      /* tower.duo:23 */
+    slli a3, a3, 7
+    xor s1, s1, a3
+    srli a3, s1, 14                     /* tower.duo:22 */
+    xor s5, s1, a3
+    or a3, zero, zero                   /* clear */
+    and a3, s9, a2
+    slli s9, a3, 7                      /* tower.duo:23 */
+    xor a3, a3, a7
+    xor a3, a3, s9
+    srli a7, a3, 14                     /* tower.duo:22 */
+    xor a7, a7, a3
+    and a7, a7, a6
+    xor a3, a3, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor a3, a3, a7
+    or a7, zero, zero                   /* clear tower.duo:22 */
+    and a7, s5, a6
+    xor s5, s1, a7                      /* tower.duo:23 */
+    or zero, zero, zero                 /* clear */
+    slli s1, a7, 14
+    xor s1, s5, s1
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_plain_sub_word.1, . - duo_plain_sub_word.1
+    duo_record duo_plain_sub_word.1, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
+    .balign 4
+    .type duo_chain.2, %function
+duo_chain.2:
+    or zero, zero, zero                 /* clear schedule.duo:36 */
+    lw a0, 0(a2)                        /* memory */
+    lw a3, 8(a2)                        /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw s2, 20(a2)                       /* memory */
+    xor t1, t1, a0
+    xor a3, t1, a3
+    lw a0, 28(a2)                       /* memory */
+    xor t2, t2, a1
+    xor a4, t2, a4
+    xor s1, a3, s1
+    sw t1, 0(a6)                        /* memory schedule.duo:37 */
+    xor t1, a4, s2                      /* schedule.duo:36 */
+    xor a7, s1, a7
+    sw a3, 8(a6)                        /* memory schedule.duo:37 */
+    xor a3, t1, a0                      /* schedule.duo:36 */
+    sw t2, 4(a6)                        /* memory schedule.duo:37 */
+    sw a4, 12(a6)                       /* memory */
+    sw s1, 16(a6)                       /* memory */
+    sw a7, 24(a6)                       /* memory */
+    sw t1, 20(a6)                       /* memory */
+    sw a3, 28(a6)                       /* memory */
     mv s1, zero                         /* clear */
     mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
@@ -328,667 +854,25 @@ duo_sub_bytes.1:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw t1, 0(a2)                        /* memory sbox.duo:18 */
-    lw s1, 48(a2)                       /* memory */
-    lw a0, 4(a2)                        /* memory */
-    lw a3, 52(a2)                       /* memory */
-    lw a4, 24(a2)                       /* memory */
-    lw a7, 16(a2)                       /* memory */
-    lw s2, 28(a2)                       /* memory */
-    lw s5, 32(a2)                       /* memory */
-    lw s6, 20(a2)                       /* memory */
-    lw s9, 36(a2)                       /* memory */
-    lw s10, 40(a2)                      /* memory */
-    lw t4, 56(a2)                       /* memory */
-    lw t5, 44(a2)                       /* memory */
-    lw t2, 60(a2)                       /* memory */
-    xor t1, t1, s1                      /* sbox.duo:19 */
-    xor a1, a4, a7
-    xor a4, a0, a3
-    xor a0, s2, s6
-    xor a5, t1, a1
-    xor a1, a1, s5                      /* sbox.duo:20 */
-    xor s3, a4, a0                      /* sbox.duo:19 */
-    xor a0, s9, a0                      /* sbox.duo:20 */
-    and s2, a5, a0                      /* circuits.duo:8 */
-    xor s10, a1, s10                    /* sbox.duo:20 */
-    and s7, a5, a1                      /* circuits.duo:8 */
-    xor s5, s7, s5
-    xor s5, s5, s2
-    and s11, s3, a0
-    xor s2, s11, s5
-    and t6, s3, a1
-    xor s7, s10, t1                     /* sbox.duo:21 */
-    xor s2, s2, t6                      /* circuits.duo:8 */
-    xor s5, a0, t5                      /* sbox.duo:20 */
-    xor s5, a4, s5                      /* sbox.duo:21 */
-    xor s11, s7, t4
-    xor s1, s11, s1
-    xor t5, s5, t2
-    xor a3, t5, a3
-    xor s10, s1, a1                     /* sbox.duo:22 */
-    sw t0, 64(sp)                       /* spill */
-    xor t0, a3, a0
-    xor t6, a5, t4
-    sw a5, 68(sp)                       /* spill */
-    sw a0, 76(sp)                       /* spill */
-    xor a0, s3, t2
-    xor a5, s1, a7
-    sw s3, 72(sp)                       /* spill */
-    xor s3, a3, s6
-    sw a1, 80(sp)                       /* spill sbox.duo:23 */
-    xor a1, a7, s10
-    xor a7, a7, t6
-    sw s9, 84(sp)                       /* spill */
-    xor s9, t0, s6
-    xor s6, s6, a0
-    sw s6, 88(sp)                       /* spill circuits.duo:8 */
-    sw s2, 92(sp)                       /* spill */
-    and s2, a1, t4
-    lw s6, 8(a2)                        /* memory sbox.duo:18 */
-    xor s2, s2, a7                      /* circuits.duo:8 */
-    and a7, a1, t2
-    xor a7, s2, a7
-    sw t2, 104(sp)                      /* spill */
-    and s2, s9, t2
-    xor t2, t2, s9                      /* sbox.duo:24 */
-    xor s2, a7, s2                      /* circuits.duo:8 */
-    and a7, t4, s9
-    xor s2, a7, s2
-    lw a7, 0(sp)                        /* clear sbox.duo:18 */
-    lw a7, 12(a2)                       /* memory */
-    sw s2, 96(sp)                       /* spill sbox.duo:24 */
-    xor s2, t4, a1
-    xor s6, s2, s6
-    xor s2, s6, t6                      /* sbox.duo:25 */
-    xor t2, t2, a7                      /* sbox.duo:24 */
-    xor a0, a0, t2                      /* sbox.duo:25 */
-    xor a7, t1, a1                      /* sbox.duo:24 */
-    and t6, s11, a7                     /* circuits.duo:8 */
-    xor t6, s2, t6
-    sw t4, 100(sp)                      /* spill sbox.duo:24 */
-    xor t4, a4, s9
-    sw s9, 108(sp)                      /* spill circuits.duo:8 */
-    and s9, s11, t4
-    xor s9, s9, t6
-    and t6, t4, t5
-    xor t6, s9, t6
-    sw t4, 116(sp)                      /* spill sbox.duo:26 */
-    xor t4, t4, t0                      /* sbox.duo:25 */
-    and s9, t5, a7                      /* circuits.duo:8 */
-    xor s9, t6, s9
-    xor t6, s10, a7                     /* sbox.duo:25 */
-    sw s11, 120(sp)                     /* spill sbox.duo:26 */
-    sw a7, 112(sp)                      /* spill sbox.duo:25 */
-    xor a7, s11, s6                     /* sbox.duo:26 */
-    sw t5, 124(sp)                      /* spill circuits.duo:8 */
-    xor t5, t5, t2                      /* sbox.duo:26 */
-    and s11, s6, t6                     /* circuits.duo:8 */
-    xor s11, s9, s11
-    sw a1, 128(sp)                      /* spill */
-    and a1, t6, t2
-    sw t6, 132(sp)                      /* spill sbox.duo:27 */
-    xor a1, s11, a1                     /* circuits.duo:8 */
-    and s11, t4, t2
-    xor s11, s11, a1
-    xor t6, a5, t6                      /* sbox.duo:27 */
-    and a1, t4, s6                      /* circuits.duo:8 */
-    xor a1, s11, a1
-    and s11, s10, a7
-    xor s11, s11, s9
-    and s9, s10, t5
-    xor s9, s11, s9
-    sw s6, 140(sp)                      /* spill sbox.duo:27 */
-    xor s6, s2, s6
-    and s11, t0, t5                     /* circuits.duo:8 */
-    xor s11, s11, s9
-    and s9, t0, a7
-    xor s9, s11, s9
-    xor s11, s3, t4                     /* sbox.duo:27 */
-    sw t4, 136(sp)                      /* spill */
-    xor t4, a0, t2
-    sw t2, 144(sp)                      /* spill circuits.duo:8 */
-    and t2, a5, s6
-    xor t2, a1, t2
-    sw t5, 148(sp)                      /* spill */
-    and t5, s3, s6
-    xor t5, t5, t2
-    sw s11, 156(sp)                     /* spill sbox.duo:28 */
-    and t2, t4, s3                      /* circuits.duo:8 */
-    sw a7, 152(sp)                      /* spill */
-    xor t2, t2, t5
-    and t5, t4, a5
-    xor t2, t2, t5
-    sw t6, 160(sp)                      /* spill */
-    and t5, s2, t6
-    xor a7, t5, s1
-    and t6, t6, a0
-    xor t5, t6, a7
-    sw s2, 164(sp)                      /* spill */
-    lw t6, 96(sp)                       /* spill */
-    and a7, a0, s11
-    sw s7, 96(sp)                       /* spill */
-    xor a7, a7, t5
-    and t5, s11, s2
-    xor a7, a7, t5
-    xor s11, s7, s2                     /* sbox.duo:28 */
-    and s2, s1, s11                     /* circuits.duo:8 */
-    xor a1, s2, a1
-    or s2, zero, zero                   /* clear sbox.duo:28 */
-    xor s2, a0, s5
-    and t5, s1, s2                      /* circuits.duo:8 */
-    xor a1, t5, a1
-    or t5, zero, zero                   /* clear */
-    and t5, s2, a3
-    xor a1, t5, a1
-    or t5, zero, zero                   /* clear */
-    and t5, a3, s11
-    xor a1, t5, a1
-    xor a1, a1, a7                      /* sbox.duo:29 */
-    sw s2, 168(sp)                      /* spill sbox.duo:30 */
-    lw t5, 92(sp)                       /* spill circuits.duo:8 */
-    xor s2, a1, t2                      /* sbox.duo:30 */
-    xor t2, s2, t6                      /* sbox.duo:32 */
-    xor a1, s7, a1                      /* sbox.duo:29 */
-    and t6, s7, t1                      /* circuits.duo:8 */
-    xor a7, t6, a7
-    and s7, s7, a4
-    xor s7, s7, a7
-    and a7, a4, s5
-    xor a7, s7, a7
-    lw t6, 88(sp)                       /* spill sbox.duo:29 */
-    and s7, t1, s5                      /* circuits.duo:8 */
-    xor a7, s7, a7
-    xor a7, t1, a7                      /* sbox.duo:30 */
-    xor s7, s9, a7
-    lw s9, 84(sp)                       /* spill sbox.duo:29 */
-    xor a7, a7, t5                      /* sbox.duo:31 */
-    xor a7, a7, s2
-    xor s2, a3, a0                      /* sbox.duo:29 */
-    xor t5, s5, s2
-    sw s5, 92(sp)                       /* spill */
-    xor s5, a4, a3                      /* sbox.duo:30 */
-    xor s9, s5, s9                      /* sbox.duo:31 */
-    xor s5, a0, s5                      /* sbox.duo:30 */
-    sw s11, 84(sp)                      /* spill */
-    xor s11, s2, a0
-    xor s9, s9, s11                     /* sbox.duo:31 */
-    xor s11, s11, t6                    /* sbox.duo:32 */
-    xor t6, s7, a1                      /* sbox.duo:31 */
-    sw s2, 88(sp)                       /* spill */
-    sw a3, 172(sp)                      /* spill circuits.duo:8 */
-    and a3, t6, a7
-    xor s2, a3, t5
-    and t6, t6, s9
-    xor a3, t6, s2
-    xor s2, s5, t5                      /* sbox.duo:31 */
-    sw a0, 180(sp)                      /* spill circuits.duo:8 */
-    and a0, s2, s9
-    xor a0, a0, a3
-    and a3, s2, a7
-    xor a3, a0, a3
-    sw s1, 176(sp)                      /* spill */
-    xor s1, a3, s7                      /* sbox.duo:32 */
-    and a0, t2, s1                      /* circuits.duo:8 */
-    xor t6, a0, a3
-    and s1, s1, s11
-    or a0, zero, zero                   /* clear */
-    and a0, s2, t2
-    xor a0, t6, a0
-    xor t2, t2, a7                      /* sbox.duo:33 */
-    xor a3, a3, t2
-    and t6, s11, s2                     /* circuits.duo:8 */
-    xor a0, a0, t6
-    xor s11, s11, s9                    /* sbox.duo:33 */
-    xor a0, s1, a0                      /* circuits.duo:8 */
-    and s1, t2, a0
-    xor s1, s1, a7
-    and t6, t2, t5
-    xor t2, s1, t6
-    or t6, zero, zero                   /* clear sbox.duo:33 */
-    xor t6, s11, t5
-    and s1, s11, t5                     /* circuits.duo:8 */
-    xor t2, s1, t2
-    and s11, s11, a0
-    xor s1, s11, t2
-    or t2, zero, zero                   /* clear sbox.duo:34 */
-    xor t2, s1, a3
-    xor a7, t2, a7                      /* sbox.duo:35 */
-    xor t2, t2, a0
-    xor a0, a3, a0
-    sw t2, 184(sp)                      /* spill circuits.duo:8 */
-    and t2, a3, a1
-    xor t2, t2, s7
-    and a3, a3, t5
-    xor s11, s9, t6                     /* sbox.duo:34 */
-    and s7, a1, t6                      /* circuits.duo:8 */
-    xor s7, s7, t2
-    and t2, t6, t5
-    xor t2, s7, t2
-    xor s7, t6, t5                      /* sbox.duo:35 */
-    xor t6, s9, s11
-    xor t2, a3, t2                      /* circuits.duo:8 */
-    xor a3, s11, t5                     /* sbox.duo:35 */
-    and s11, s10, s1                    /* circuits.duo:8 */
-    xor s11, s11, a3
-    and s10, s10, s9
-    or zero, zero, zero                 /* clear */
-    xor s11, s11, s10
-    or s10, zero, zero                  /* clear */
-    and s10, t0, s9
-    xor s11, s11, s10
-    and s10, t2, a7
-    and t0, s1, t0
-    xor t0, s11, t0
-    xor a1, s10, a1
-    lw s10, 128(sp)                     /* spill */
-    and s11, t2, t6
-    xor a1, s11, a1
-    and t6, t6, s5
-    xor a1, t6, a1
-    and a7, s5, a7
-    xor a1, a7, a1
-    and a7, s6, a1
-    xor t6, s7, s5                      /* sbox.duo:36 */
-    xor a7, t6, a7                      /* circuits.duo:8 */
-    or zero, zero, zero                 /* clear sbox.duo:36 */
-    xor s11, a0, t2
-    and s6, s6, t5                      /* circuits.duo:8 */
-    xor s6, s6, a7
-    and a7, t5, t4
-    xor s6, s6, a7
-    and a7, s10, t2
-    and t4, a1, t4
-    xor s6, s6, t4
-    and t4, a5, a1
-    xor t4, t4, s7
-    and a5, a5, t5
-    and s10, s10, s5
-    xor t4, a5, t4
-    lw a5, 100(sp)                      /* spill */
-    and t5, s3, t5
-    xor t4, t5, t4
-    and s3, s3, a1
-    xor s3, t4, s3
-    lw t4, 108(sp)                      /* spill */
-    lw t5, 104(sp)                      /* spill */
-    xor a1, a1, t2                      /* sbox.duo:38 */
-    xor a7, a7, s3                      /* circuits.duo:8 */
-    xor s10, a7, s10
-    or zero, zero, zero                 /* clear */
-    and a7, t4, s5
-    xor s10, a7, s10
-    lw a7, 124(sp)                      /* spill */
-    and t4, t2, t4
-    xor s10, s10, t4
-    and t4, t2, a5
-    xor t4, t4, s2
-    and a5, a5, s5
-    or zero, zero, zero                 /* clear */
-    xor t4, a5, t4
-    lw a5, 152(sp)                      /* spill */
-    and s5, t5, s5
-    xor t4, s5, t4
-    lw s5, 180(sp)                      /* spill */
-    and t2, t5, t2
-    xor t2, t4, t2
-    lw t5, 148(sp)                      /* spill */
-    and t4, t1, s11
-    xor a7, t4, a7
-    lw t4, 80(sp)                       /* spill */
-    and t1, t1, t6
-    xor a7, a7, t1
-    or t1, zero, zero                   /* clear */
-    and t1, a4, t6
-    xor a7, a7, t1
-    and t1, a5, s1
-    and a4, s11, a4
-    xor a4, a7, a4
-    xor a7, t1, s5
-    lw t1, 68(sp)                       /* spill */
-    and a5, a5, s9
-    xor a5, a5, a7
-    and a7, s9, t5
-    xor a5, a5, a7
-    xor a7, s2, s9                      /* sbox.duo:39 */
-    and t5, s1, t5                      /* circuits.duo:8 */
-    xor a5, a5, t5
-    lw s9, 76(sp)                       /* spill */
-    xor s1, a1, s1                      /* sbox.duo:39 */
-    and t5, t4, a1                      /* circuits.duo:8 */
-    xor t5, t5, s3
-    and s3, t4, s2
-    xor s3, t5, s3
-    lw t4, 72(sp)                       /* spill */
-    and t5, s9, s2
-    xor s3, t5, s3
-    lw t5, 176(sp)                      /* spill */
-    and s9, s9, a1
-    xor s3, s9, s3
-    and s9, a1, t1
-    xor s9, s9, a5
-    and a1, a1, t4
-    sw a4, 68(sp)                       /* spill sbox.duo:40 */
-    and t1, s2, t1                      /* circuits.duo:8 */
-    xor s9, s9, t1
-    lw a4, 84(sp)                       /* spill sbox.duo:40 */
-    and t4, t4, s2                      /* circuits.duo:8 */
-    xor s9, s9, t4
-    lw t1, 172(sp)                      /* spill */
-    xor t4, a1, s9
-    and a1, s1, t5
-    xor a1, a1, s3
-    and t5, t5, a7
-    or zero, zero, zero                 /* clear */
-    and s9, s1, t1
-    xor s9, s9, a1
-    and a1, t1, a7
-    xor a1, s9, a1
-    xor s9, t4, t2                      /* sbox.duo:40 */
-    xor a1, t5, a1                      /* circuits.duo:8 */
-    xor t4, s6, t4                      /* sbox.duo:43 */
-    xor t5, s5, s2                      /* sbox.duo:40 */
-    xor t5, s7, t5                      /* sbox.duo:48 */
-    xor s2, t1, s2                      /* sbox.duo:41 */
-    xor s2, s2, t6                      /* sbox.duo:43 */
-    sw a1, 72(sp)                       /* spill circuits.duo:8 */
-    and a1, a4, s1
-    xor t1, a1, t1
-    and a4, a4, a7
-    xor a1, t1, a4
-    lw t1, 168(sp)                      /* spill */
-    or a4, zero, zero                   /* clear */
-    and a4, a7, t1
-    xor a1, a4, a1
-    lw a4, 96(sp)                       /* spill */
-    and t1, t1, s1
-    xor t1, a1, t1
-    lw a1, 88(sp)                       /* spill */
-    xor t2, t1, t2                      /* sbox.duo:41 */
-    xor a5, t1, a5
-    xor s1, s1, s11                     /* sbox.duo:42 */
-    and t1, s11, a4                     /* circuits.duo:8 */
-    xor a7, a7, t6                      /* sbox.duo:42 */
-    xor t1, t1, a5                      /* circuits.duo:8 */
-    and a4, a4, t6
-    lw a5, 164(sp)                      /* spill */
-    xor a4, t1, a4
-    lw t1, 92(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and s11, t1, s11
-    sw s9, 76(sp)                       /* spill */
-    and t1, t1, t6
-    xor t1, t1, a4
-    lw s9, 160(sp)                      /* spill */
-    xor t1, t1, s11
-    lw a4, 136(sp)                      /* spill */
-    xor s11, t1, t4                     /* sbox.duo:43 */
-    xor t6, t6, s5
-    xor t4, a1, t6
-    xor t4, t4, a1                      /* sbox.duo:44 */
-    and t6, a5, s1                      /* circuits.duo:8 */
-    xor t2, t6, t2
-    lw t6, 156(sp)                      /* spill */
-    and a5, a5, a7
-    xor a5, a5, t2
-    and t2, a7, s5
-    xor a5, a5, t2
-    or t2, zero, zero                   /* clear */
-    and t2, s1, s5
-    xor t2, a5, t2
-    lw a5, 140(sp)                      /* spill */
-    xor t2, t2, s6                      /* sbox.duo:43 */
-    lw s5, 184(sp)                      /* spill circuits.duo:8 */
-    and s6, s9, s1
-    xor s6, s6, a4
-    and s9, s9, a7
-    or zero, zero, zero                 /* clear */
-    xor s6, s9, s6
-    lw s9, 144(sp)                      /* spill */
-    and a7, t6, a7
-    xor a7, a7, s6
-    and s1, t6, s1
-    and s6, a5, s5
-    lw t6, 132(sp)                      /* spill */
-    xor t1, t1, s6
-    xor s1, a7, s1
-    lw s6, 112(sp)                      /* spill sbox.duo:45 */
-    and a5, a3, a5                      /* circuits.duo:8 */
-    xor t1, a5, t1
-    and a7, a3, s9
-    xor t1, a7, t1
-    and s9, s9, s5
-    xor s9, t1, s9
-    xor t1, s11, s9                     /* sbox.duo:44 */
-    and s11, s5, t6                     /* circuits.duo:8 */
-    xor a5, s11, t1
-    and s5, s5, a4
-    xor a7, s5, a5
-    xor s5, s3, s1                      /* sbox.duo:47 */
-    and t6, t6, a3                      /* circuits.duo:8 */
-    lw s11, 124(sp)                     /* spill */
-    and a5, a3, a4
-    xor a5, a7, a5
-    xor a5, t6, a5
-    lw a7, 116(sp)                      /* spill */
-    xor a5, t0, a5                      /* sbox.duo:45 */
-    xor a5, a5, s3                      /* sbox.duo:46 */
-    xor t0, s1, t0
-    xor t0, s9, t0
-    xor s1, s9, t2                      /* sbox.duo:45 */
-    xor s3, a3, t4
-    xor s9, s2, a1
-    xor t6, s3, s7                      /* sbox.duo:46 */
-    xor a3, a4, a3
-    lw s3, 76(sp)                       /* spill sbox.duo:47 */
-    xor a3, a1, a3                      /* sbox.duo:46 */
-    xor a1, s7, a4                      /* sbox.duo:47 */
-    and a4, s6, a0                      /* circuits.duo:8 */
-    xor t0, a4, t0
-    and s6, s6, s7
-    xor a4, s6, t0
-    and t0, s7, a7
-    lw s6, 120(sp)                      /* spill sbox.duo:47 */
-    xor a4, a4, t0                      /* circuits.duo:8 */
-    and a7, a0, a7
-    xor a7, a4, a7
-    xor s10, s10, a7                    /* sbox.duo:47 */
-    xor t0, s10, s5                     /* sbox.duo:48 */
-    lw a4, 72(sp)                       /* spill circuits.duo:8 */
-    xor s5, a3, s7                      /* sbox.duo:47 */
-    xor a1, s5, a1                      /* sbox.duo:48 */
-    lw s5, 68(sp)                       /* spill circuits.duo:8 */
-    xor a3, t5, a3                      /* sbox.duo:49 */
-    xor s10, t5, s11                    /* sbox.duo:50 */
-    xor t6, t6, s10
-    and t5, s6, a0                      /* circuits.duo:8 */
-    xor s3, t5, s3
-    and s6, s6, s7
-    xor s6, s6, s3
-    and s3, s7, s11
-    xor s3, s6, s3
-    xor s6, s7, s11                     /* sbox.duo:49 */
-    xor s7, s6, s9
-    and a0, s11, a0                     /* circuits.duo:8 */
-    xor a0, s3, a0
-    xor s9, a4, a0                      /* sbox.duo:48 */
-    xor a0, s9, a7                      /* sbox.duo:49 */
-    xor a7, s9, s5                      /* sbox.duo:50 */
-    xor a5, a5, a7
-    xor s5, a4, s5                      /* sbox.duo:49 */
-    xor s1, s1, s5
-    lw a2, 64(sp)                       /* spill */
-    jr a2                               /* control */
+    jr t0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_sub_bytes.1, . - duo_sub_bytes.1
-    duo_record duo_sub_bytes.1, "routine"
-
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 3
-    .balign 4
-    .type duo_sub_word.2, %function
-duo_sub_word.2:
-    or zero, zero, zero                 /* clear circuits.duo:19 */
-    srli s1, t1, 1
-    slli a0, t1, 31
-    or zero, zero, zero                 /* clear */
-    or a0, s1, a0
-    or zero, zero, zero                 /* clear */
-    srli s1, t1, 2
-    or a3, zero, zero                   /* clear */
-    slli a3, t1, 30
-    or zero, zero, zero                 /* clear */
-    or s1, a3, s1
-    srli a4, t2, 1
-    slli a7, t2, 31
-    or a3, a4, a7
-    srli a4, t2, 2
-    slli a7, t2, 30
-    or a7, a4, a7
-    srli a4, t1, 3
-    slli s2, t1, 29
-    or a4, a4, s2
-    srli s2, t1, 4
-    slli s5, t1, 28
-    or s5, s2, s5
-    slli s2, t2, 29
-    srli s6, t2, 3
-    or s2, s6, s2
-    srli s6, t2, 4
-    slli t4, t2, 28
-    or t4, s6, t4
-    srli s6, t1, 5
-    slli t5, t1, 27
-    or zero, zero, zero                 /* clear */
-    or s6, s6, t5
-    srli t5, t1, 6
-    slli a1, t1, 26
-    or a1, t5, a1
-    slli t5, t2, 27
-    srli a5, t2, 5
-    or a5, a5, t5
-    srli t5, t2, 6
-    slli s3, t2, 26
-    or s3, t5, s3
-    srli s7, t1, 7
-    slli t6, t1, 25
-    or t5, s7, t6
-    lui a2, 0x1010                      /* control circuits.duo:20 */
-    srli t6, t2, 7                      /* circuits.duo:19 */
-    slli s7, t2, 25
-    or s7, s7, t6
-    addi a2, a2, 257                    /* control circuits.duo:20 */
-    and t1, a2, t1
-    and a3, a3, a2
-    and t2, t2, a2
-    and a7, a7, a2
-    and a4, a2, a4
-    or zero, zero, zero                 /* clear */
-    and a0, a2, a0
-    and s1, a2, s1
-    and s2, s2, a2
-    and s5, a2, s5
-    and s6, s6, a2
-    and t4, a2, t4
-    and a5, a5, a2
-    and a1, a2, a1
-    and t5, a2, t5
-    and s3, s3, a2
-    and s7, s7, a2
-    sw t1, 192(sp)                      /* memory fixsliced.duo:64 */
-    sw a0, 200(sp)                      /* memory */
-    sw t2, 196(sp)                      /* memory */
-    sw a3, 204(sp)                      /* memory */
-    sw s1, 208(sp)                      /* memory */
-    sw a4, 216(sp)                      /* memory */
-    sw a7, 212(sp)                      /* memory */
-    sw s2, 220(sp)                      /* memory */
-    sw s5, 224(sp)                      /* memory */
-    sw s6, 232(sp)                      /* memory */
-    sw t4, 228(sp)                      /* memory */
-    sw a5, 236(sp)                      /* memory */
-    sw a1, 240(sp)                      /* memory */
-    sw t5, 248(sp)                      /* memory */
-    sw s3, 244(sp)                      /* memory */
-    sw s7, 252(sp)                      /* memory */
-    sw t0, 188(sp)                      /* spill */
-    addi a2, sp, 192                    /* control */
-    jal t0, duo_sub_bytes.1             /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lui a2, 0x1010                      /* control circuits.duo:24 */
-    addi a2, a2, 257                    /* control */
-    and a7, a7, a2
-    and s9, t4, a2                      /* circuits.duo:25 */
-    and s10, s10, a2                    /* circuits.duo:24 */
-    and t1, t1, a2                      /* circuits.duo:25 */
-    slli t1, t1, 1
-    xor a7, a7, t1
-    and t1, t2, a2
-    slli s9, s9, 1
-    xor s9, s10, s9
-    and s2, s2, a2
-    slli s2, s2, 2
-    or zero, zero, zero                 /* clear */
-    xor s2, s9, s2
-    and t0, t0, a2
-    slli s9, t1, 2
-    xor a7, a7, s9
-    and s10, a1, a2
-    slli s9, s10, 3
-    xor s2, s2, s9
-    and s1, s1, a2
-    slli t0, t0, 3
-    xor t0, a7, t0
-    and s9, s7, a2
-    slli a7, s9, 4
-    xor a7, s2, a7
-    and s2, s5, a2
-    slli s1, s1, 4
-    xor t0, t0, s1
-    and s9, s6, a2
-    slli s1, s9, 5
-    and a5, a5, a2
-    slli s2, s2, 5
-    or zero, zero, zero                 /* clear */
-    xor t0, t0, s2
-    and s2, t6, a2
-    xor s1, a7, s1
-    slli a5, a5, 6
-    xor t0, t0, a5
-    and a5, a0, a2
-    slli a7, s2, 6
-    or zero, zero, zero                 /* clear */
-    xor s1, s1, a7
-    and a3, a3, a2
-    slli a3, a3, 7
-    xor s1, s1, a3
-    or a3, zero, zero                   /* clear */
-    slli a3, a5, 7
-    xor t0, t0, a3
-    lw a2, 188(sp)                      /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sub_word.2, . - duo_sub_word.2
-    duo_record duo_sub_word.2, "routine"
+    .size duo_chain.2, . - duo_chain.2
+    duo_record duo_chain.2, "routine"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 4
     .balign 4
     .type duo_transpose.3, %function
 duo_transpose.3:
-    or zero, zero, zero                 /* clear fixsliced.duo:20 */
+    or zero, zero, zero                 /* clear fixsliced.duo:23 */
     srli s9, t1, 1
     xor s10, s9, t2
     lui a2, 0x55555                     /* control */
@@ -1152,104 +1036,82 @@ duo_transpose.3:
     .balign 4
     .type duo_store.4, %function
 duo_store.4:
-    slli s4, a2, 2                      /* control schedule.duo:14 */
-    lui s8, %hi(duo_table.1)            /* control */
+    lw t1, 0(a6)                        /* memory fixsliced.duo:48 */
+    lw s1, 24(a6)                       /* memory */
+    lw a0, 4(a6)                        /* memory */
+    lw a3, 28(a6)                       /* memory */
+    lw a4, 8(a6)                        /* memory */
+    lw a7, 16(a6)                       /* memory */
+    lw s3, 12(a6)                       /* memory */
+    slli s4, a2, 2                      /* control schedule.duo:17 */
+    lw s6, 20(a6)                       /* memory fixsliced.duo:48 */
+    lui s8, %hi(duo_table.1)            /* control schedule.duo:17 */
     or zero, zero, zero                 /* clear */
     addi s8, s8, %lo(duo_table.1)       /* control */
     add s4, s8, s4                      /* control */
-    addi s8, zero, 4                    /* control */
-    mv t1, a6                           /* spill */
-    mv t2, zero                         /* spill */
-    lui a0, 16                          /* control */
-    addi a0, a0, -256                   /* control */
-    lui a1, 4080                        /* control */
-    lui a3, 0xff000                     /* control */
-    addi a4, sp, 68                     /* control */
-.Lduo_store.4_1:
-    or s1, zero, zero                   /* clear fixsliced.duo:46 */
-    lw s1, 0(a6)                        /* memory */
-    lw a5, 0(sp)                        /* clear */
-    lw a5, 4(a6)                        /* memory */
-    sub a7, t2, a2                      /* control fixsliced.duo:47 */
-    andi s1, s1, 255                    /* fixsliced.duo:46 */
-    andi a7, a7, 3                      /* control fixsliced.duo:47 */
-    slli a7, a7, 3                      /* control */
-    add a7, t1, a7                      /* control */
-    lw t4, 4(a7)                        /* memory */
-    andi a5, a5, 255                    /* fixsliced.duo:46 */
-    lw t5, 0(s4)                        /* memory fixsliced.duo:48 */
-    lw t6, 0(a7)                        /* memory fixsliced.duo:47 */
-    slli a7, a2, 1                      /* control */
-    and t4, t4, a0
-    xor a5, a5, t4
-    sub t4, t2, a7                      /* control */
-    and t6, t6, a0
-    xor t6, s1, t6
-    andi s1, t4, 3                      /* control */
-    slli s1, s1, 3                      /* control */
-    add s1, t1, s1                      /* control */
-    lw t4, 0(s1)                        /* memory */
-    lw s2, 0(sp)                        /* clear */
-    lw s2, 4(s1)                        /* memory */
-    add s1, a2, a7                      /* control */
-    and t4, t4, a1
-    xor t6, t6, t4
-    sub t4, t2, s1                      /* control */
-    and s1, s2, a1
-    xor s1, a5, s1
-    andi a5, t4, 3                      /* control */
-    slli a5, a5, 3                      /* control */
-    add a5, t1, a5                      /* control */
-    lw s2, 4(a5)                        /* memory */
-    lw a7, 0(sp)                        /* clear */
-    lw a7, 0(a5)                        /* memory */
-    addi t2, t2, 1                      /* control fixsliced.duo:45 */
-    and s2, s2, a3                      /* fixsliced.duo:47 */
-    xor s1, s2, s1
-    addi a6, a6, 8                      /* control fixsliced.duo:45 */
-    and a5, a7, a3                      /* fixsliced.duo:47 */
-    xor a5, t6, a5
-    xor a5, a5, t5                      /* fixsliced.duo:48 */
-    sw a5, 0(a4)                        /* memory */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 4(a4)                        /* memory */
-    addi a4, a4, 8                      /* control fixsliced.duo:45 */
-    addi s8, s8, -1                     /* control */
-    bnez s8, .Lduo_store.4_1            /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a5, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
+    andi a2, a2, 3                      /* control fixsliced.duo:47 */
+    slli a2, a2, 2                      /* control */
+    lui s8, %hi(duo_table.2)            /* control */
     or zero, zero, zero                 /* clear */
-    lw t2, 68(sp)                       /* memory fixsliced.duo:50 */
-    lw a4, 76(sp)                       /* memory */
-    lw a1, 72(sp)                       /* memory */
-    lw a7, 80(sp)                       /* memory */
-    lw t5, 84(sp)                       /* memory */
-    lw s3, 92(sp)                       /* memory */
-    lw s1, 88(sp)                       /* memory */
-    lw s6, 96(sp)                       /* memory */
+    addi s8, s8, %lo(duo_table.2)       /* control */
+    add s8, s8, a2                      /* control */
+    lw t4, 0(s8)                        /* memory */
+    lui s8, %hi(duo_table.3)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi s8, s8, %lo(duo_table.3)       /* control */
+    add a2, s8, a2                      /* control */
+    xor t5, a3, a0                      /* fixsliced.duo:48 */
+    lw s8, 0(a2)                        /* memory fixsliced.duo:47 */
+    xor t2, t1, s1                      /* fixsliced.duo:48 */
+    and t2, t2, t4
+    xor t2, t2, t1
+    and t5, t4, t5
+    xor t1, a4, t1
+    xor a1, a0, t5
+    xor a0, s3, a0
+    and a0, a0, t4
+    xor t5, s3, a0
+    xor a0, a7, a4
+    and t1, t1, t4
+    xor a4, a4, t1
+    xor t1, s6, s3
+    lw a2, 0(s4)                        /* memory fixsliced.duo:54 */
+    and s3, a0, t4                      /* fixsliced.duo:48 */
+    xor s3, s3, a7
+    and t1, t4, t1
+    xor a0, s6, t1
+    xor t1, s1, a7
+    and t1, t1, t4
+    xor a5, s1, t1
+    xor s1, s3, t2                      /* fixsliced.duo:50 */
+    xor a7, a3, s6                      /* fixsliced.duo:48 */
+    and s6, a7, t4
+    xor a3, a3, s6
+    xor a7, a1, a0                      /* fixsliced.duo:50 */
+    and a7, a7, s8
+    xor a1, a7, a1                      /* fixsliced.duo:51 */
+    and s1, s8, s1                      /* fixsliced.duo:50 */
+    xor t1, t2, s1                      /* fixsliced.duo:51 */
+    xor s3, s1, s3                      /* fixsliced.duo:52 */
+    xor s6, a4, a5                      /* fixsliced.duo:50 */
+    xor s1, a0, a7                      /* fixsliced.duo:52 */
+    xor a7, t5, a3                      /* fixsliced.duo:50 */
+    and t4, a7, s8
+    xor a7, t4, t5                      /* fixsliced.duo:51 */
+    and s6, s8, s6                      /* fixsliced.duo:50 */
+    xor a0, a4, s6                      /* fixsliced.duo:51 */
+    xor t6, a5, s6                      /* fixsliced.duo:52 */
+    xor t2, t1, a2                      /* fixsliced.duo:54 */
+    xor s6, t4, a3                      /* fixsliced.duo:52 */
+    xor a4, a0, a2                      /* fixsliced.duo:54 */
+    xor t5, s3, a2
+    xor s3, t6, a2
     sw t0, 64(sp)                       /* spill */
     mv t1, t2                           /* spill */
+    or a3, zero, zero                   /* clear */
     mv a3, a4                           /* spill */
     mv a0, a1                           /* spill */
+    or a5, zero, zero                   /* clear */
     mv a5, a7                           /* spill */
     mv t4, t5                           /* spill */
     mv s2, s3                           /* spill */
@@ -1260,7 +1122,7 @@ duo_store.4:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 0(t3)                        /* memory schedule.duo:14 */
+    lw t0, 0(t3)                        /* memory schedule.duo:17 */
     lw s10, 4(t3)                       /* memory */
     lw t5, 8(t3)                        /* memory */
     lw s11, 12(t3)                      /* memory */
@@ -1269,12 +1131,12 @@ duo_store.4:
     xor s9, s9, s10
     xor t0, t2, t0
     xor t2, a1, s10
-    lw a1, 20(t3)                       /* memory schedule.duo:14 */
+    lw a1, 20(t3)                       /* memory schedule.duo:17 */
     xor a3, a3, t5                      /* stored.duo:11 */
-    lw s10, 24(t3)                      /* memory schedule.duo:14 */
+    lw s10, 24(t3)                      /* memory schedule.duo:17 */
     xor a5, a5, t5                      /* stored.duo:11 */
     xor a4, a4, s11
-    lw t5, 28(t3)                       /* memory schedule.duo:14 */
+    lw t5, 28(t3)                       /* memory schedule.duo:17 */
     xor a7, a7, s11                     /* stored.duo:11 */
     xor s7, s7, t6
     xor s11, t4, a1
@@ -1284,7 +1146,7 @@ duo_store.4:
     xor s2, s3, t5
     xor s5, s5, s10
     xor s3, s6, t5
-    sw zero, 0(s0)                      /* clear schedule.duo:14 */
+    sw zero, 0(s0)                      /* clear schedule.duo:17 */
     sw t1, 0(s0)                        /* memory */
     sw zero, 4(s0)                      /* clear */
     sw t0, 4(s0)                        /* memory */
@@ -1316,19 +1178,19 @@ duo_store.4:
     sw s2, 56(s0)                       /* memory */
     sw zero, 60(s0)                     /* clear */
     sw s3, 60(s0)                       /* memory */
-    lw t0, 64(sp)                       /* spill */
-    jr t0                               /* control */
+    lw s0, 64(sp)                       /* spill */
+    jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_store.4, . - duo_store.4
     duo_record duo_store.4, "routine"
 
-/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words
+/* duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 15077 modelled cycles, 704 stack bytes, 5012 code bytes
- * interrupts wait for at most 814 modelled cycles
- * 13669 instructions run: 7380 logic, 2155 clear, 1607 control, 1362 memory, 1165 spill
+ * 11180 modelled cycles, 528 stack bytes, 4644 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 10272 instructions run: 6774 logic, 1389 clear, 986 control, 594 memory, 529 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_aes128_expand, "ax", %progbits
@@ -1336,23 +1198,23 @@ duo_store.4:
     .globl duo_aes128_expand
     .type duo_aes128_expand, %function
 duo_aes128_expand:
-    addi sp, sp, -704                   /* control duo_aes.duo:16 */
-    sw s0, 640(sp)                      /* control */
-    sw s1, 644(sp)                      /* control */
-    sw s2, 648(sp)                      /* control */
-    sw s3, 652(sp)                      /* control */
-    sw s4, 656(sp)                      /* control */
-    sw s5, 660(sp)                      /* control */
-    sw s6, 664(sp)                      /* control */
-    sw s7, 668(sp)                      /* control */
-    sw s8, 672(sp)                      /* control */
-    sw s9, 676(sp)                      /* control */
-    sw s10, 680(sp)                     /* control */
-    sw s11, 684(sp)                     /* control */
-    sw ra, 688(sp)                      /* control */
+    addi sp, sp, -528                   /* control duo_aes.duo:16 */
+    sw s0, 464(sp)                      /* control */
+    sw s1, 468(sp)                      /* control */
+    sw s2, 472(sp)                      /* control */
+    sw s3, 476(sp)                      /* control */
+    sw s4, 480(sp)                      /* control */
+    sw s5, 484(sp)                      /* control */
+    sw s6, 488(sp)                      /* control */
+    sw s7, 492(sp)                      /* control */
+    sw s8, 496(sp)                      /* control */
+    sw s9, 500(sp)                      /* control */
+    sw s10, 504(sp)                     /* control */
+    sw s11, 508(sp)                     /* control */
+    sw ra, 512(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
-    addi ra, zero, 13                   /* control */
+    addi ra, zero, 8                    /* control */
 .Lduo_aes128_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1366,7 +1228,9 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_enter  /* control */
     nop                                 /* clear */
@@ -1400,9 +1264,9 @@ duo_aes128_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 4                    /* control */
-    addi t3, sp, 276                    /* control */
+    addi t3, sp, 100                    /* control */
 .Lduo_aes128_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    lw t0, 0(a1)                        /* memory schedule.duo:45 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -1415,62 +1279,97 @@ duo_aes128_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a6, zero, 10                   /* control */
-    addi t3, sp, 276                    /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw a1, 76(sp)                       /* spill */
+    sw a2, 80(sp)                       /* spill */
+    sw a0, 84(sp)                       /* spill */
+    addi a2, zero, 10                   /* control */
+    addi a6, sp, 100                    /* control */
+    lui t3, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes128_expand_2:
-    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t0, 24(a6)                       /* memory schedule.duo:49 */
     lw t1, 0(sp)                        /* clear */
-    lw t1, 24(t3)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 28(t3)                       /* memory */
-    srli t2, t1, 8
+    lw t1, 28(a6)                       /* memory */
+    srli a0, t0, 8
+    slli t0, t0, 24
+    or t0, a0, t0
+    or zero, zero, zero                 /* clear */
+    srli a1, t1, 8
     slli t1, t1, 24
-    or t1, t2, t1
+    or t1, a1, t1
+    sw a2, 88(sp)                       /* spill */
+    sw t3, 92(sp)                       /* spill */
+    sw a6, 96(sp)                       /* spill */
+    or a0, zero, zero                   /* clear */
+    mv a0, t1                           /* spill */
+    lw a4, 68(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, t0                           /* spill */
+    mv t2, a4                           /* spill */
+    lw a5, 72(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    lw a7, 76(sp)                       /* spill */
+    mv a3, a7                           /* spill */
     or zero, zero, zero                 /* clear */
-    srli a3, a1, 8
-    slli t2, a1, 24
-    or t2, a3, t2
-    sw a0, 256(sp)                      /* spill */
-    sw a2, 260(sp)                      /* spill */
-    sw t0, 264(sp)                      /* spill */
+    jal t0, duo_plain_sub_word.1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 92(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t3, a2, 32                     /* control */
+    lui s4, 0x63636                     /* control schedule.duo:49 */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 264(sp)                      /* spill */
-    lw s0, 0(a2)                        /* memory */
-    lui s4, 0x63636                     /* control */
     addi s4, s4, 867                    /* control */
-    xor s0, s0, s4                      /* control */
+    xor a6, a6, s4                      /* control */
+    or t1, zero, zero                   /* clear */
+    xor t1, a3, a6
     or zero, zero, zero                 /* clear */
-    xor t0, t0, s0
-    addi s0, zero, 4                    /* control */
-    mv s4, t3                           /* spill */
-    lw s8, 256(sp)                      /* spill */
-    lw t1, 260(sp)                      /* spill */
-.Lduo_aes128_expand_3:
-    lw t2, 0(t3)                        /* memory schedule.duo:25 */
-    lw a0, 0(sp)                        /* clear */
-    lw a0, 4(t3)                        /* memory */
-    xor t0, t0, t2
-    sw t0, 32(t3)                       /* memory schedule.duo:26 */
-    addi s0, s0, -1                     /* control */
-    xor s1, s1, a0                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw s1, 36(t3)                       /* memory */
-    addi t3, t3, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes128_expand_3      /* control */
+    mv a6, t3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.2                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t3, s4, 32                     /* control schedule.duo:35 */
-    addi t0, a2, 4                      /* control */
-    addi a6, a6, -1                     /* control */
-    mv a0, s8                           /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 88(sp)                       /* spill */
+    addi t3, s0, 4                      /* control schedule.duo:47 */
+    addi s0, a2, 32                     /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_aes128_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 80(sp)                       /* spill */
+    addi s0, s0, 12                     /* control */
+    addi a2, zero, 11                   /* control */
+    lw a6, 84(sp)                       /* spill */
+    mv s4, zero                         /* spill */
+    addi t3, sp, 100                    /* control */
+    addi ra, zero, 6                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes128_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes128_expand_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -1489,45 +1388,53 @@ duo_aes128_expand:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, t1                           /* spill */
-    bnez a6, .Lduo_aes128_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 11                   /* control */
-    mv a2, zero                         /* spill */
-    addi a6, sp, 276                    /* control */
-.Lduo_aes128_expand_4:
-    sw s0, 256(sp)                      /* spill */
-    sw t1, 260(sp)                      /* spill */
-    sw a6, 264(sp)                      /* spill */
-    sw a0, 268(sp)                      /* spill */
-    sw a2, 272(sp)                      /* spill */
-    mv s0, a0                           /* spill */
-    mv t3, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
+.Lduo_aes128_expand_3:
+    sw a2, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw t3, 76(sp)                       /* spill */
+    sw a6, 80(sp)                       /* spill */
+    sw s4, 84(sp)                       /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 272(sp)                      /* spill */
-    lw s0, 268(sp)                      /* spill */
-    lw a6, 264(sp)                      /* spill */
-    lw t3, 260(sp)                      /* spill */
-    lw s4, 256(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, s0, 64                     /* control */
+    lw a2, 84(sp)                       /* spill */
+    lw s0, 80(sp)                       /* spill */
+    lw a6, 76(sp)                       /* spill */
+    lw t3, 72(sp)                       /* spill */
+    lw s4, 68(sp)                       /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:53 */
+    addi s0, s0, 64                     /* control */
     addi a6, a6, 32                     /* control */
-    addi t1, t3, 32                     /* control */
-    addi s0, s4, -1                     /* control */
-    bnez s0, .Lduo_aes128_expand_4      /* control */
+    addi s8, t3, 32                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv t3, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    mv s0, s8                           /* spill */
+    mv s8, a2                           /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, s8                           /* spill */
+    bnez a2, .Lduo_aes128_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_aes128_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -1560,8 +1467,10 @@ duo_aes128_expand:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    addi t1, sp, 12                     /* control */
-    addi ra, zero, 11                   /* control */
+    sw zero, 12(sp)                     /* clear */
+    sw zero, 16(sp)                     /* clear */
+    addi t1, sp, 20                     /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes128_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1575,40 +1484,38 @@ duo_aes128_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes128_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 688(sp)                      /* control */
-    lw s11, 684(sp)                     /* control */
-    lw s10, 680(sp)                     /* control */
-    lw s9, 676(sp)                      /* control */
-    lw s8, 672(sp)                      /* control */
-    lw s7, 668(sp)                      /* control */
-    lw s6, 664(sp)                      /* control */
-    lw s5, 660(sp)                      /* control */
-    lw s4, 656(sp)                      /* control */
-    lw s3, 652(sp)                      /* control */
-    lw s2, 648(sp)                      /* control */
-    lw s1, 644(sp)                      /* control */
-    lw s0, 640(sp)                      /* control */
-    addi sp, sp, 704                    /* control */
+    lw ra, 512(sp)                      /* control */
+    lw s11, 508(sp)                     /* control */
+    lw s10, 504(sp)                     /* control */
+    lw s9, 500(sp)                      /* control */
+    lw s8, 496(sp)                      /* control */
+    lw s7, 492(sp)                      /* control */
+    lw s6, 488(sp)                      /* control */
+    lw s5, 484(sp)                      /* control */
+    lw s4, 480(sp)                      /* control */
+    lw s3, 476(sp)                      /* control */
+    lw s2, 472(sp)                      /* control */
+    lw s1, 468(sp)                      /* control */
+    lw s0, 464(sp)                      /* control */
+    addi sp, sp, 528                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes128_expand, . - duo_aes128_expand
-    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 88 random words, answers 2a3dc14fc635c0fc"
+    duo_record duo_aes128_expand, "duo_aes128_expand(out keys: [[u32; 8]; 11], independent key: [u32; 4]), 91 random words, answers 2a3dc14fc635c0fc"
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 7
     .balign 4
     .type duo_transpose.6, %function
 duo_transpose.6:
-    or zero, zero, zero                 /* clear fixsliced.duo:20 */
+    or zero, zero, zero                 /* clear fixsliced.duo:23 */
     srli t4, t1, 1
     xor t4, t2, t4
     lui a2, 0x55555                     /* control */
@@ -1698,7 +1605,7 @@ duo_transpose.6:
     .balign 4
     .type duo_start.7, %function
 duo_start.7:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 20(a2)                       /* memory */
@@ -1724,12 +1631,12 @@ duo_start.7:
     xor a0, a0, t5
     lw s5, 28(a6)                       /* memory */
     xor a1, a1, t6
-    lw s6, 0(t3)                        /* memory fixsliced.duo:107 */
+    lw s6, 0(t3)                        /* memory fixsliced.duo:105 */
     xor a3, a3, s1                      /* boundary.duo:5 */
     xor a4, a4, s2
     xor a5, a5, s3
     xor a7, a7, s5
-    lw s7, 8(t3)                        /* memory fixsliced.duo:107 */
+    lw s7, 8(t3)                        /* memory fixsliced.duo:105 */
     lw s9, 4(t3)                        /* memory */
     xor t1, t1, s6
     sw t1, 0(s0)                        /* memory */
@@ -1797,16 +1704,548 @@ duo_start.7:
 
     .section .text.duo_aes128_expand, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.8, %function
-duo_round.8:
+    .type duo_sub_bytes.8, %function
+duo_sub_bytes.8:
+    or zero, zero, zero                 /* clear */
+    sw t0, 8(sp)                        /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t1, 0(a2)                        /* memory sbox.duo:18 */
+    lw s1, 48(a2)                       /* memory */
+    lw a0, 4(a2)                        /* memory */
+    lw a3, 52(a2)                       /* memory */
+    lw a4, 24(a2)                       /* memory */
+    lw a7, 16(a2)                       /* memory */
+    lw s2, 28(a2)                       /* memory */
+    lw s5, 32(a2)                       /* memory */
+    lw s6, 20(a2)                       /* memory */
+    lw s9, 36(a2)                       /* memory */
+    lw s10, 40(a2)                      /* memory */
+    lw t4, 56(a2)                       /* memory */
+    lw t5, 44(a2)                       /* memory */
+    lw t2, 60(a2)                       /* memory */
+    xor t1, t1, s1                      /* sbox.duo:19 */
+    xor a1, a4, a7
+    xor a4, a0, a3
+    xor a0, s2, s6
+    xor a5, t1, a1
+    xor a1, a1, s5                      /* sbox.duo:20 */
+    xor s3, a4, a0                      /* sbox.duo:19 */
+    xor a0, s9, a0                      /* sbox.duo:20 */
+    and s2, a5, a0                      /* circuits.duo:6 */
+    xor s10, a1, s10                    /* sbox.duo:20 */
+    and s7, a5, a1                      /* circuits.duo:6 */
+    xor s5, s7, s5
+    xor s5, s5, s2
+    and s11, s3, a0
+    xor s2, s11, s5
+    and t6, s3, a1
+    xor s7, s10, t1                     /* sbox.duo:21 */
+    xor s2, s2, t6                      /* circuits.duo:6 */
+    xor s5, a0, t5                      /* sbox.duo:20 */
+    xor s5, a4, s5                      /* sbox.duo:21 */
+    xor s11, s7, t4
+    xor s1, s11, s1
+    xor t5, s5, t2
+    xor a3, t5, a3
+    xor s10, s1, a1                     /* sbox.duo:22 */
+    sw t0, 64(sp)                       /* spill */
+    xor t0, a3, a0
+    xor t6, a5, t4
+    sw a5, 68(sp)                       /* spill */
+    sw a0, 76(sp)                       /* spill */
+    xor a0, s3, t2
+    xor a5, s1, a7
+    sw s3, 72(sp)                       /* spill */
+    xor s3, a3, s6
+    sw a1, 80(sp)                       /* spill sbox.duo:23 */
+    xor a1, a7, s10
+    xor a7, a7, t6
+    sw s9, 84(sp)                       /* spill */
+    xor s9, t0, s6
+    xor s6, s6, a0
+    sw s6, 88(sp)                       /* spill circuits.duo:6 */
+    sw s2, 92(sp)                       /* spill */
+    and s2, a1, t4
+    lw s6, 8(a2)                        /* memory sbox.duo:18 */
+    xor s2, s2, a7                      /* circuits.duo:6 */
+    and a7, a1, t2
+    xor a7, s2, a7
+    sw t2, 104(sp)                      /* spill */
+    and s2, s9, t2
+    xor t2, t2, s9                      /* sbox.duo:24 */
+    xor s2, a7, s2                      /* circuits.duo:6 */
+    and a7, t4, s9
+    xor s2, a7, s2
+    lw a7, 0(sp)                        /* clear sbox.duo:18 */
+    lw a7, 12(a2)                       /* memory */
+    sw s2, 96(sp)                       /* spill sbox.duo:24 */
+    xor s2, t4, a1
+    xor s6, s2, s6
+    xor s2, s6, t6                      /* sbox.duo:25 */
+    xor t2, t2, a7                      /* sbox.duo:24 */
+    xor a0, a0, t2                      /* sbox.duo:25 */
+    xor a7, t1, a1                      /* sbox.duo:24 */
+    and t6, s11, a7                     /* circuits.duo:6 */
+    xor t6, s2, t6
+    sw t4, 100(sp)                      /* spill sbox.duo:24 */
+    xor t4, a4, s9
+    sw s9, 108(sp)                      /* spill circuits.duo:6 */
+    and s9, s11, t4
+    xor s9, s9, t6
+    and t6, t4, t5
+    xor t6, s9, t6
+    sw t4, 116(sp)                      /* spill sbox.duo:26 */
+    xor t4, t4, t0                      /* sbox.duo:25 */
+    and s9, t5, a7                      /* circuits.duo:6 */
+    xor s9, t6, s9
+    xor t6, s10, a7                     /* sbox.duo:25 */
+    sw s11, 120(sp)                     /* spill sbox.duo:26 */
+    sw a7, 112(sp)                      /* spill sbox.duo:25 */
+    xor a7, s11, s6                     /* sbox.duo:26 */
+    sw t5, 124(sp)                      /* spill circuits.duo:6 */
+    xor t5, t5, t2                      /* sbox.duo:26 */
+    and s11, s6, t6                     /* circuits.duo:6 */
+    xor s11, s9, s11
+    sw a1, 128(sp)                      /* spill */
+    and a1, t6, t2
+    sw t6, 132(sp)                      /* spill sbox.duo:27 */
+    xor a1, s11, a1                     /* circuits.duo:6 */
+    and s11, t4, t2
+    xor s11, s11, a1
+    xor t6, a5, t6                      /* sbox.duo:27 */
+    and a1, t4, s6                      /* circuits.duo:6 */
+    xor a1, s11, a1
+    and s11, s10, a7
+    xor s11, s11, s9
+    and s9, s10, t5
+    xor s9, s11, s9
+    sw s6, 140(sp)                      /* spill sbox.duo:27 */
+    xor s6, s2, s6
+    and s11, t0, t5                     /* circuits.duo:6 */
+    xor s11, s11, s9
+    and s9, t0, a7
+    xor s9, s11, s9
+    xor s11, s3, t4                     /* sbox.duo:27 */
+    sw t4, 136(sp)                      /* spill */
+    xor t4, a0, t2
+    sw t2, 144(sp)                      /* spill circuits.duo:6 */
+    and t2, a5, s6
+    xor t2, a1, t2
+    sw t5, 148(sp)                      /* spill */
+    and t5, s3, s6
+    xor t5, t5, t2
+    sw s11, 156(sp)                     /* spill sbox.duo:28 */
+    and t2, t4, s3                      /* circuits.duo:6 */
+    sw a7, 152(sp)                      /* spill */
+    xor t2, t2, t5
+    and t5, t4, a5
+    xor t2, t2, t5
+    sw t6, 160(sp)                      /* spill */
+    and t5, s2, t6
+    xor a7, t5, s1
+    and t6, t6, a0
+    xor t5, t6, a7
+    sw s2, 164(sp)                      /* spill */
+    lw t6, 96(sp)                       /* spill */
+    and a7, a0, s11
+    sw s7, 96(sp)                       /* spill */
+    xor a7, a7, t5
+    and t5, s11, s2
+    xor a7, a7, t5
+    xor s11, s7, s2                     /* sbox.duo:28 */
+    and s2, s1, s11                     /* circuits.duo:6 */
+    xor a1, s2, a1
+    or s2, zero, zero                   /* clear sbox.duo:28 */
+    xor s2, a0, s5
+    and t5, s1, s2                      /* circuits.duo:6 */
+    xor a1, t5, a1
+    or t5, zero, zero                   /* clear */
+    and t5, s2, a3
+    xor a1, t5, a1
+    or t5, zero, zero                   /* clear */
+    and t5, a3, s11
+    xor a1, t5, a1
+    xor a1, a1, a7                      /* sbox.duo:29 */
+    sw s2, 168(sp)                      /* spill sbox.duo:30 */
+    lw t5, 92(sp)                       /* spill circuits.duo:6 */
+    xor s2, a1, t2                      /* sbox.duo:30 */
+    xor t2, s2, t6                      /* sbox.duo:32 */
+    xor a1, s7, a1                      /* sbox.duo:29 */
+    and t6, s7, t1                      /* circuits.duo:6 */
+    xor a7, t6, a7
+    and s7, s7, a4
+    xor s7, s7, a7
+    and a7, a4, s5
+    xor a7, s7, a7
+    lw t6, 88(sp)                       /* spill sbox.duo:29 */
+    and s7, t1, s5                      /* circuits.duo:6 */
+    xor a7, s7, a7
+    xor a7, t1, a7                      /* sbox.duo:30 */
+    xor s7, s9, a7
+    lw s9, 84(sp)                       /* spill sbox.duo:29 */
+    xor a7, a7, t5                      /* sbox.duo:31 */
+    xor a7, a7, s2
+    xor s2, a3, a0                      /* sbox.duo:29 */
+    xor t5, s5, s2
+    sw s5, 92(sp)                       /* spill */
+    xor s5, a4, a3                      /* sbox.duo:30 */
+    xor s9, s5, s9                      /* sbox.duo:31 */
+    xor s5, a0, s5                      /* sbox.duo:30 */
+    sw s11, 84(sp)                      /* spill */
+    xor s11, s2, a0
+    xor s9, s9, s11                     /* sbox.duo:31 */
+    xor s11, s11, t6                    /* sbox.duo:32 */
+    xor t6, s7, a1                      /* sbox.duo:31 */
+    sw s2, 88(sp)                       /* spill */
+    sw a3, 172(sp)                      /* spill circuits.duo:6 */
+    and a3, t6, a7
+    xor s2, a3, t5
+    and t6, t6, s9
+    xor a3, t6, s2
+    xor s2, s5, t5                      /* sbox.duo:31 */
+    sw a0, 180(sp)                      /* spill circuits.duo:6 */
+    and a0, s2, s9
+    xor a0, a0, a3
+    and a3, s2, a7
+    xor a3, a0, a3
+    sw s1, 176(sp)                      /* spill */
+    xor s1, a3, s7                      /* sbox.duo:32 */
+    and a0, t2, s1                      /* circuits.duo:6 */
+    xor t6, a0, a3
+    and s1, s1, s11
+    or a0, zero, zero                   /* clear */
+    and a0, s2, t2
+    xor a0, t6, a0
+    xor t2, t2, a7                      /* sbox.duo:33 */
+    xor a3, a3, t2
+    and t6, s11, s2                     /* circuits.duo:6 */
+    xor a0, a0, t6
+    xor s11, s11, s9                    /* sbox.duo:33 */
+    xor a0, s1, a0                      /* circuits.duo:6 */
+    and s1, t2, a0
+    xor s1, s1, a7
+    and t6, t2, t5
+    xor t2, s1, t6
+    or t6, zero, zero                   /* clear sbox.duo:33 */
+    xor t6, s11, t5
+    and s1, s11, t5                     /* circuits.duo:6 */
+    xor t2, s1, t2
+    and s11, s11, a0
+    xor s1, s11, t2
+    or t2, zero, zero                   /* clear sbox.duo:34 */
+    xor t2, s1, a3
+    xor a7, t2, a7                      /* sbox.duo:35 */
+    xor t2, t2, a0
+    xor a0, a3, a0
+    sw t2, 184(sp)                      /* spill circuits.duo:6 */
+    and t2, a3, a1
+    xor t2, t2, s7
+    and a3, a3, t5
+    xor s11, s9, t6                     /* sbox.duo:34 */
+    and s7, a1, t6                      /* circuits.duo:6 */
+    xor s7, s7, t2
+    and t2, t6, t5
+    xor t2, s7, t2
+    xor s7, t6, t5                      /* sbox.duo:35 */
+    xor t6, s9, s11
+    xor t2, a3, t2                      /* circuits.duo:6 */
+    xor a3, s11, t5                     /* sbox.duo:35 */
+    and s11, s10, s1                    /* circuits.duo:6 */
+    xor s11, s11, a3
+    and s10, s10, s9
+    or zero, zero, zero                 /* clear */
+    xor s11, s11, s10
+    or s10, zero, zero                  /* clear */
+    and s10, t0, s9
+    xor s11, s11, s10
+    and s10, t2, a7
+    and t0, s1, t0
+    xor t0, s11, t0
+    xor a1, s10, a1
+    lw s10, 128(sp)                     /* spill */
+    and s11, t2, t6
+    xor a1, s11, a1
+    and t6, t6, s5
+    xor a1, t6, a1
+    and a7, s5, a7
+    xor a1, a7, a1
+    and a7, s6, a1
+    xor t6, s7, s5                      /* sbox.duo:36 */
+    xor a7, t6, a7                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear sbox.duo:36 */
+    xor s11, a0, t2
+    and s6, s6, t5                      /* circuits.duo:6 */
+    xor s6, s6, a7
+    and a7, t5, t4
+    xor s6, s6, a7
+    and a7, s10, t2
+    and t4, a1, t4
+    xor s6, s6, t4
+    and t4, a5, a1
+    xor t4, t4, s7
+    and a5, a5, t5
+    and s10, s10, s5
+    xor t4, a5, t4
+    lw a5, 100(sp)                      /* spill */
+    and t5, s3, t5
+    xor t4, t5, t4
+    and s3, s3, a1
+    xor s3, t4, s3
+    lw t4, 108(sp)                      /* spill */
+    lw t5, 104(sp)                      /* spill */
+    xor a1, a1, t2                      /* sbox.duo:38 */
+    xor a7, a7, s3                      /* circuits.duo:6 */
+    xor s10, a7, s10
+    or zero, zero, zero                 /* clear */
+    and a7, t4, s5
+    xor s10, a7, s10
+    lw a7, 124(sp)                      /* spill */
+    and t4, t2, t4
+    xor s10, s10, t4
+    and t4, t2, a5
+    xor t4, t4, s2
+    and a5, a5, s5
+    or zero, zero, zero                 /* clear */
+    xor t4, a5, t4
+    lw a5, 152(sp)                      /* spill */
+    and s5, t5, s5
+    xor t4, s5, t4
+    lw s5, 180(sp)                      /* spill */
+    and t2, t5, t2
+    xor t2, t4, t2
+    lw t5, 148(sp)                      /* spill */
+    and t4, t1, s11
+    xor a7, t4, a7
+    lw t4, 80(sp)                       /* spill */
+    and t1, t1, t6
+    xor a7, a7, t1
+    or t1, zero, zero                   /* clear */
+    and t1, a4, t6
+    xor a7, a7, t1
+    and t1, a5, s1
+    and a4, s11, a4
+    xor a4, a7, a4
+    xor a7, t1, s5
+    lw t1, 68(sp)                       /* spill */
+    and a5, a5, s9
+    xor a5, a5, a7
+    and a7, s9, t5
+    xor a5, a5, a7
+    xor a7, s2, s9                      /* sbox.duo:39 */
+    and t5, s1, t5                      /* circuits.duo:6 */
+    xor a5, a5, t5
+    lw s9, 76(sp)                       /* spill */
+    xor s1, a1, s1                      /* sbox.duo:39 */
+    and t5, t4, a1                      /* circuits.duo:6 */
+    xor t5, t5, s3
+    and s3, t4, s2
+    xor s3, t5, s3
+    lw t4, 72(sp)                       /* spill */
+    and t5, s9, s2
+    xor s3, t5, s3
+    lw t5, 176(sp)                      /* spill */
+    and s9, s9, a1
+    xor s3, s9, s3
+    and s9, a1, t1
+    xor s9, s9, a5
+    and a1, a1, t4
+    sw a4, 68(sp)                       /* spill sbox.duo:40 */
+    and t1, s2, t1                      /* circuits.duo:6 */
+    xor s9, s9, t1
+    lw a4, 84(sp)                       /* spill sbox.duo:40 */
+    and t4, t4, s2                      /* circuits.duo:6 */
+    xor s9, s9, t4
+    lw t1, 172(sp)                      /* spill */
+    xor t4, a1, s9
+    and a1, s1, t5
+    xor a1, a1, s3
+    and t5, t5, a7
+    or zero, zero, zero                 /* clear */
+    and s9, s1, t1
+    xor s9, s9, a1
+    and a1, t1, a7
+    xor a1, s9, a1
+    xor s9, t4, t2                      /* sbox.duo:40 */
+    xor a1, t5, a1                      /* circuits.duo:6 */
+    xor t4, s6, t4                      /* sbox.duo:43 */
+    xor t5, s5, s2                      /* sbox.duo:40 */
+    xor t5, s7, t5                      /* sbox.duo:48 */
+    xor s2, t1, s2                      /* sbox.duo:41 */
+    xor s2, s2, t6                      /* sbox.duo:43 */
+    sw a1, 72(sp)                       /* spill circuits.duo:6 */
+    and a1, a4, s1
+    xor t1, a1, t1
+    and a4, a4, a7
+    xor a1, t1, a4
+    lw t1, 168(sp)                      /* spill */
+    or a4, zero, zero                   /* clear */
+    and a4, a7, t1
+    xor a1, a4, a1
+    lw a4, 96(sp)                       /* spill */
+    and t1, t1, s1
+    xor t1, a1, t1
+    lw a1, 88(sp)                       /* spill */
+    xor t2, t1, t2                      /* sbox.duo:41 */
+    xor a5, t1, a5
+    xor s1, s1, s11                     /* sbox.duo:42 */
+    and t1, s11, a4                     /* circuits.duo:6 */
+    xor a7, a7, t6                      /* sbox.duo:42 */
+    xor t1, t1, a5                      /* circuits.duo:6 */
+    and a4, a4, t6
+    lw a5, 164(sp)                      /* spill */
+    xor a4, t1, a4
+    lw t1, 92(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and s11, t1, s11
+    sw s9, 76(sp)                       /* spill */
+    and t1, t1, t6
+    xor t1, t1, a4
+    lw s9, 160(sp)                      /* spill */
+    xor t1, t1, s11
+    lw a4, 136(sp)                      /* spill */
+    xor s11, t1, t4                     /* sbox.duo:43 */
+    xor t6, t6, s5
+    xor t4, a1, t6
+    xor t4, t4, a1                      /* sbox.duo:44 */
+    and t6, a5, s1                      /* circuits.duo:6 */
+    xor t2, t6, t2
+    lw t6, 156(sp)                      /* spill */
+    and a5, a5, a7
+    xor a5, a5, t2
+    and t2, a7, s5
+    xor a5, a5, t2
+    or t2, zero, zero                   /* clear */
+    and t2, s1, s5
+    xor t2, a5, t2
+    lw a5, 140(sp)                      /* spill */
+    xor t2, t2, s6                      /* sbox.duo:43 */
+    lw s5, 184(sp)                      /* spill circuits.duo:6 */
+    and s6, s9, s1
+    xor s6, s6, a4
+    and s9, s9, a7
+    or zero, zero, zero                 /* clear */
+    xor s6, s9, s6
+    lw s9, 144(sp)                      /* spill */
+    and a7, t6, a7
+    xor a7, a7, s6
+    and s1, t6, s1
+    and s6, a5, s5
+    lw t6, 132(sp)                      /* spill */
+    xor t1, t1, s6
+    xor s1, a7, s1
+    lw s6, 112(sp)                      /* spill sbox.duo:45 */
+    and a5, a3, a5                      /* circuits.duo:6 */
+    xor t1, a5, t1
+    and a7, a3, s9
+    xor t1, a7, t1
+    and s9, s9, s5
+    xor s9, t1, s9
+    xor t1, s11, s9                     /* sbox.duo:44 */
+    and s11, s5, t6                     /* circuits.duo:6 */
+    xor a5, s11, t1
+    and s5, s5, a4
+    xor a7, s5, a5
+    xor s5, s3, s1                      /* sbox.duo:47 */
+    and t6, t6, a3                      /* circuits.duo:6 */
+    lw s11, 124(sp)                     /* spill */
+    and a5, a3, a4
+    xor a5, a7, a5
+    xor a5, t6, a5
+    lw a7, 116(sp)                      /* spill */
+    xor a5, t0, a5                      /* sbox.duo:45 */
+    xor a5, a5, s3                      /* sbox.duo:46 */
+    xor t0, s1, t0
+    xor t0, s9, t0
+    xor s1, s9, t2                      /* sbox.duo:45 */
+    xor s3, a3, t4
+    xor s9, s2, a1
+    xor t6, s3, s7                      /* sbox.duo:46 */
+    xor a3, a4, a3
+    lw s3, 76(sp)                       /* spill sbox.duo:47 */
+    xor a3, a1, a3                      /* sbox.duo:46 */
+    xor a1, s7, a4                      /* sbox.duo:47 */
+    and a4, s6, a0                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    and s6, s6, s7
+    xor a4, s6, t0
+    and t0, s7, a7
+    lw s6, 120(sp)                      /* spill sbox.duo:47 */
+    xor a4, a4, t0                      /* circuits.duo:6 */
+    and a7, a0, a7
+    xor a7, a4, a7
+    xor s10, s10, a7                    /* sbox.duo:47 */
+    xor t0, s10, s5                     /* sbox.duo:48 */
+    lw a4, 72(sp)                       /* spill circuits.duo:6 */
+    xor s5, a3, s7                      /* sbox.duo:47 */
+    xor a1, s5, a1                      /* sbox.duo:48 */
+    lw s5, 68(sp)                       /* spill circuits.duo:6 */
+    xor a3, t5, a3                      /* sbox.duo:49 */
+    xor s10, t5, s11                    /* sbox.duo:50 */
+    xor t6, t6, s10
+    and t5, s6, a0                      /* circuits.duo:6 */
+    xor s3, t5, s3
+    and s6, s6, s7
+    xor s6, s6, s3
+    and s3, s7, s11
+    xor s3, s6, s3
+    xor s6, s7, s11                     /* sbox.duo:49 */
+    xor s7, s6, s9
+    and a0, s11, a0                     /* circuits.duo:6 */
+    xor a0, s3, a0
+    xor s9, a4, a0                      /* sbox.duo:48 */
+    xor a0, s9, a7                      /* sbox.duo:49 */
+    xor a7, s9, s5                      /* sbox.duo:50 */
+    xor a5, a5, a7
+    xor s5, a4, s5                      /* sbox.duo:49 */
+    xor s1, s1, s5
+    lw a2, 64(sp)                       /* spill */
+    jr a2                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_sub_bytes.8, . - duo_sub_bytes.8
+    duo_record duo_sub_bytes.8, "routine"
+
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .balign 4
+    .type duo_round.9, %function
+duo_round.9:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a2, 0xfcfd0                     /* control fixsliced.duo:72 */
+    lui a2, 0xfcfd0                     /* control fixsliced.duo:70 */
     addi a2, a2, -772                   /* control */
     and a4, a2, a0
     lui t3, 0x3030                      /* control */
@@ -1821,8 +2260,8 @@ duo_round.8:
     srli s9, a4, 10
     slli a4, a4, 22
     or a4, s9, a4
-    xor a0, a0, a4                      /* fixsliced.duo:84 */
-    and s11, a7, a2                     /* fixsliced.duo:72 */
+    xor a0, a0, a4                      /* fixsliced.duo:82 */
+    and s11, a7, a2                     /* fixsliced.duo:70 */
     srli s9, t5, 24
     slli t5, t5, 8
     or s9, t5, s9
@@ -1830,8 +2269,8 @@ duo_round.8:
     srli s9, s3, 10
     slli s3, s3, 22
     or s3, s9, s3
-    xor a3, a3, s3                      /* fixsliced.duo:84 */
-    and s9, s10, a2                     /* fixsliced.duo:72 */
+    xor a3, a3, s3                      /* fixsliced.duo:82 */
+    and s9, s10, a2                     /* fixsliced.duo:70 */
     and t5, t3, a7
     sw s3, 196(sp)                      /* spill */
     and s3, s10, t3
@@ -1841,8 +2280,8 @@ duo_round.8:
     slli t5, t5, 8
     or t5, t5, a4
     xor a4, t5, s11
-    lw t5, 0(a6)                        /* memory fixsliced.duo:90 */
-    lui s0, 0xf0f1                      /* control fixsliced.duo:72 */
+    lw t5, 0(a6)                        /* memory fixsliced.duo:88 */
+    lui s0, 0xf0f1                      /* control fixsliced.duo:70 */
     addi s0, s0, -241                   /* control */
     srli s11, s3, 24
     slli s3, s3, 8
@@ -1851,20 +2290,20 @@ duo_round.8:
     srli s9, s3, 10
     slli s3, s3, 22
     or s3, s9, s3
-    xor s9, s10, s3                     /* fixsliced.duo:88 */
-    lw s11, 0(sp)                       /* clear fixsliced.duo:90 */
+    xor s9, s10, s3                     /* fixsliced.duo:86 */
+    lw s11, 0(sp)                       /* clear fixsliced.duo:88 */
     lw s11, 4(a6)                       /* memory */
-    srli s10, a4, 10                    /* fixsliced.duo:72 */
+    srli s10, a4, 10                    /* fixsliced.duo:70 */
     slli a4, a4, 22
     sw t6, 204(sp)                      /* spill */
     or s10, a4, s10
-    xor a4, a7, s10                     /* fixsliced.duo:88 */
-    xor a7, s10, t5                     /* fixsliced.duo:90 */
+    xor a4, a7, s10                     /* fixsliced.duo:86 */
+    xor a7, s10, t5                     /* fixsliced.duo:88 */
     xor a7, a7, a0
-    lui s10, 0xf0f0f                    /* control fixsliced.duo:72 */
-    xor s11, s11, s3                    /* fixsliced.duo:90 */
+    lui s10, 0xf0f0f                    /* control fixsliced.duo:70 */
+    xor s11, s11, s3                    /* fixsliced.duo:88 */
     xor s3, s11, a3
-    addi s11, s10, 240                  /* control fixsliced.duo:72 */
+    addi s11, s10, 240                  /* control fixsliced.duo:70 */
     and s10, a4, s11
     and t5, a4, s0
     or zero, zero, zero                 /* clear */
@@ -1885,48 +2324,48 @@ duo_round.8:
     srli s10, s6, 20
     slli s6, s6, 12
     or s6, s10, s6
-    xor s10, s6, a7                     /* fixsliced.duo:90 */
+    xor s10, s6, a7                     /* fixsliced.duo:88 */
     lw s6, 8(a6)                        /* memory */
-    srli a7, t5, 20                     /* fixsliced.duo:72 */
+    srli a7, t5, 20                     /* fixsliced.duo:70 */
     slli t5, t5, 12
     or a7, t5, a7
-    xor s3, s3, a7                      /* fixsliced.duo:90 */
-    and t5, t4, a2                      /* fixsliced.duo:72 */
+    xor s3, s3, a7                      /* fixsliced.duo:88 */
+    and t5, t4, a2                      /* fixsliced.duo:70 */
     and a7, t3, t1
-    sw s10, 0(a5)                       /* memory fixsliced.duo:90 */
-    srli s10, a7, 24                    /* fixsliced.duo:72 */
+    sw s10, 0(a5)                       /* memory fixsliced.duo:88 */
+    srli s10, a7, 24                    /* fixsliced.duo:70 */
     slli a7, a7, 8
     or a7, s10, a7
     xor a7, t6, a7
     srli s10, a7, 10
     slli a7, a7, 22
     or a7, s10, a7
-    xor t1, t1, a7                      /* fixsliced.duo:88 */
-    xor a4, a4, a0                      /* fixsliced.duo:89 */
-    and s10, t4, t3                     /* fixsliced.duo:72 */
+    xor t1, t1, a7                      /* fixsliced.duo:86 */
+    xor a4, a4, a0                      /* fixsliced.duo:87 */
+    and s10, t4, t3                     /* fixsliced.duo:70 */
     srli t6, s10, 24
     slli s10, s10, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s3, 4(a5)                        /* memory */
-    or s3, t6, s10                      /* fixsliced.duo:72 */
+    or s3, t6, s10                      /* fixsliced.duo:70 */
     xor s3, t5, s3
     srli s10, s3, 10
     slli s3, s3, 22
     or s3, s10, s3
-    xor s10, t4, s3                     /* fixsliced.duo:88 */
-    xor s9, s9, a3                      /* fixsliced.duo:89 */
-    xor a7, a7, s6                      /* fixsliced.duo:90 */
+    xor s10, t4, s3                     /* fixsliced.duo:86 */
+    xor s9, s9, a3                      /* fixsliced.duo:87 */
+    xor a7, a7, s6                      /* fixsliced.duo:88 */
     xor a4, a7, a4
-    and a7, t1, s11                     /* fixsliced.duo:72 */
+    and a7, t1, s11                     /* fixsliced.duo:70 */
     and t6, t1, s0
-    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t4, 12(a6)                       /* memory */
-    and s6, s11, s10                    /* fixsliced.duo:72 */
+    and s6, s11, s10                    /* fixsliced.duo:70 */
     srli t5, t6, 24
     slli t6, t6, 8
-    xor s3, t4, s3                      /* fixsliced.duo:90 */
+    xor s3, t4, s3                      /* fixsliced.duo:88 */
     xor s9, s3, s9
-    and s3, s10, s0                     /* fixsliced.duo:72 */
+    and s3, s10, s0                     /* fixsliced.duo:70 */
     srli t4, s3, 24
     slli s3, s3, 8
     or s3, t4, s3
@@ -1934,22 +2373,22 @@ duo_round.8:
     srli s6, s3, 20
     slli s3, s3, 12
     or s3, s6, s3
-    xor s9, s9, s3                      /* fixsliced.duo:90 */
-    and s3, t2, a2                      /* fixsliced.duo:72 */
-    lw s6, 16(a6)                       /* memory fixsliced.duo:90 */
-    or t5, t5, t6                       /* fixsliced.duo:72 */
+    xor s9, s9, s3                      /* fixsliced.duo:88 */
+    and s3, t2, a2                      /* fixsliced.duo:70 */
+    lw s6, 16(a6)                       /* memory fixsliced.duo:88 */
+    or t5, t5, t6                       /* fixsliced.duo:70 */
     xor a7, a7, t5
     srli t5, a7, 20
     slli a7, a7, 12
     or a7, t5, a7
-    xor a4, a4, a7                      /* fixsliced.duo:90 */
-    and a7, s2, a2                      /* fixsliced.duo:72 */
+    xor a4, a4, a7                      /* fixsliced.duo:88 */
+    and a7, s2, a2                      /* fixsliced.duo:70 */
     and t4, t3, t2
     srli t5, t4, 24
     slli t4, t4, 8
     or t4, t5, t4
-    sw a4, 8(a5)                        /* memory fixsliced.duo:90 */
-    and a4, s2, t3                      /* fixsliced.duo:72 */
+    sw a4, 8(a5)                        /* memory fixsliced.duo:88 */
+    and a4, s2, t3                      /* fixsliced.duo:70 */
     srli t6, a4, 24
     slli a4, a4, 8
     or a4, t6, a4
@@ -1957,46 +2396,46 @@ duo_round.8:
     srli a4, a7, 10
     slli a7, a7, 22
     or a4, a4, a7
-    xor a7, s2, a4                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor a7, s2, a4                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s9, 12(a5)                       /* memory */
-    xor s9, s3, t4                      /* fixsliced.duo:72 */
+    xor s9, s3, t4                      /* fixsliced.duo:70 */
     srli t4, s9, 10
     slli s9, s9, 22
     or s9, t4, s9
-    xor t2, t2, s9                      /* fixsliced.duo:88 */
-    xor s9, s9, s6                      /* fixsliced.duo:90 */
+    xor t2, t2, s9                      /* fixsliced.duo:86 */
+    xor s9, s9, s6                      /* fixsliced.duo:88 */
     xor s9, s9, t1
-    and t1, s11, t2                     /* fixsliced.duo:72 */
+    and t1, s11, t2                     /* fixsliced.duo:70 */
     and s3, s0, t2
-    lw s2, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s2, 0(sp)                        /* clear fixsliced.duo:88 */
     lw s2, 20(a6)                       /* memory */
-    and s6, a7, s0                      /* fixsliced.duo:72 */
+    and s6, a7, s0                      /* fixsliced.duo:70 */
     and t5, s11, a7
     srli t4, s3, 24
-    xor s2, s2, a4                      /* fixsliced.duo:90 */
+    xor s2, s2, a4                      /* fixsliced.duo:88 */
     xor a4, s2, s10
-    slli s2, s3, 8                      /* fixsliced.duo:72 */
+    slli s2, s3, 8                      /* fixsliced.duo:70 */
     or s10, t4, s2
     xor s10, t1, s10
     srli t1, s10, 20
     slli s10, s10, 12
     or s10, t1, s10
-    xor s10, s9, s10                    /* fixsliced.duo:90 */
-    and t4, t0, a2                      /* fixsliced.duo:72 */
+    xor s10, s9, s10                    /* fixsliced.duo:88 */
+    and t4, t0, a2                      /* fixsliced.duo:70 */
     srli s9, s6, 24
     slli s3, s6, 8
     or s3, s9, s3
     xor s3, t5, s3
-    lw t1, 24(a6)                       /* memory fixsliced.duo:90 */
-    srli s9, s3, 20                     /* fixsliced.duo:72 */
+    lw t1, 24(a6)                       /* memory fixsliced.duo:88 */
+    srli s9, s3, 20                     /* fixsliced.duo:70 */
     slli s3, s3, 12
     or s3, s9, s3
-    xor a4, a4, s3                      /* fixsliced.duo:90 */
-    and s2, a1, a2                      /* fixsliced.duo:72 */
+    xor a4, a4, s3                      /* fixsliced.duo:88 */
+    and s2, a1, a2                      /* fixsliced.duo:70 */
     and s3, a1, t3
-    sw s10, 16(a5)                      /* memory fixsliced.duo:90 */
-    and s9, t3, t0                      /* fixsliced.duo:72 */
+    sw s10, 16(a5)                      /* memory fixsliced.duo:88 */
+    and s9, t3, t0                      /* fixsliced.duo:70 */
     srli s6, s9, 24
     slli s9, s9, 8
     or s9, s6, s9
@@ -2004,54 +2443,54 @@ duo_round.8:
     srli s10, s9, 10
     slli s9, s9, 22
     or s10, s10, s9
-    xor t0, t0, s10                     /* fixsliced.duo:88 */
-    xor s9, t2, a0                      /* fixsliced.duo:89 */
-    srli t2, s3, 24                     /* fixsliced.duo:72 */
+    xor t0, t0, s10                     /* fixsliced.duo:86 */
+    xor s9, t2, a0                      /* fixsliced.duo:87 */
+    srli t2, s3, 24                     /* fixsliced.duo:70 */
     slli s3, s3, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a4, 20(a5)                       /* memory */
-    or a4, t2, s3                       /* fixsliced.duo:72 */
+    or a4, t2, s3                       /* fixsliced.duo:70 */
     xor t2, s2, a4
     srli s2, t2, 10
     slli t2, t2, 22
     or a4, t2, s2
-    xor t2, a1, a4                      /* fixsliced.duo:88 */
-    xor a7, a7, a3                      /* fixsliced.duo:89 */
-    xor s10, s10, t1                    /* fixsliced.duo:90 */
+    xor t2, a1, a4                      /* fixsliced.duo:86 */
+    xor a7, a7, a3                      /* fixsliced.duo:87 */
+    xor s10, s10, t1                    /* fixsliced.duo:88 */
     xor s9, s10, s9
-    and s10, t0, s11                    /* fixsliced.duo:72 */
+    and s10, t0, s11                    /* fixsliced.duo:70 */
     and t4, t0, s0
-    lw a1, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a1, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a1, 28(a6)                       /* memory */
-    and t1, t2, s11                     /* fixsliced.duo:72 */
+    and t1, t2, s11                     /* fixsliced.duo:70 */
     and s2, t2, s0
     srli s3, s2, 24
-    xor a1, a4, a1                      /* fixsliced.duo:90 */
+    xor a1, a4, a1                      /* fixsliced.duo:88 */
     xor a4, a1, a7
-    srli a1, t4, 24                     /* fixsliced.duo:72 */
+    srli a1, t4, 24                     /* fixsliced.duo:70 */
     slli a7, t4, 8
     or a7, a1, a7
     xor a7, s10, a7
     srli s10, a7, 20
     slli a7, a7, 12
     or a7, s10, a7
-    xor a7, s9, a7                      /* fixsliced.duo:90 */
-    and s9, s1, a2                      /* fixsliced.duo:72 */
+    xor a7, s9, a7                      /* fixsliced.duo:88 */
+    and s9, s1, a2                      /* fixsliced.duo:70 */
     slli a1, s2, 8
     or a1, s3, a1
     xor t1, t1, a1
-    lw s10, 32(a6)                      /* memory fixsliced.duo:90 */
-    srli a1, t1, 20                     /* fixsliced.duo:72 */
+    lw s10, 32(a6)                      /* memory fixsliced.duo:88 */
+    srli a1, t1, 20                     /* fixsliced.duo:70 */
     slli t1, t1, 12
     or t1, a1, t1
-    xor a4, a4, t1                      /* fixsliced.duo:90 */
-    and t1, s7, a2                      /* fixsliced.duo:72 */
+    xor a4, a4, t1                      /* fixsliced.duo:88 */
+    and t1, s7, a2                      /* fixsliced.duo:70 */
     and t4, t3, s1
     srli a1, t4, 24
     slli t4, t4, 8
     or a1, t4, a1
-    sw a7, 24(a5)                       /* memory fixsliced.duo:90 */
-    and a7, s7, t3                      /* fixsliced.duo:72 */
+    sw a7, 24(a5)                       /* memory fixsliced.duo:88 */
+    and a7, s7, t3                      /* fixsliced.duo:70 */
     srli t4, a7, 24
     slli s2, a7, 8
     or a7, t4, s2
@@ -2059,22 +2498,22 @@ duo_round.8:
     srli t1, a7, 10
     slli a7, a7, 22
     or a7, t1, a7
-    xor t1, s7, a7                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor t1, s7, a7                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a4, 28(a5)                       /* memory */
-    xor a4, s9, a1                      /* fixsliced.duo:72 */
+    xor a4, s9, a1                      /* fixsliced.duo:70 */
     srli s9, a4, 10
     slli a1, a4, 22
     or a4, s9, a1
-    xor s1, s1, a4                      /* fixsliced.duo:88 */
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    xor a4, a4, s10                     /* fixsliced.duo:90 */
-    lw s9, 212(sp)                      /* spill fixsliced.duo:72 */
-    lw a1, 36(a6)                       /* memory fixsliced.duo:90 */
-    xor s10, t2, a3                     /* fixsliced.duo:89 */
-    xor t0, a4, t0                      /* fixsliced.duo:90 */
-    and a4, s1, s11                     /* fixsliced.duo:72 */
-    xor a7, a7, a1                      /* fixsliced.duo:90 */
+    xor s1, s1, a4                      /* fixsliced.duo:86 */
+    xor t0, t0, a0                      /* fixsliced.duo:87 */
+    xor a4, a4, s10                     /* fixsliced.duo:88 */
+    lw s9, 212(sp)                      /* spill fixsliced.duo:70 */
+    lw a1, 36(a6)                       /* memory fixsliced.duo:88 */
+    xor s10, t2, a3                     /* fixsliced.duo:87 */
+    xor t0, a4, t0                      /* fixsliced.duo:88 */
+    and a4, s1, s11                     /* fixsliced.duo:70 */
+    xor a7, a7, a1                      /* fixsliced.duo:88 */
     xor a7, a7, s10
     sw zero, 12(sp)                     /* clear */
     sw t1, 12(sp)                       /* spill */
@@ -2123,7 +2562,7 @@ duo_round.8:
     lw s5, 36(sp)                       /* spill */
     lw s9, 0(sp)                        /* clear */
     lw s9, 212(sp)                      /* spill */
-    and t4, t1, s11                     /* fixsliced.duo:72 */
+    and t4, t1, s11                     /* fixsliced.duo:70 */
     and s10, t1, s0
     srli t2, s10, 24
     and a1, s0, s1
@@ -2134,23 +2573,23 @@ duo_round.8:
     srli a4, a1, 20
     slli a1, a1, 12
     or a1, a4, a1
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    and a1, s5, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, a1                      /* fixsliced.duo:88 */
+    and a1, s5, a2                      /* fixsliced.duo:70 */
     slli s2, s10, 8
-    lw s10, 40(a6)                      /* memory fixsliced.duo:90 */
-    or s2, t2, s2                       /* fixsliced.duo:72 */
+    lw s10, 40(a6)                      /* memory fixsliced.duo:88 */
+    or s2, t2, s2                       /* fixsliced.duo:70 */
     xor t2, t4, s2
     srli s2, t2, 20
     slli t2, t2, 12
     or t2, s2, t2
-    xor a4, a7, t2                      /* fixsliced.duo:90 */
-    and a7, s9, a2                      /* fixsliced.duo:72 */
+    xor a4, a7, t2                      /* fixsliced.duo:88 */
+    and a7, s9, a2                      /* fixsliced.duo:70 */
     and t2, t3, s5
     srli s2, t2, 24
     slli t2, t2, 8
     or t2, s2, t2
-    sw t0, 32(a5)                       /* memory fixsliced.duo:90 */
-    and t0, s9, t3                      /* fixsliced.duo:72 */
+    sw t0, 32(a5)                       /* memory fixsliced.duo:88 */
+    and t0, s9, t3                      /* fixsliced.duo:70 */
     srli s3, t0, 24
     slli t0, t0, 8
     or t0, s3, t0
@@ -2158,23 +2597,23 @@ duo_round.8:
     srli a7, t0, 10
     slli t0, t0, 22
     or t0, a7, t0
-    xor a7, s9, t0                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor a7, s9, t0                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a4, 36(a5)                       /* memory */
-    xor a4, a1, t2                      /* fixsliced.duo:72 */
+    xor a4, a1, t2                      /* fixsliced.duo:70 */
     srli t4, a4, 10
     slli a4, a4, 22
     or a4, t4, a4
     lw s9, 208(sp)                      /* spill */
-    lw t4, 44(a6)                       /* memory fixsliced.duo:90 */
-    xor t2, s5, a4                      /* fixsliced.duo:88 */
-    xor a4, a4, s10                     /* fixsliced.duo:90 */
+    lw t4, 44(a6)                       /* memory fixsliced.duo:88 */
+    xor t2, s5, a4                      /* fixsliced.duo:86 */
+    xor a4, a4, s10                     /* fixsliced.duo:88 */
     xor s1, a4, s1
-    and a4, t2, s11                     /* fixsliced.duo:72 */
-    xor t0, t0, t4                      /* fixsliced.duo:90 */
-    lw s5, 204(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    and s10, a7, s11                    /* fixsliced.duo:72 */
+    and a4, t2, s11                     /* fixsliced.duo:70 */
+    xor t0, t0, t4                      /* fixsliced.duo:88 */
+    lw s5, 204(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    and s10, a7, s11                    /* fixsliced.duo:70 */
     and t4, a7, s0
     srli t1, t4, 24
     and a1, s0, t2
@@ -2185,23 +2624,23 @@ duo_round.8:
     srli a4, a1, 20
     slli a1, a1, 12
     or a1, a4, a1
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    and a1, s9, a2                      /* fixsliced.duo:72 */
+    xor s1, s1, a1                      /* fixsliced.duo:88 */
+    and a1, s9, a2                      /* fixsliced.duo:70 */
     slli s2, t4, 8
-    lw a4, 48(a6)                       /* memory fixsliced.duo:90 */
-    or t1, s2, t1                       /* fixsliced.duo:72 */
+    lw a4, 48(a6)                       /* memory fixsliced.duo:88 */
+    or t1, s2, t1                       /* fixsliced.duo:70 */
     xor s10, s10, t1
     srli t1, s10, 20
     slli s10, s10, 12
     or s10, t1, s10
-    xor t0, t0, s10                     /* fixsliced.duo:90 */
-    and s10, s5, a2                     /* fixsliced.duo:72 */
+    xor t0, t0, s10                     /* fixsliced.duo:88 */
+    and s10, s5, a2                     /* fixsliced.duo:70 */
     and t4, t3, s9
     srli s2, t4, 24
     slli t1, t4, 8
     or t1, s2, t1
-    sw s1, 40(a5)                       /* memory fixsliced.duo:90 */
-    and s1, s5, t3                      /* fixsliced.duo:72 */
+    sw s1, 40(a5)                       /* memory fixsliced.duo:88 */
+    and s1, s5, t3                      /* fixsliced.duo:70 */
     srli s3, s1, 24
     slli t4, s1, 8
     or t4, s3, t4
@@ -2209,25 +2648,25 @@ duo_round.8:
     srli s10, s1, 10
     slli s1, s1, 22
     or s1, s10, s1
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 44(a5)                       /* memory */
-    xor t0, a1, t1                      /* fixsliced.duo:72 */
+    xor t0, a1, t1                      /* fixsliced.duo:70 */
     srli t1, t0, 10
     slli t0, t0, 22
     or t0, t1, t0
-    xor s9, s9, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
+    xor s9, s9, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, a4                      /* fixsliced.duo:88 */
     lw s10, 56(a6)                      /* memory */
     lw t1, 52(a6)                       /* memory */
     lw a1, 200(sp)                      /* spill */
     lw s2, 60(a6)                       /* memory */
     lw s3, 196(sp)                      /* spill */
-    xor a4, s5, s1                      /* fixsliced.duo:88 */
-    xor s1, s1, t1                      /* fixsliced.duo:90 */
+    xor a4, s5, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, t1                      /* fixsliced.duo:88 */
     xor s1, a7, s1
-    and a7, s9, s11                     /* fixsliced.duo:72 */
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    and s5, a4, s11                     /* fixsliced.duo:72 */
+    and a7, s9, s11                     /* fixsliced.duo:70 */
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    and s5, a4, s11                     /* fixsliced.duo:70 */
     and t1, a4, s0
     srli t2, t1, 24
     and s6, s0, s9
@@ -2238,23 +2677,23 @@ duo_round.8:
     srli s6, a7, 20
     slli a7, a7, 12
     or a7, s6, a7
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
     xor a7, a1, s10
-    slli s10, t1, 8                     /* fixsliced.duo:72 */
+    slli s10, t1, 8                     /* fixsliced.duo:70 */
     or s10, t2, s10
     xor s5, s5, s10
     srli s10, s5, 20
     slli s5, s5, 12
     or s5, s10, s5
-    xor s1, s1, s5                      /* fixsliced.duo:90 */
+    xor s1, s1, s5                      /* fixsliced.duo:88 */
     xor s5, s3, s2
     xor a4, s5, a4
-    and s5, a0, s11                     /* fixsliced.duo:72 */
-    xor a7, a7, s9                      /* fixsliced.duo:90 */
-    and s9, a3, s11                     /* fixsliced.duo:72 */
+    and s5, a0, s11                     /* fixsliced.duo:70 */
+    xor a7, a7, s9                      /* fixsliced.duo:88 */
+    and s9, a3, s11                     /* fixsliced.duo:70 */
     and a3, a3, s0
-    sw s1, 52(a5)                       /* memory fixsliced.duo:90 */
-    and s1, a0, s0                      /* fixsliced.duo:72 */
+    sw s1, 52(a5)                       /* memory fixsliced.duo:88 */
+    and s1, a0, s0                      /* fixsliced.duo:70 */
     srli s10, s1, 24
     slli s1, s1, 8
     or s1, s10, s1
@@ -2262,16 +2701,16 @@ duo_round.8:
     srli s5, s1, 20
     slli s1, s1, 12
     or s1, s5, s1
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 48(a5)                       /* memory */
-    srli t0, a3, 24                     /* fixsliced.duo:72 */
+    srli t0, a3, 24                     /* fixsliced.duo:70 */
     slli a3, a3, 8
     or t0, t0, a3
     xor t0, s9, t0
     srli a3, t0, 20
     slli t0, t0, 12
     or t0, a3, t0
-    xor t0, a4, t0                      /* fixsliced.duo:90 */
+    xor t0, a4, t0                      /* fixsliced.duo:88 */
     or zero, zero, zero                 /* clear */
     xor s1, a7, s1
     sw s1, 56(a5)                       /* memory */
@@ -2282,21 +2721,21 @@ duo_round.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.8, . - duo_round.8
-    duo_record duo_round.8, "routine"
+    .size duo_round.9, . - duo_round.9
+    duo_record duo_round.9, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 10
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
+    .type duo_round.10, %function
+duo_round.10:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:72 */
+    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
     addi a2, a2, 240                    /* control */
     and a4, a2, a0
     lui t3, 0xf0f1                      /* control */
@@ -2311,8 +2750,8 @@ duo_round.9:
     srli s9, a4, 12
     slli a4, a4, 20
     or a4, s9, a4
-    xor a0, a0, a4                      /* fixsliced.duo:84 */
-    and s11, a7, a2                     /* fixsliced.duo:72 */
+    xor a0, a0, a4                      /* fixsliced.duo:82 */
+    and s11, a7, a2                     /* fixsliced.duo:70 */
     srli s9, t5, 24
     slli t5, t5, 8
     or s9, t5, s9
@@ -2320,8 +2759,8 @@ duo_round.9:
     srli s9, s3, 12
     slli s3, s3, 20
     or s3, s9, s3
-    xor a3, a3, s3                      /* fixsliced.duo:84 */
-    and s9, s10, a2                     /* fixsliced.duo:72 */
+    xor a3, a3, s3                      /* fixsliced.duo:82 */
+    and s9, s10, a2                     /* fixsliced.duo:70 */
     and t5, t3, a7
     sw s3, 196(sp)                      /* spill */
     and s3, s10, t3
@@ -2331,8 +2770,8 @@ duo_round.9:
     slli t5, t5, 8
     or t5, t5, a4
     xor s11, t5, s11
-    lw t5, 0(a6)                        /* memory fixsliced.duo:90 */
-    or a4, zero, zero                   /* clear fixsliced.duo:72 */
+    lw t5, 0(a6)                        /* memory fixsliced.duo:88 */
+    or a4, zero, zero                   /* clear fixsliced.duo:70 */
     srli a4, s3, 24
     slli s3, s3, 8
     or a4, a4, s3
@@ -2340,113 +2779,113 @@ duo_round.9:
     srli s3, a4, 12
     slli s9, a4, 20
     or a4, s3, s9
-    lw s3, 192(sp)                      /* spill fixsliced.duo:70 */
-    srli s9, s11, 12                    /* fixsliced.duo:72 */
+    lw s3, 192(sp)                      /* spill fixsliced.duo:68 */
+    srli s9, s11, 12                    /* fixsliced.duo:70 */
     slli s11, s11, 20
     or s9, s11, s9
-    lw s11, 4(a6)                       /* memory fixsliced.duo:90 */
-    xor a7, a7, s9                      /* fixsliced.duo:88 */
-    xor t5, s9, t5                      /* fixsliced.duo:90 */
+    lw s11, 4(a6)                       /* memory fixsliced.duo:88 */
+    xor a7, a7, s9                      /* fixsliced.duo:86 */
+    xor t5, s9, t5                      /* fixsliced.duo:88 */
     xor s9, t5, a0
-    xor t5, s10, a4                     /* fixsliced.duo:88 */
-    xor a4, a4, s11                     /* fixsliced.duo:90 */
+    xor t5, s10, a4                     /* fixsliced.duo:86 */
+    xor a4, a4, s11                     /* fixsliced.duo:88 */
     xor s10, a4, a3
-    srli s11, a7, 16                    /* fixsliced.duo:70 */
+    srli s11, a7, 16                    /* fixsliced.duo:68 */
     slli a4, a7, 16
     or s11, s11, a4
-    xor a4, s9, s11                     /* fixsliced.duo:90 */
-    sw t6, 204(sp)                      /* spill fixsliced.duo:70 */
+    xor a4, s9, s11                     /* fixsliced.duo:88 */
+    sw t6, 204(sp)                      /* spill fixsliced.duo:68 */
     srli s9, t5, 16
     slli t6, t5, 16
     or s9, s9, t6
-    and t6, t1, a2                      /* fixsliced.duo:72 */
-    xor s9, s10, s9                     /* fixsliced.duo:90 */
-    and s10, t4, a2                     /* fixsliced.duo:72 */
+    and t6, t1, a2                      /* fixsliced.duo:70 */
+    xor s9, s10, s9                     /* fixsliced.duo:88 */
+    and s10, t4, a2                     /* fixsliced.duo:70 */
     and s11, t3, t1
-    sw a4, 0(s3)                        /* memory fixsliced.duo:90 */
-    and a4, t4, t3                      /* fixsliced.duo:72 */
-    xor a7, a7, a0                      /* fixsliced.duo:89 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw a4, 0(s3)                        /* memory fixsliced.duo:88 */
+    and a4, t4, t3                      /* fixsliced.duo:70 */
+    xor a7, a7, a0                      /* fixsliced.duo:87 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s9, 4(s3)                        /* memory */
-    srli s9, s11, 24                    /* fixsliced.duo:72 */
+    srli s9, s11, 24                    /* fixsliced.duo:70 */
     slli s11, s11, 8
     or s9, s9, s11
     xor s9, s9, t6
-    lw s11, 8(a6)                       /* memory fixsliced.duo:90 */
-    srli t6, a4, 24                     /* fixsliced.duo:72 */
+    lw s11, 8(a6)                       /* memory fixsliced.duo:88 */
+    srli t6, a4, 24                     /* fixsliced.duo:70 */
     slli a4, a4, 8
     or a4, a4, t6
     xor a4, s10, a4
     srli t6, a4, 12
     slli a4, a4, 20
     or a4, t6, a4
-    xor s10, t4, a4                     /* fixsliced.duo:88 */
-    xor t4, t5, a3                      /* fixsliced.duo:89 */
-    srli t5, s9, 12                     /* fixsliced.duo:72 */
+    xor s10, t4, a4                     /* fixsliced.duo:86 */
+    xor t4, t5, a3                      /* fixsliced.duo:87 */
+    srli t5, s9, 12                     /* fixsliced.duo:70 */
     slli s9, s9, 20
     or s9, t5, s9
-    xor t1, t1, s9                      /* fixsliced.duo:88 */
-    xor s9, s9, s11                     /* fixsliced.duo:90 */
+    xor t1, t1, s9                      /* fixsliced.duo:86 */
+    xor s9, s9, s11                     /* fixsliced.duo:88 */
     xor a7, s9, a7
-    srli s9, t1, 16                     /* fixsliced.duo:70 */
+    srli s9, t1, 16                     /* fixsliced.duo:68 */
     slli s11, t1, 16
     or s9, s9, s11
-    lw t6, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t6, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t6, 12(a6)                       /* memory */
-    srli t5, s10, 16                    /* fixsliced.duo:70 */
-    xor a7, a7, s9                      /* fixsliced.duo:90 */
+    srli t5, s10, 16                    /* fixsliced.duo:68 */
+    xor a7, a7, s9                      /* fixsliced.duo:88 */
     lw s11, 16(a6)                      /* memory */
     xor a4, a4, t6
     xor t4, a4, t4
-    slli a4, s10, 16                    /* fixsliced.duo:70 */
+    slli a4, s10, 16                    /* fixsliced.duo:68 */
     or a4, t5, a4
-    xor s9, t4, a4                      /* fixsliced.duo:90 */
-    and a4, t2, a2                      /* fixsliced.duo:72 */
+    xor s9, t4, a4                      /* fixsliced.duo:88 */
+    and a4, t2, a2                      /* fixsliced.duo:70 */
     and t4, t3, t2
     and t5, s2, a2
     and t6, s2, t3
-    sw s9, 12(s3)                       /* memory fixsliced.duo:90 */
-    srli s9, t4, 24                     /* fixsliced.duo:72 */
+    sw s9, 12(s3)                       /* memory fixsliced.duo:88 */
+    srli s9, t4, 24                     /* fixsliced.duo:70 */
     slli t4, t4, 8
     or s9, s9, t4
     xor s9, a4, s9
     srli a4, s9, 12
     slli s9, s9, 20
     or t4, a4, s9
-    xor t2, t2, t4                      /* fixsliced.duo:88 */
-    xor s9, t4, s11                     /* fixsliced.duo:90 */
-    srli a4, t6, 24                     /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor t2, t2, t4                      /* fixsliced.duo:86 */
+    xor s9, t4, s11                     /* fixsliced.duo:88 */
+    srli a4, t6, 24                     /* fixsliced.duo:70 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 8(s3)                        /* memory */
-    slli a7, t6, 8                      /* fixsliced.duo:72 */
+    slli a7, t6, 8                      /* fixsliced.duo:70 */
     or a7, a4, a7
     xor a4, t5, a7
     srli a7, a4, 12
     slli a4, a4, 20
     or a4, a7, a4
-    xor a7, s2, a4                      /* fixsliced.duo:88 */
-    xor s9, s9, t1                      /* fixsliced.duo:90 */
-    srli s2, t2, 16                     /* fixsliced.duo:70 */
+    xor a7, s2, a4                      /* fixsliced.duo:86 */
+    xor s9, s9, t1                      /* fixsliced.duo:88 */
+    srli s2, t2, 16                     /* fixsliced.duo:68 */
     slli t1, t2, 16
     or s2, s2, t1
-    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t4, 20(a6)                       /* memory */
-    srli s11, a7, 16                    /* fixsliced.duo:70 */
+    srli s11, a7, 16                    /* fixsliced.duo:68 */
     slli t5, a7, 16
-    xor s2, s9, s2                      /* fixsliced.duo:90 */
-    and t1, t0, a2                      /* fixsliced.duo:72 */
-    lw s9, 24(a6)                       /* memory fixsliced.duo:90 */
+    xor s2, s9, s2                      /* fixsliced.duo:88 */
+    and t1, t0, a2                      /* fixsliced.duo:70 */
+    lw s9, 24(a6)                       /* memory fixsliced.duo:88 */
     xor a4, a4, t4
     xor a4, a4, s10
-    or s10, s11, t5                     /* fixsliced.duo:70 */
-    xor a4, a4, s10                     /* fixsliced.duo:90 */
-    and s10, a1, a2                     /* fixsliced.duo:72 */
+    or s10, s11, t5                     /* fixsliced.duo:68 */
+    xor a4, a4, s10                     /* fixsliced.duo:88 */
+    and s10, a1, a2                     /* fixsliced.duo:70 */
     and s11, t3, t0
     srli t4, s11, 24
     slli s11, s11, 8
     or s11, t4, s11
-    sw s2, 16(s3)                       /* memory fixsliced.duo:90 */
-    and s2, a1, t3                      /* fixsliced.duo:72 */
+    sw s2, 16(s3)                       /* memory fixsliced.duo:88 */
+    and s2, a1, t3                      /* fixsliced.duo:70 */
     srli t5, s2, 24
     slli s2, s2, 8
     or s2, t5, s2
@@ -2454,39 +2893,39 @@ duo_round.9:
     srli s2, s10, 12
     slli s10, s10, 20
     or s2, s2, s10
-    xor a1, a1, s2                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor a1, a1, s2                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a4, 20(s3)                       /* memory */
-    xor t4, s11, t1                     /* fixsliced.duo:72 */
+    xor t4, s11, t1                     /* fixsliced.duo:70 */
     srli t1, t4, 12
     slli a4, t4, 20
     or t4, t1, a4
-    xor t0, t0, t4                      /* fixsliced.duo:88 */
-    xor t1, t2, a0                      /* fixsliced.duo:89 */
-    xor s9, t4, s9                      /* fixsliced.duo:90 */
-    xor a7, a7, a3                      /* fixsliced.duo:89 */
-    xor s9, s9, t1                      /* fixsliced.duo:90 */
-    srli t1, t0, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, t4                      /* fixsliced.duo:86 */
+    xor t1, t2, a0                      /* fixsliced.duo:87 */
+    xor s9, t4, s9                      /* fixsliced.duo:88 */
+    xor a7, a7, a3                      /* fixsliced.duo:87 */
+    xor s9, s9, t1                      /* fixsliced.duo:88 */
+    srli t1, t0, 16                     /* fixsliced.duo:68 */
     slli t2, t0, 16
     or t1, t1, t2
-    lw a4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a4, 28(a6)                       /* memory */
-    srli s10, a1, 16                    /* fixsliced.duo:70 */
+    srli s10, a1, 16                    /* fixsliced.duo:68 */
     slli s11, a1, 16
-    xor s9, s9, t1                      /* fixsliced.duo:90 */
-    and t1, s1, a2                      /* fixsliced.duo:72 */
-    lw t2, 32(a6)                       /* memory fixsliced.duo:90 */
+    xor s9, s9, t1                      /* fixsliced.duo:88 */
+    and t1, s1, a2                      /* fixsliced.duo:70 */
+    lw t2, 32(a6)                       /* memory fixsliced.duo:88 */
     xor s2, s2, a4
     xor a7, s2, a7
-    or s2, s10, s11                     /* fixsliced.duo:70 */
-    xor a7, a7, s2                      /* fixsliced.duo:90 */
-    and s2, s7, a2                      /* fixsliced.duo:72 */
+    or s2, s10, s11                     /* fixsliced.duo:68 */
+    xor a7, a7, s2                      /* fixsliced.duo:88 */
+    and s2, s7, a2                      /* fixsliced.duo:70 */
     and a4, t3, s1
     srli s10, a4, 24
     slli a4, a4, 8
     or a4, s10, a4
-    sw s9, 24(s3)                       /* memory fixsliced.duo:90 */
-    and s9, s7, t3                      /* fixsliced.duo:72 */
+    sw s9, 24(s3)                       /* memory fixsliced.duo:88 */
+    and s9, s7, t3                      /* fixsliced.duo:70 */
     srli s11, s9, 24
     slli s9, s9, 8
     or s9, s11, s9
@@ -2494,62 +2933,62 @@ duo_round.9:
     srli s9, s2, 12
     slli s2, s2, 20
     or s2, s9, s2
-    xor s9, s7, s2                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s9, s7, s2                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 28(s3)                       /* memory */
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    xor a7, t1, a4                      /* fixsliced.duo:72 */
+    xor t0, t0, a0                      /* fixsliced.duo:87 */
+    xor a7, t1, a4                      /* fixsliced.duo:70 */
     srli t1, a7, 12
     slli a7, a7, 20
     or a7, t1, a7
-    xor s1, s1, a7                      /* fixsliced.duo:88 */
-    xor t1, a1, a3                      /* fixsliced.duo:89 */
-    xor a7, a7, t2                      /* fixsliced.duo:90 */
+    xor s1, s1, a7                      /* fixsliced.duo:86 */
+    xor t1, a1, a3                      /* fixsliced.duo:87 */
+    xor a7, a7, t2                      /* fixsliced.duo:88 */
     xor t0, a7, t0
-    srli t4, s1, 16                     /* fixsliced.duo:70 */
+    srli t4, s1, 16                     /* fixsliced.duo:68 */
     slli t2, s1, 16
     or t4, t4, t2
-    lw a1, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a1, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a1, 36(a6)                       /* memory */
-    srli a7, s9, 16                     /* fixsliced.duo:70 */
+    srli a7, s9, 16                     /* fixsliced.duo:68 */
     slli a4, s9, 16
-    lw s7, 40(a6)                       /* memory fixsliced.duo:90 */
+    lw s7, 40(a6)                       /* memory fixsliced.duo:88 */
     xor s2, s2, a1
     xor s2, s2, t1
-    or t1, a7, a4                       /* fixsliced.duo:70 */
-    xor a7, s2, t1                      /* fixsliced.duo:90 */
-    and t1, s5, a2                      /* fixsliced.duo:72 */
-    xor t0, t0, t4                      /* fixsliced.duo:90 */
-    and s2, s6, a2                      /* fixsliced.duo:72 */
+    or t1, a7, a4                       /* fixsliced.duo:68 */
+    xor a7, s2, t1                      /* fixsliced.duo:88 */
+    and t1, s5, a2                      /* fixsliced.duo:70 */
+    xor t0, t0, t4                      /* fixsliced.duo:88 */
+    and s2, s6, a2                      /* fixsliced.duo:70 */
     and t2, t3, s5
     srli a1, t2, 24
     slli t2, t2, 8
     or t2, a1, t2
-    sw t0, 32(s3)                       /* memory fixsliced.duo:90 */
-    and t0, s6, t3                      /* fixsliced.duo:72 */
+    sw t0, 32(s3)                       /* memory fixsliced.duo:88 */
+    and t0, s6, t3                      /* fixsliced.duo:70 */
     srli a4, t0, 24
     slli t0, t0, 8
-    lw a1, 204(sp)                      /* spill fixsliced.duo:70 */
-    lw s10, 44(a6)                      /* memory fixsliced.duo:90 */
-    or t0, a4, t0                       /* fixsliced.duo:72 */
+    lw a1, 204(sp)                      /* spill fixsliced.duo:68 */
+    lw s10, 44(a6)                      /* memory fixsliced.duo:88 */
+    or t0, a4, t0                       /* fixsliced.duo:70 */
     xor t0, s2, t0
     srli s2, t0, 12
     slli t0, t0, 20
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 36(s3)                       /* memory */
-    or a7, s2, t0                       /* fixsliced.duo:72 */
-    xor t0, s6, a7                      /* fixsliced.duo:88 */
-    xor a7, a7, s10                     /* fixsliced.duo:90 */
-    xor t4, t1, t2                      /* fixsliced.duo:72 */
+    or a7, s2, t0                       /* fixsliced.duo:70 */
+    xor t0, s6, a7                      /* fixsliced.duo:86 */
+    xor a7, a7, s10                     /* fixsliced.duo:88 */
+    xor t4, t1, t2                      /* fixsliced.duo:70 */
     srli t1, t4, 12
     slli t4, t4, 20
     or t4, t1, t4
-    xor s2, s5, t4                      /* fixsliced.duo:88 */
-    xor s5, t4, s7                      /* fixsliced.duo:90 */
+    xor s2, s5, t4                      /* fixsliced.duo:86 */
+    xor s5, t4, s7                      /* fixsliced.duo:88 */
     xor s5, s5, s1
-    srli s1, s2, 16                     /* fixsliced.duo:70 */
-    xor a7, s9, a7                      /* fixsliced.duo:90 */
-    slli s9, s2, 16                     /* fixsliced.duo:70 */
+    srli s1, s2, 16                     /* fixsliced.duo:68 */
+    xor a7, s9, a7                      /* fixsliced.duo:88 */
+    slli s9, s2, 16                     /* fixsliced.duo:68 */
     or s1, s1, s9
     sw zero, 12(sp)                     /* clear */
     sw s1, 12(sp)                       /* spill */
@@ -2598,64 +3037,64 @@ duo_round.9:
     lw a7, 28(sp)                       /* spill */
     lw s2, 32(sp)                       /* spill */
     lw s5, 36(sp)                       /* spill */
-    lw t1, 48(a6)                       /* memory fixsliced.duo:90 */
-    srli t2, t0, 16                     /* fixsliced.duo:70 */
+    lw t1, 48(a6)                       /* memory fixsliced.duo:88 */
+    srli t2, t0, 16                     /* fixsliced.duo:68 */
     slli a4, t0, 16
-    xor s1, s5, s1                      /* fixsliced.duo:90 */
-    and s5, a5, a2                      /* fixsliced.duo:72 */
-    or t2, t2, a4                       /* fixsliced.duo:70 */
-    xor a7, a7, t2                      /* fixsliced.duo:90 */
-    and s9, a1, a2                      /* fixsliced.duo:72 */
+    xor s1, s5, s1                      /* fixsliced.duo:88 */
+    and s5, a5, a2                      /* fixsliced.duo:70 */
+    or t2, t2, a4                       /* fixsliced.duo:68 */
+    xor a7, a7, t2                      /* fixsliced.duo:88 */
+    and s9, a1, a2                      /* fixsliced.duo:70 */
     and t2, t3, a5
     srli t4, t2, 24
     slli t2, t2, 8
     or t2, t4, t2
-    sw s1, 40(s3)                       /* memory fixsliced.duo:90 */
-    and t4, a1, t3                      /* fixsliced.duo:72 */
+    sw s1, 40(s3)                       /* memory fixsliced.duo:88 */
+    and t4, a1, t3                      /* fixsliced.duo:70 */
     srli s1, t4, 24
     slli a4, t4, 8
-    lw t4, 56(a6)                       /* memory fixsliced.duo:90 */
+    lw t4, 56(a6)                       /* memory fixsliced.duo:88 */
     lw s6, 52(a6)                       /* memory */
     lw s7, 200(sp)                      /* spill */
     lw s10, 60(a6)                      /* memory */
     lw s11, 196(sp)                     /* spill */
-    or s1, s1, a4                       /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    or s1, s1, a4                       /* fixsliced.duo:70 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 44(s3)                       /* memory */
-    xor a7, s5, t2                      /* fixsliced.duo:72 */
+    xor a7, s5, t2                      /* fixsliced.duo:70 */
     srli t2, a7, 12
     slli a7, a7, 20
     or a7, t2, a7
-    xor t2, a5, a7                      /* fixsliced.duo:88 */
-    xor s5, a7, t1                      /* fixsliced.duo:90 */
+    xor t2, a5, a7                      /* fixsliced.duo:86 */
+    xor s5, a7, t1                      /* fixsliced.duo:88 */
     xor a7, s5, s2
-    xor s1, s1, s9                      /* fixsliced.duo:72 */
+    xor s1, s1, s9                      /* fixsliced.duo:70 */
     srli s2, s1, 12
     slli s1, s1, 20
     or s1, s2, s1
-    xor s2, a1, s1                      /* fixsliced.duo:88 */
-    xor s1, s1, s6                      /* fixsliced.duo:90 */
+    xor s2, a1, s1                      /* fixsliced.duo:86 */
+    xor s1, s1, s6                      /* fixsliced.duo:88 */
     xor t0, s1, t0
-    srli s5, t2, 16                     /* fixsliced.duo:70 */
+    srli s5, t2, 16                     /* fixsliced.duo:68 */
     slli t1, t2, 16
     or s1, s5, t1
-    xor s1, a7, s1                      /* fixsliced.duo:90 */
+    xor s1, a7, s1                      /* fixsliced.duo:88 */
     xor a7, s7, t4
-    srli t4, s2, 16                     /* fixsliced.duo:70 */
+    srli t4, s2, 16                     /* fixsliced.duo:68 */
     slli s9, s2, 16
     or s9, t4, s9
-    xor t0, t0, s9                      /* fixsliced.duo:90 */
+    xor t0, t0, s9                      /* fixsliced.duo:88 */
     xor s5, s11, s10
     xor s5, s5, s2
-    srli s2, a0, 16                     /* fixsliced.duo:70 */
-    xor a7, t2, a7                      /* fixsliced.duo:90 */
-    slli s9, a0, 16                     /* fixsliced.duo:70 */
+    srli s2, a0, 16                     /* fixsliced.duo:68 */
+    xor a7, t2, a7                      /* fixsliced.duo:88 */
+    slli s9, a0, 16                     /* fixsliced.duo:68 */
     or s2, s2, s9
-    sw s1, 48(s3)                       /* memory fixsliced.duo:90 */
-    srli s1, a3, 16                     /* fixsliced.duo:70 */
+    sw s1, 48(s3)                       /* memory fixsliced.duo:88 */
+    srli s1, a3, 16                     /* fixsliced.duo:68 */
     slli a3, a3, 16
     or s1, s1, a3
-    xor s1, s5, s1                      /* fixsliced.duo:90 */
+    xor s1, s5, s1                      /* fixsliced.duo:88 */
     sw s1, 60(s3)                       /* memory */
     sw t0, 52(s3)                       /* memory */
     xor t0, a7, s2
@@ -2665,21 +3104,21 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_round.10, . - duo_round.10
+    duo_record duo_round.10, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 11
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_round.10, %function
-duo_round.10:
+    .type duo_round.11, %function
+duo_round.11:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a2, 0xc0c0c                     /* control fixsliced.duo:72 */
+    lui a2, 0xc0c0c                     /* control fixsliced.duo:70 */
     addi a2, a2, 192                    /* control */
     and a4, a2, a0
     lui t3, 0x3f3f4                     /* control */
@@ -2694,8 +3133,8 @@ duo_round.10:
     srli s9, a4, 14
     slli a4, a4, 18
     or a4, s9, a4
-    xor a0, a0, a4                      /* fixsliced.duo:84 */
-    and s11, a7, a2                     /* fixsliced.duo:72 */
+    xor a0, a0, a4                      /* fixsliced.duo:82 */
+    and s11, a7, a2                     /* fixsliced.duo:70 */
     srli s9, t5, 24
     slli t5, t5, 8
     or s9, t5, s9
@@ -2703,8 +3142,8 @@ duo_round.10:
     srli s9, s3, 14
     slli s3, s3, 18
     or s3, s9, s3
-    xor a3, a3, s3                      /* fixsliced.duo:84 */
-    and s9, s10, a2                     /* fixsliced.duo:72 */
+    xor a3, a3, s3                      /* fixsliced.duo:82 */
+    and s9, s10, a2                     /* fixsliced.duo:70 */
     and t5, t3, a7
     sw s3, 196(sp)                      /* spill */
     and s3, s10, t3
@@ -2714,8 +3153,8 @@ duo_round.10:
     slli t5, t5, 8
     or t5, t5, a4
     xor a4, t5, s11
-    lw t5, 0(a6)                        /* memory fixsliced.duo:90 */
-    lui s0, 0xf0f1                      /* control fixsliced.duo:72 */
+    lw t5, 0(a6)                        /* memory fixsliced.duo:88 */
+    lui s0, 0xf0f1                      /* control fixsliced.duo:70 */
     addi s0, s0, -241                   /* control */
     srli s11, s3, 24
     slli s3, s3, 8
@@ -2727,23 +3166,23 @@ duo_round.10:
     srli s3, a4, 14
     slli a4, a4, 18
     or s3, a4, s3
-    xor a4, a7, s3                      /* fixsliced.duo:88 */
-    xor a7, s3, t5                      /* fixsliced.duo:90 */
+    xor a4, a7, s3                      /* fixsliced.duo:86 */
+    xor a7, s3, t5                      /* fixsliced.duo:88 */
     xor s3, a7, a0
-    or a7, s11, s9                      /* fixsliced.duo:72 */
-    xor s9, s10, a7                     /* fixsliced.duo:88 */
-    lui s10, 0xf0f0f                    /* control fixsliced.duo:72 */
+    or a7, s11, s9                      /* fixsliced.duo:70 */
+    xor s9, s10, a7                     /* fixsliced.duo:86 */
+    lui s10, 0xf0f0f                    /* control fixsliced.duo:70 */
     addi s11, s10, 240                  /* control */
     and s10, a4, s11
     and t5, a4, s0
-    lw t6, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t6, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t6, 4(a6)                        /* memory */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:72 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:70 */
     sw a5, 208(sp)                      /* spill */
     and a5, s9, s11
-    xor a7, a7, t6                      /* fixsliced.duo:90 */
+    xor a7, a7, t6                      /* fixsliced.duo:88 */
     xor a7, a7, a3
-    and t6, s0, s9                      /* fixsliced.duo:72 */
+    and t6, s0, s9                      /* fixsliced.duo:70 */
     sw s6, 212(sp)                      /* spill */
     srli s6, t5, 24
     slli t5, t5, 8
@@ -2757,94 +3196,94 @@ duo_round.10:
     srli a5, t6, 20
     slli s10, t6, 12
     or s10, a5, s10
-    xor s10, a7, s10                    /* fixsliced.duo:90 */
-    and t6, t1, a2                      /* fixsliced.duo:72 */
-    lw a5, 8(a6)                        /* memory fixsliced.duo:90 */
-    srli a7, s6, 20                     /* fixsliced.duo:72 */
+    xor s10, a7, s10                    /* fixsliced.duo:88 */
+    and t6, t1, a2                      /* fixsliced.duo:70 */
+    lw a5, 8(a6)                        /* memory fixsliced.duo:88 */
+    srli a7, s6, 20                     /* fixsliced.duo:70 */
     slli s6, s6, 12
     or a7, s6, a7
-    xor a7, s3, a7                      /* fixsliced.duo:90 */
-    and s3, a2, t4                      /* fixsliced.duo:72 */
+    xor a7, s3, a7                      /* fixsliced.duo:88 */
+    and s3, a2, t4                      /* fixsliced.duo:70 */
     and s6, t1, t3
-    sw a7, 0(t5)                        /* memory fixsliced.duo:90 */
-    srli a7, s6, 24                     /* fixsliced.duo:72 */
+    sw a7, 0(t5)                        /* memory fixsliced.duo:88 */
+    srli a7, s6, 24                     /* fixsliced.duo:70 */
     slli s6, s6, 8
     or a7, a7, s6
     xor a7, t6, a7
     srli s6, a7, 14
     slli a7, a7, 18
     or a7, s6, a7
-    xor t1, t1, a7                      /* fixsliced.duo:88 */
-    xor t6, a4, a0                      /* fixsliced.duo:89 */
-    and a4, t4, t3                      /* fixsliced.duo:72 */
+    xor t1, t1, a7                      /* fixsliced.duo:86 */
+    xor t6, a4, a0                      /* fixsliced.duo:87 */
+    and a4, t4, t3                      /* fixsliced.duo:70 */
     srli s6, a4, 24
     slli a4, a4, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s10, 4(t5)                       /* memory */
-    or a4, s6, a4                       /* fixsliced.duo:72 */
+    or a4, s6, a4                       /* fixsliced.duo:70 */
     xor a4, s3, a4
     srli s3, a4, 14
     slli a4, a4, 18
     or a4, s3, a4
-    xor s10, t4, a4                     /* fixsliced.duo:88 */
-    xor s9, s9, a3                      /* fixsliced.duo:89 */
-    xor a7, a7, a5                      /* fixsliced.duo:90 */
+    xor s10, t4, a4                     /* fixsliced.duo:86 */
+    xor s9, s9, a3                      /* fixsliced.duo:87 */
+    xor a7, a7, a5                      /* fixsliced.duo:88 */
     xor a7, a7, t6
-    and a5, t1, s11                     /* fixsliced.duo:72 */
+    and a5, t1, s11                     /* fixsliced.duo:70 */
     and s6, t1, s0
-    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t4, 12(a6)                       /* memory */
-    and s3, s10, s11                    /* fixsliced.duo:72 */
+    and s3, s10, s11                    /* fixsliced.duo:70 */
     and t6, s10, s0
-    xor t4, a4, t4                      /* fixsliced.duo:90 */
+    xor t4, a4, t4                      /* fixsliced.duo:88 */
     xor s9, t4, s9
-    srli t4, s6, 24                     /* fixsliced.duo:72 */
+    srli t4, s6, 24                     /* fixsliced.duo:70 */
     slli a4, s6, 8
     or a4, t4, a4
     xor t4, a5, a4
     srli a4, t4, 20
     slli a5, t4, 12
     or a4, a4, a5
-    xor t4, a7, a4                      /* fixsliced.duo:90 */
-    and a4, t2, a2                      /* fixsliced.duo:72 */
+    xor t4, a7, a4                      /* fixsliced.duo:88 */
+    and a4, t2, a2                      /* fixsliced.duo:70 */
     srli a7, t6, 24
     slli s6, t6, 8
-    lw t6, 16(a6)                       /* memory fixsliced.duo:90 */
-    or s6, a7, s6                       /* fixsliced.duo:72 */
+    lw t6, 16(a6)                       /* memory fixsliced.duo:88 */
+    or s6, a7, s6                       /* fixsliced.duo:70 */
     xor a7, s3, s6
     srli s3, a7, 20
     slli a7, a7, 12
     or a7, s3, a7
-    xor a7, s9, a7                      /* fixsliced.duo:90 */
-    and a5, s2, a2                      /* fixsliced.duo:72 */
+    xor a7, s9, a7                      /* fixsliced.duo:88 */
+    and a5, s2, a2                      /* fixsliced.duo:70 */
     and s3, t3, t2
     srli s9, s3, 24
     slli s3, s3, 8
     or s9, s9, s3
-    sw t4, 8(t5)                        /* memory fixsliced.duo:90 */
-    and s3, s2, t3                      /* fixsliced.duo:72 */
+    sw t4, 8(t5)                        /* memory fixsliced.duo:88 */
+    and s3, s2, t3                      /* fixsliced.duo:70 */
     srli s6, s3, 24
     slli t4, s3, 8
     or t4, s6, t4
     xor a5, a5, t4
     srli s3, a5, 14
-    lw s6, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw s6, 0(sp)                        /* clear fixsliced.duo:88 */
     lw s6, 20(a6)                       /* memory */
-    xor s9, s9, a4                      /* fixsliced.duo:72 */
+    xor s9, s9, a4                      /* fixsliced.duo:70 */
     srli a4, s9, 14
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 12(t5)                       /* memory */
-    slli a7, s9, 18                     /* fixsliced.duo:72 */
+    slli a7, s9, 18                     /* fixsliced.duo:70 */
     or s9, a7, a4
-    xor a7, s9, t6                      /* fixsliced.duo:90 */
-    xor s9, t2, s9                      /* fixsliced.duo:88 */
-    xor a7, a7, t1                      /* fixsliced.duo:90 */
-    slli t6, a5, 18                     /* fixsliced.duo:72 */
+    xor a7, s9, t6                      /* fixsliced.duo:88 */
+    xor s9, t2, s9                      /* fixsliced.duo:86 */
+    xor a7, a7, t1                      /* fixsliced.duo:88 */
+    slli t6, a5, 18                     /* fixsliced.duo:70 */
     or t4, s3, t6
-    xor t1, s2, t4                      /* fixsliced.duo:88 */
-    xor t4, t4, s6                      /* fixsliced.duo:90 */
+    xor t1, s2, t4                      /* fixsliced.duo:86 */
+    xor t4, t4, s6                      /* fixsliced.duo:88 */
     xor s10, t4, s10
-    and t4, s9, s11                     /* fixsliced.duo:72 */
+    and t4, s9, s11                     /* fixsliced.duo:70 */
     and a4, s9, s0
     srli t2, a4, 24
     and a5, s11, t1
@@ -2856,23 +3295,23 @@ duo_round.10:
     srli t6, a5, 20
     slli s2, a5, 12
     or t6, t6, s2
-    xor t6, s10, t6                     /* fixsliced.duo:90 */
-    and a5, t0, a2                      /* fixsliced.duo:72 */
+    xor t6, s10, t6                     /* fixsliced.duo:88 */
+    and a5, t0, a2                      /* fixsliced.duo:70 */
     slli s10, a4, 8
     or t2, s10, t2
     xor s10, t4, t2
     srli t4, s10, 20
-    lw a4, 24(a6)                       /* memory fixsliced.duo:90 */
-    slli t2, s10, 12                    /* fixsliced.duo:72 */
+    lw a4, 24(a6)                       /* memory fixsliced.duo:88 */
+    slli t2, s10, 12                    /* fixsliced.duo:70 */
     or t4, t4, t2
-    xor a7, a7, t4                      /* fixsliced.duo:90 */
-    and s10, a1, a2                     /* fixsliced.duo:72 */
+    xor a7, a7, t4                      /* fixsliced.duo:88 */
+    and s10, a1, a2                     /* fixsliced.duo:70 */
     and t2, t3, t0
     srli t4, t2, 24
     slli t2, t2, 8
     or t2, t4, t2
-    sw a7, 16(t5)                       /* memory fixsliced.duo:90 */
-    and a7, a1, t3                      /* fixsliced.duo:72 */
+    sw a7, 16(t5)                       /* memory fixsliced.duo:88 */
+    and a7, a1, t3                      /* fixsliced.duo:70 */
     srli s2, a7, 24
     slli a7, a7, 8
     or a7, s2, a7
@@ -2880,51 +3319,51 @@ duo_round.10:
     srli s10, a7, 14
     slli a7, a7, 18
     or a7, s10, a7
-    xor s10, a1, a7                     /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s10, a1, a7                     /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t6, 20(t5)                       /* memory */
-    xor t4, a5, t2                      /* fixsliced.duo:72 */
+    xor t4, a5, t2                      /* fixsliced.duo:70 */
     srli t6, t4, 14
     slli t2, t4, 18
     or t4, t2, t6
-    xor t0, t0, t4                      /* fixsliced.duo:88 */
-    xor t1, t1, a3                      /* fixsliced.duo:89 */
-    xor t4, t4, a4                      /* fixsliced.duo:90 */
-    and t2, t0, s11                     /* fixsliced.duo:72 */
-    xor s9, s9, a0                      /* fixsliced.duo:89 */
-    xor s9, t4, s9                      /* fixsliced.duo:90 */
-    and a1, s10, s11                    /* fixsliced.duo:72 */
+    xor t0, t0, t4                      /* fixsliced.duo:86 */
+    xor t1, t1, a3                      /* fixsliced.duo:87 */
+    xor t4, t4, a4                      /* fixsliced.duo:88 */
+    and t2, t0, s11                     /* fixsliced.duo:70 */
+    xor s9, s9, a0                      /* fixsliced.duo:87 */
+    xor s9, t4, s9                      /* fixsliced.duo:88 */
+    and a1, s10, s11                    /* fixsliced.duo:70 */
     and a4, s10, s0
-    lw t4, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw t4, 0(sp)                        /* clear fixsliced.duo:88 */
     lw t4, 28(a6)                       /* memory */
-    and a5, t0, s0                      /* fixsliced.duo:72 */
+    and a5, t0, s0                      /* fixsliced.duo:70 */
     srli s2, a5, 24
     slli a5, a5, 8
-    xor t4, t4, a7                      /* fixsliced.duo:90 */
+    xor t4, t4, a7                      /* fixsliced.duo:88 */
     xor a7, t1, t4
-    or t4, s2, a5                       /* fixsliced.duo:72 */
+    or t4, s2, a5                       /* fixsliced.duo:70 */
     xor t4, t2, t4
     srli t1, t4, 20
     slli t4, t4, 12
     or t4, t1, t4
-    xor t4, s9, t4                      /* fixsliced.duo:90 */
-    and t6, s1, a2                      /* fixsliced.duo:72 */
+    xor t4, s9, t4                      /* fixsliced.duo:88 */
+    and t6, s1, a2                      /* fixsliced.duo:70 */
     srli s9, a4, 24
     slli a4, a4, 8
     or a4, s9, a4
     xor a1, a1, a4
-    lw s9, 32(a6)                       /* memory fixsliced.duo:90 */
-    srli a4, a1, 20                     /* fixsliced.duo:72 */
+    lw s9, 32(a6)                       /* memory fixsliced.duo:88 */
+    srli a4, a1, 20                     /* fixsliced.duo:70 */
     slli a1, a1, 12
     or a4, a1, a4
-    xor t1, a7, a4                      /* fixsliced.duo:90 */
-    and t2, s7, a2                      /* fixsliced.duo:72 */
+    xor t1, a7, a4                      /* fixsliced.duo:88 */
+    and t2, s7, a2                      /* fixsliced.duo:70 */
     and a1, t3, s1
     srli a7, a1, 24
     slli a1, a1, 8
     or a7, a7, a1
-    sw t4, 24(t5)                       /* memory fixsliced.duo:90 */
-    and a1, t3, s7                      /* fixsliced.duo:72 */
+    sw t4, 24(t5)                       /* memory fixsliced.duo:88 */
+    and a1, t3, s7                      /* fixsliced.duo:70 */
     srli a4, a1, 24
     slli a1, a1, 8
     or a1, a4, a1
@@ -2932,22 +3371,22 @@ duo_round.10:
     srli t4, t2, 14
     slli t2, t2, 18
     or t2, t4, t2
-    xor a1, s7, t2                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor a1, s7, t2                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t1, 28(t5)                       /* memory */
-    xor t0, t0, a0                      /* fixsliced.duo:89 */
-    xor a7, a7, t6                      /* fixsliced.duo:72 */
+    xor t0, t0, a0                      /* fixsliced.duo:87 */
+    xor a7, a7, t6                      /* fixsliced.duo:70 */
     srli t6, a7, 14
     slli a7, a7, 18
     or a7, t6, a7
-    xor s1, s1, a7                      /* fixsliced.duo:88 */
-    xor s10, s10, a3                    /* fixsliced.duo:89 */
-    lw t4, 212(sp)                      /* spill fixsliced.duo:72 */
-    lw t1, 36(a6)                       /* memory fixsliced.duo:90 */
+    xor s1, s1, a7                      /* fixsliced.duo:86 */
+    xor s10, s10, a3                    /* fixsliced.duo:87 */
+    lw t4, 212(sp)                      /* spill fixsliced.duo:70 */
+    lw t1, 36(a6)                       /* memory fixsliced.duo:88 */
     xor a7, a7, s9
     xor t0, a7, t0
-    and a7, s1, s11                     /* fixsliced.duo:72 */
-    xor s9, t2, t1                      /* fixsliced.duo:90 */
+    and a7, s1, s11                     /* fixsliced.duo:70 */
+    xor s9, t2, t1                      /* fixsliced.duo:88 */
     xor s9, s9, s10
     sw zero, 12(sp)                     /* clear */
     sw s1, 12(sp)                       /* spill */
@@ -2994,7 +3433,7 @@ duo_round.10:
     lw s5, 32(sp)                       /* spill */
     lw s9, 36(sp)                       /* spill */
     lw t4, 212(sp)                      /* spill */
-    and t1, a1, s11                     /* fixsliced.duo:72 */
+    and t1, a1, s11                     /* fixsliced.duo:70 */
     and s10, a1, s0
     srli t2, s10, 24
     and a4, s0, s1
@@ -3005,23 +3444,23 @@ duo_round.10:
     srli a4, a7, 20
     slli a7, a7, 12
     or a7, a4, a7
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
-    and a7, s5, a2                      /* fixsliced.duo:72 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
+    and a7, s5, a2                      /* fixsliced.duo:70 */
     slli s10, s10, 8
-    lw a4, 40(a6)                       /* memory fixsliced.duo:90 */
-    or s10, s10, t2                     /* fixsliced.duo:72 */
+    lw a4, 40(a6)                       /* memory fixsliced.duo:88 */
+    or s10, s10, t2                     /* fixsliced.duo:70 */
     xor t1, t1, s10
     srli s10, t1, 20
     slli t1, t1, 12
     or t1, s10, t1
-    xor s9, s9, t1                      /* fixsliced.duo:90 */
-    and s10, t4, a2                     /* fixsliced.duo:72 */
+    xor s9, s9, t1                      /* fixsliced.duo:88 */
+    and s10, t4, a2                     /* fixsliced.duo:70 */
     and t1, t3, s5
     srli t2, t1, 24
     slli t1, t1, 8
     or t1, t2, t1
-    sw t0, 32(t5)                       /* memory fixsliced.duo:90 */
-    and t0, t4, t3                      /* fixsliced.duo:72 */
+    sw t0, 32(t5)                       /* memory fixsliced.duo:88 */
+    and t0, t4, t3                      /* fixsliced.duo:70 */
     srli a5, t0, 24
     slli t0, t0, 8
     or t0, a5, t0
@@ -3029,23 +3468,23 @@ duo_round.10:
     srli s10, t0, 14
     slli t0, t0, 18
     or t0, s10, t0
-    xor s10, t4, t0                     /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s10, t4, t0                     /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s9, 36(t5)                       /* memory */
-    xor a7, a7, t1                      /* fixsliced.duo:72 */
+    xor a7, a7, t1                      /* fixsliced.duo:70 */
     srli s9, a7, 14
     slli a7, a7, 18
     or s9, s9, a7
     lw t4, 208(sp)                      /* spill */
-    lw t1, 44(a6)                       /* memory fixsliced.duo:90 */
-    xor a7, s5, s9                      /* fixsliced.duo:88 */
-    xor s5, s9, a4                      /* fixsliced.duo:90 */
+    lw t1, 44(a6)                       /* memory fixsliced.duo:88 */
+    xor a7, s5, s9                      /* fixsliced.duo:86 */
+    xor s5, s9, a4                      /* fixsliced.duo:88 */
     xor s1, s5, s1
-    and s5, s11, a7                     /* fixsliced.duo:72 */
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    lw s9, 204(sp)                      /* spill fixsliced.duo:72 */
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
-    and t1, s10, s11                    /* fixsliced.duo:72 */
+    and s5, s11, a7                     /* fixsliced.duo:70 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    lw s9, 204(sp)                      /* spill fixsliced.duo:70 */
+    xor t0, t0, a1                      /* fixsliced.duo:88 */
+    and t1, s10, s11                    /* fixsliced.duo:70 */
     and t2, s10, s0
     srli a1, t2, 24
     and a4, s0, a7
@@ -3056,20 +3495,20 @@ duo_round.10:
     srli a4, s5, 20
     slli s5, s5, 12
     or s5, a4, s5
-    xor s1, s1, s5                      /* fixsliced.duo:90 */
-    and s5, t4, a2                      /* fixsliced.duo:72 */
+    xor s1, s1, s5                      /* fixsliced.duo:88 */
+    and s5, t4, a2                      /* fixsliced.duo:70 */
     slli t2, t2, 8
     or t2, a1, t2
     xor t1, t1, t2
     srli t2, t1, 20
     slli t1, t1, 12
     or t1, t2, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
     lw t2, 48(a6)                       /* memory */
-    and t1, s9, a2                      /* fixsliced.duo:72 */
+    and t1, s9, a2                      /* fixsliced.duo:70 */
     and a1, s9, t3
-    sw s1, 40(t5)                       /* memory fixsliced.duo:90 */
-    and s1, t3, t4                      /* fixsliced.duo:72 */
+    sw s1, 40(t5)                       /* memory fixsliced.duo:88 */
+    and s1, t3, t4                      /* fixsliced.duo:70 */
     srli a4, s1, 24
     slli s1, s1, 8
     or s1, a4, s1
@@ -3077,29 +3516,29 @@ duo_round.10:
     srli t6, s1, 14
     slli s1, s1, 18
     or s5, t6, s1
-    xor s1, t4, s5                      /* fixsliced.duo:88 */
-    xor s5, s5, t2                      /* fixsliced.duo:90 */
-    srli t4, a1, 24                     /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor s1, t4, s5                      /* fixsliced.duo:86 */
+    xor s5, s5, t2                      /* fixsliced.duo:88 */
+    srli t4, a1, 24                     /* fixsliced.duo:70 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 44(t5)                       /* memory */
     lw a4, 0(sp)                        /* clear */
     lw a4, 52(a6)                       /* memory */
-    slli t0, a1, 8                      /* fixsliced.duo:72 */
+    slli t0, a1, 8                      /* fixsliced.duo:70 */
     or t0, t4, t0
     xor t0, t1, t0
     srli t1, t0, 14
     slli t0, t0, 18
-    lw t4, 56(a6)                       /* memory fixsliced.duo:90 */
+    lw t4, 56(a6)                       /* memory fixsliced.duo:88 */
     lw t2, 200(sp)                      /* spill */
     lw a1, 60(a6)                       /* memory */
     lw a5, 196(sp)                      /* spill */
-    or t0, t1, t0                       /* fixsliced.duo:72 */
-    xor s9, s9, t0                      /* fixsliced.duo:88 */
-    xor t0, t0, a4                      /* fixsliced.duo:90 */
+    or t0, t1, t0                       /* fixsliced.duo:70 */
+    xor s9, s9, t0                      /* fixsliced.duo:86 */
+    xor t0, t0, a4                      /* fixsliced.duo:88 */
     xor t0, t0, s10
-    and s10, s1, s11                    /* fixsliced.duo:72 */
-    xor a7, s5, a7                      /* fixsliced.duo:90 */
-    and t1, s9, s11                     /* fixsliced.duo:72 */
+    and s10, s1, s11                    /* fixsliced.duo:70 */
+    xor a7, s5, a7                      /* fixsliced.duo:88 */
+    and t1, s9, s11                     /* fixsliced.duo:70 */
     and a4, s9, s0
     srli s5, a4, 24
     and s2, s0, s1
@@ -3110,19 +3549,19 @@ duo_round.10:
     srli s2, s10, 20
     slli s10, s10, 12
     or s10, s2, s10
-    xor a7, a7, s10                     /* fixsliced.duo:90 */
+    xor a7, a7, s10                     /* fixsliced.duo:88 */
     xor t4, t2, t4
     xor s1, t4, s1
-    slli t4, a4, 8                      /* fixsliced.duo:72 */
-    xor s10, a5, a1                     /* fixsliced.duo:90 */
-    or s5, s5, t4                       /* fixsliced.duo:72 */
+    slli t4, a4, 8                      /* fixsliced.duo:70 */
+    xor s10, a5, a1                     /* fixsliced.duo:88 */
+    or s5, s5, t4                       /* fixsliced.duo:70 */
     xor s5, t1, s5
     srli t4, s5, 20
     slli t1, s5, 12
     or s5, t4, t1
-    xor t0, t0, s5                      /* fixsliced.duo:90 */
+    xor t0, t0, s5                      /* fixsliced.duo:88 */
     xor s5, s10, s9
-    and s9, a0, s11                     /* fixsliced.duo:72 */
+    and s9, a0, s11                     /* fixsliced.duo:70 */
     and s10, a0, s0
     srli t4, s10, 24
     and t1, s11, a3
@@ -3130,22 +3569,22 @@ duo_round.10:
     srli t6, a3, 24
     slli t2, a3, 8
     or a3, t6, t2
-    sw a7, 48(t5)                       /* memory fixsliced.duo:90 */
-    slli a7, s10, 8                     /* fixsliced.duo:72 */
+    sw a7, 48(t5)                       /* memory fixsliced.duo:88 */
+    slli a7, s10, 8                     /* fixsliced.duo:70 */
     or a7, t4, a7
     xor a7, s9, a7
     srli s9, a7, 20
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 52(t5)                       /* memory */
-    xor t0, t1, a3                      /* fixsliced.duo:72 */
+    xor t0, t1, a3                      /* fixsliced.duo:70 */
     srli a3, t0, 20
     slli t0, t0, 12
     or t0, a3, t0
-    xor t0, s5, t0                      /* fixsliced.duo:90 */
-    or a3, zero, zero                   /* clear fixsliced.duo:72 */
+    xor t0, s5, t0                      /* fixsliced.duo:88 */
+    or a3, zero, zero                   /* clear fixsliced.duo:70 */
     slli a3, a7, 12
     or a3, s9, a3
-    xor s1, s1, a3                      /* fixsliced.duo:90 */
+    xor s1, s1, a3                      /* fixsliced.duo:88 */
     sw s1, 56(t5)                       /* memory */
     sw zero, 0(sp)                      /* clear */
     sw t0, 60(t5)                       /* memory */
@@ -3154,224 +3593,224 @@ duo_round.10:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.10, . - duo_round.10
-    duo_record duo_round.10, "routine"
+    .size duo_round.11, . - duo_round.11
+    duo_record duo_round.11, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 12
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
     .balign 4
-    .type duo_round.11, %function
-duo_round.11:
+    .type duo_round.12, %function
+duo_round.12:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     sw a2, 192(sp)                      /* spill */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    srli a4, a0, 8                      /* fixsliced.duo:70 */
-    lw s3, 0(a6)                        /* memory fixsliced.duo:90 */
-    slli s9, a0, 24                     /* fixsliced.duo:70 */
+    srli a4, a0, 8                      /* fixsliced.duo:68 */
+    lw s3, 0(a6)                        /* memory fixsliced.duo:88 */
+    slli s9, a0, 24                     /* fixsliced.duo:68 */
     or s9, s9, a4
     lw a2, 192(sp)                      /* spill */
     srli s11, a3, 8
     slli a4, a3, 24
     or a4, s11, a4
-    xor a3, a3, a4                      /* fixsliced.duo:84 */
-    srli t5, a7, 8                      /* fixsliced.duo:70 */
+    xor a3, a3, a4                      /* fixsliced.duo:82 */
+    srli t5, a7, 8                      /* fixsliced.duo:68 */
     slli s11, a7, 24
     or s11, t5, s11
-    sw a4, 196(sp)                      /* spill fixsliced.duo:90 */
+    sw a4, 196(sp)                      /* spill fixsliced.duo:88 */
     lw t5, 4(a6)                        /* memory */
-    xor a4, a7, s11                     /* fixsliced.duo:88 */
-    xor a7, a0, s9                      /* fixsliced.duo:84 */
-    srli a0, s10, 8                     /* fixsliced.duo:70 */
-    xor s3, s3, s11                     /* fixsliced.duo:90 */
+    xor a4, a7, s11                     /* fixsliced.duo:86 */
+    xor a7, a0, s9                      /* fixsliced.duo:82 */
+    srli a0, s10, 8                     /* fixsliced.duo:68 */
+    xor s3, s3, s11                     /* fixsliced.duo:88 */
     xor s11, s3, a7
-    slli s3, s10, 24                    /* fixsliced.duo:70 */
+    slli s3, s10, 24                    /* fixsliced.duo:68 */
     or a0, a0, s3
-    xor s3, s10, a0                     /* fixsliced.duo:88 */
-    xor a0, a0, t5                      /* fixsliced.duo:90 */
+    xor s3, s10, a0                     /* fixsliced.duo:86 */
+    xor a0, a0, t5                      /* fixsliced.duo:88 */
     xor a0, a0, a3
-    srli s10, a4, 16                    /* fixsliced.duo:70 */
+    srli s10, a4, 16                    /* fixsliced.duo:68 */
     slli t5, a4, 16
     or s10, s10, t5
-    xor s10, s11, s10                   /* fixsliced.duo:90 */
+    xor s10, s11, s10                   /* fixsliced.duo:88 */
     lw t5, 8(a6)                        /* memory */
-    srli s11, s3, 16                    /* fixsliced.duo:70 */
-    sw s10, 0(a2)                       /* memory fixsliced.duo:90 */
-    sw s9, 200(sp)                      /* spill fixsliced.duo:70 */
+    srli s11, s3, 16                    /* fixsliced.duo:68 */
+    sw s10, 0(a2)                       /* memory fixsliced.duo:88 */
+    sw s9, 200(sp)                      /* spill fixsliced.duo:68 */
     slli s9, s3, 16
     or s9, s9, s11
-    xor a0, a0, s9                      /* fixsliced.duo:90 */
-    srli s10, t1, 8                     /* fixsliced.duo:70 */
+    xor a0, a0, s9                      /* fixsliced.duo:88 */
+    srli s10, t1, 8                     /* fixsliced.duo:68 */
     slli s9, t1, 24
     or s9, s10, s9
-    sw a0, 4(a2)                        /* memory fixsliced.duo:90 */
-    srli s11, t4, 8                     /* fixsliced.duo:70 */
+    sw a0, 4(a2)                        /* memory fixsliced.duo:88 */
+    srli s11, t4, 8                     /* fixsliced.duo:68 */
     slli a0, t4, 24
     or a0, s11, a0
-    lw s10, 16(a6)                      /* memory fixsliced.duo:90 */
+    lw s10, 16(a6)                      /* memory fixsliced.duo:88 */
     lw s11, 12(a6)                      /* memory */
-    xor t4, t4, a0                      /* fixsliced.duo:88 */
-    xor a4, a4, a7                      /* fixsliced.duo:89 */
-    xor t1, t1, s9                      /* fixsliced.duo:88 */
-    xor s3, s3, a3                      /* fixsliced.duo:89 */
-    xor s9, t5, s9                      /* fixsliced.duo:90 */
+    xor t4, t4, a0                      /* fixsliced.duo:86 */
+    xor a4, a4, a7                      /* fixsliced.duo:87 */
+    xor t1, t1, s9                      /* fixsliced.duo:86 */
+    xor s3, s3, a3                      /* fixsliced.duo:87 */
+    xor s9, t5, s9                      /* fixsliced.duo:88 */
     lw t5, 20(a6)                       /* memory */
     xor a0, a0, s11
     xor a0, a0, s3
-    srli s3, t1, 16                     /* fixsliced.duo:70 */
-    xor s9, a4, s9                      /* fixsliced.duo:90 */
-    slli a4, t1, 16                     /* fixsliced.duo:70 */
+    srli s3, t1, 16                     /* fixsliced.duo:68 */
+    xor s9, a4, s9                      /* fixsliced.duo:88 */
+    slli a4, t1, 16                     /* fixsliced.duo:68 */
     or a4, s3, a4
-    xor a4, s9, a4                      /* fixsliced.duo:90 */
-    srli s3, t2, 8                      /* fixsliced.duo:70 */
+    xor a4, s9, a4                      /* fixsliced.duo:88 */
+    srli s3, t2, 8                      /* fixsliced.duo:68 */
     srli s11, t4, 16
     slli s9, t4, 16
-    sw a4, 8(a2)                        /* memory fixsliced.duo:90 */
-    or a4, s11, s9                      /* fixsliced.duo:70 */
-    xor a0, a0, a4                      /* fixsliced.duo:90 */
-    slli a4, t2, 24                     /* fixsliced.duo:70 */
+    sw a4, 8(a2)                        /* memory fixsliced.duo:88 */
+    or a4, s11, s9                      /* fixsliced.duo:68 */
+    xor a0, a0, a4                      /* fixsliced.duo:88 */
+    slli a4, t2, 24                     /* fixsliced.duo:68 */
     or s9, s3, a4
-    xor t2, t2, s9                      /* fixsliced.duo:88 */
-    xor a4, s9, s10                     /* fixsliced.duo:90 */
+    xor t2, t2, s9                      /* fixsliced.duo:86 */
+    xor a4, s9, s10                     /* fixsliced.duo:88 */
     xor t1, a4, t1
     lw a4, 24(a6)                       /* memory */
-    srli s10, s2, 8                     /* fixsliced.duo:70 */
+    srli s10, s2, 8                     /* fixsliced.duo:68 */
     slli s3, s2, 24
     or s3, s10, s3
-    xor s2, s2, s3                      /* fixsliced.duo:88 */
-    xor s3, s3, t5                      /* fixsliced.duo:90 */
+    xor s2, s2, s3                      /* fixsliced.duo:86 */
+    xor s3, s3, t5                      /* fixsliced.duo:88 */
     xor s9, s3, t4
-    srli s3, t2, 16                     /* fixsliced.duo:70 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    srli s3, t2, 16                     /* fixsliced.duo:68 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a0, 12(a2)                       /* memory */
-    slli a0, t2, 16                     /* fixsliced.duo:70 */
+    slli a0, t2, 16                     /* fixsliced.duo:68 */
     or a0, s3, a0
-    xor t1, t1, a0                      /* fixsliced.duo:90 */
-    srli t4, t0, 8                      /* fixsliced.duo:70 */
+    xor t1, t1, a0                      /* fixsliced.duo:88 */
+    srli t4, t0, 8                      /* fixsliced.duo:68 */
     srli s10, s2, 16
     slli t5, s2, 16
     slli a0, t0, 24
     or a0, t4, a0
-    sw t1, 16(a2)                       /* memory fixsliced.duo:90 */
-    or t1, s10, t5                      /* fixsliced.duo:70 */
-    xor s9, s9, t1                      /* fixsliced.duo:90 */
-    srli s3, a1, 8                      /* fixsliced.duo:70 */
+    sw t1, 16(a2)                       /* memory fixsliced.duo:88 */
+    or t1, s10, t5                      /* fixsliced.duo:68 */
+    xor s9, s9, t1                      /* fixsliced.duo:88 */
+    srli s3, a1, 8                      /* fixsliced.duo:68 */
     slli t4, a1, 24
     or t4, s3, t4
-    xor t1, a1, t4                      /* fixsliced.duo:88 */
-    xor t2, t2, a7                      /* fixsliced.duo:89 */
-    xor t0, t0, a0                      /* fixsliced.duo:88 */
-    lw a1, 32(a6)                       /* memory fixsliced.duo:90 */
+    xor t1, a1, t4                      /* fixsliced.duo:86 */
+    xor t2, t2, a7                      /* fixsliced.duo:87 */
+    xor t0, t0, a0                      /* fixsliced.duo:86 */
+    lw a1, 32(a6)                       /* memory fixsliced.duo:88 */
     lw s3, 28(a6)                       /* memory */
     lw s10, 36(a6)                      /* memory */
-    xor s2, s2, a3                      /* fixsliced.duo:89 */
-    xor a0, a0, a4                      /* fixsliced.duo:90 */
+    xor s2, s2, a3                      /* fixsliced.duo:87 */
+    xor a0, a0, a4                      /* fixsliced.duo:88 */
     xor t2, a0, t2
     sw zero, 0(sp)                      /* clear */
     sw s9, 20(a2)                       /* memory */
     xor s9, t4, s3
     xor s9, s9, s2
-    srli a0, t0, 16                     /* fixsliced.duo:70 */
+    srli a0, t0, 16                     /* fixsliced.duo:68 */
     slli a4, t0, 16
     or a0, a0, a4
     srli a4, s1, 8
     srli s2, t1, 16
     slli s3, t1, 16
-    xor t2, t2, a0                      /* fixsliced.duo:90 */
-    slli t4, s1, 24                     /* fixsliced.duo:70 */
+    xor t2, t2, a0                      /* fixsliced.duo:88 */
+    slli t4, s1, 24                     /* fixsliced.duo:68 */
     or a0, a4, t4
     or a4, s2, s3
-    xor s9, s9, a4                      /* fixsliced.duo:90 */
-    srli a4, s7, 8                      /* fixsliced.duo:70 */
+    xor s9, s9, a4                      /* fixsliced.duo:88 */
+    srli a4, s7, 8                      /* fixsliced.duo:68 */
     slli s2, s7, 24
     or a4, a4, s2
-    xor s2, s7, a4                      /* fixsliced.duo:88 */
-    lw s3, 40(a6)                       /* memory fixsliced.duo:90 */
-    xor t0, t0, a7                      /* fixsliced.duo:89 */
-    xor s1, s1, a0                      /* fixsliced.duo:88 */
-    xor t1, t1, a3                      /* fixsliced.duo:89 */
-    xor a0, a0, a1                      /* fixsliced.duo:90 */
+    xor s2, s7, a4                      /* fixsliced.duo:86 */
+    lw s3, 40(a6)                       /* memory fixsliced.duo:88 */
+    xor t0, t0, a7                      /* fixsliced.duo:87 */
+    xor s1, s1, a0                      /* fixsliced.duo:86 */
+    xor t1, t1, a3                      /* fixsliced.duo:87 */
+    xor a0, a0, a1                      /* fixsliced.duo:88 */
     xor t0, a0, t0
-    srli a0, s1, 16                     /* fixsliced.duo:70 */
-    sw t2, 24(a2)                       /* memory fixsliced.duo:90 */
+    srli a0, s1, 16                     /* fixsliced.duo:68 */
+    sw t2, 24(a2)                       /* memory fixsliced.duo:88 */
     sw zero, 0(sp)                      /* clear */
     sw s9, 28(a2)                       /* memory */
     xor s9, a4, s10
     xor s9, s9, t1
-    slli t1, s1, 16                     /* fixsliced.duo:70 */
+    slli t1, s1, 16                     /* fixsliced.duo:68 */
     or t1, a0, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
-    srli t1, s5, 8                      /* fixsliced.duo:70 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
+    srli t1, s5, 8                      /* fixsliced.duo:68 */
     srli t2, s2, 16
     slli a1, s2, 16
     slli t4, s5, 24
     or t1, t1, t4
     or t2, t2, a1
-    xor s9, s9, t2                      /* fixsliced.duo:90 */
-    srli t4, s6, 8                      /* fixsliced.duo:70 */
+    xor s9, s9, t2                      /* fixsliced.duo:88 */
+    srli t4, s6, 8                      /* fixsliced.duo:68 */
     slli t2, s6, 24
     or t4, t4, t2
-    lw a0, 48(a6)                       /* memory fixsliced.duo:90 */
+    lw a0, 48(a6)                       /* memory fixsliced.duo:88 */
     lw a1, 44(a6)                       /* memory */
     lw a4, 52(a6)                       /* memory */
-    xor t2, t1, s5                      /* fixsliced.duo:88 */
-    xor t1, t1, s3                      /* fixsliced.duo:90 */
+    xor t2, t1, s5                      /* fixsliced.duo:86 */
+    xor t1, t1, s3                      /* fixsliced.duo:88 */
     xor s1, t1, s1
     sw t0, 32(a2)                       /* memory */
-    xor t0, s6, t4                      /* fixsliced.duo:88 */
-    xor s5, a1, t4                      /* fixsliced.duo:90 */
+    xor t0, s6, t4                      /* fixsliced.duo:86 */
+    xor s5, a1, t4                      /* fixsliced.duo:88 */
     xor s5, s5, s2
     sw zero, 0(sp)                      /* clear */
     sw s9, 36(a2)                       /* memory */
-    srli s9, t2, 16                     /* fixsliced.duo:70 */
+    srli s9, t2, 16                     /* fixsliced.duo:68 */
     slli t1, t2, 16
     or s9, s9, t1
-    xor s1, s1, s9                      /* fixsliced.duo:90 */
-    srli s9, a5, 8                      /* fixsliced.duo:70 */
-    lw t1, 56(a6)                       /* memory fixsliced.duo:90 */
+    xor s1, s1, s9                      /* fixsliced.duo:88 */
+    srli s9, a5, 8                      /* fixsliced.duo:68 */
+    lw t1, 56(a6)                       /* memory fixsliced.duo:88 */
     lw a1, 200(sp)                      /* spill */
     lw s2, 60(a6)                       /* memory */
     lw s3, 196(sp)                      /* spill */
-    srli s6, t0, 16                     /* fixsliced.duo:70 */
+    srli s6, t0, 16                     /* fixsliced.duo:68 */
     slli s7, t0, 16
     or s6, s6, s7
-    xor s5, s5, s6                      /* fixsliced.duo:90 */
-    slli s6, a5, 24                     /* fixsliced.duo:70 */
+    xor s5, s5, s6                      /* fixsliced.duo:88 */
+    slli s6, a5, 24                     /* fixsliced.duo:68 */
     or s9, s9, s6
-    sw s1, 40(a2)                       /* memory fixsliced.duo:90 */
-    srli s1, t6, 8                      /* fixsliced.duo:70 */
+    sw s1, 40(a2)                       /* memory fixsliced.duo:88 */
+    srli s1, t6, 8                      /* fixsliced.duo:68 */
     slli s7, t6, 24
     or s1, s1, s7
-    xor t4, t6, s1                      /* fixsliced.duo:88 */
-    srli s6, t4, 16                     /* fixsliced.duo:70 */
-    xor a0, s9, a0                      /* fixsliced.duo:90 */
-    xor a5, a5, s9                      /* fixsliced.duo:88 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor t4, t6, s1                      /* fixsliced.duo:86 */
+    srli s6, t4, 16                     /* fixsliced.duo:68 */
+    xor a0, s9, a0                      /* fixsliced.duo:88 */
+    xor a5, a5, s9                      /* fixsliced.duo:86 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s5, 44(a2)                       /* memory */
     xor s5, s1, a4
     xor t0, t0, s5
-    srli s1, a5, 16                     /* fixsliced.duo:70 */
-    xor t2, a0, t2                      /* fixsliced.duo:90 */
-    slli s9, a5, 16                     /* fixsliced.duo:70 */
+    srli s1, a5, 16                     /* fixsliced.duo:68 */
+    xor t2, a0, t2                      /* fixsliced.duo:88 */
+    slli s9, a5, 16                     /* fixsliced.duo:68 */
     or s1, s1, s9
-    xor s1, t2, s1                      /* fixsliced.duo:90 */
+    xor s1, t2, s1                      /* fixsliced.duo:88 */
     xor s5, a1, t1
-    slli t1, t4, 16                     /* fixsliced.duo:70 */
+    slli t1, t4, 16                     /* fixsliced.duo:68 */
     or t1, s6, t1
-    xor t0, t0, t1                      /* fixsliced.duo:90 */
+    xor t0, t0, t1                      /* fixsliced.duo:88 */
     xor s5, a5, s5
-    srli t1, a7, 16                     /* fixsliced.duo:70 */
-    xor t2, s3, s2                      /* fixsliced.duo:90 */
+    srli t1, a7, 16                     /* fixsliced.duo:68 */
+    xor t2, s3, s2                      /* fixsliced.duo:88 */
     xor s9, t2, t4
-    slli a7, a7, 16                     /* fixsliced.duo:70 */
+    slli a7, a7, 16                     /* fixsliced.duo:68 */
     or a7, t1, a7
-    sw s1, 48(a2)                       /* memory fixsliced.duo:90 */
-    srli s1, a3, 16                     /* fixsliced.duo:70 */
+    sw s1, 48(a2)                       /* memory fixsliced.duo:88 */
+    srli s1, a3, 16                     /* fixsliced.duo:68 */
     slli a3, a3, 16
     or s1, s1, a3
-    xor s1, s9, s1                      /* fixsliced.duo:90 */
+    xor s1, s9, s1                      /* fixsliced.duo:88 */
     sw s1, 60(a2)                       /* memory */
     sw t0, 52(a2)                       /* memory */
     xor t0, s5, a7
@@ -3381,21 +3820,21 @@ duo_round.11:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.11, . - duo_round.11
-    duo_record duo_round.11, "routine"
+    .size duo_round.12, . - duo_round.12
+    duo_record duo_round.12, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 13
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
     .balign 4
-    .type duo_finish.12, %function
-duo_finish.12:
+    .type duo_finish.13, %function
+duo_finish.13:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s3, 8(a6)                        /* memory */
     lw s9, 4(a6)                        /* memory */
     lw s11, 12(a6)                      /* memory */
@@ -3470,25 +3909,25 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    xor t0, t1, a3                      /* fixsliced.duo:27 */
+    xor t0, t1, a3                      /* fixsliced.duo:30 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and t0, t0, a2
-    xor t1, t1, t0                      /* fixsliced.duo:28 */
-    xor t0, a3, t0                      /* fixsliced.duo:29 */
-    xor s1, t2, a4                      /* fixsliced.duo:27 */
+    xor t1, t1, t0                      /* fixsliced.duo:31 */
+    xor t0, a3, t0                      /* fixsliced.duo:32 */
+    xor s1, t2, a4                      /* fixsliced.duo:30 */
     and s1, s1, a2
-    xor t2, t2, s1                      /* fixsliced.duo:28 */
-    xor s1, a4, s1                      /* fixsliced.duo:29 */
-    xor a3, a0, a5                      /* fixsliced.duo:27 */
+    xor t2, t2, s1                      /* fixsliced.duo:31 */
+    xor s1, a4, s1                      /* fixsliced.duo:32 */
+    xor a3, a0, a5                      /* fixsliced.duo:30 */
     and a3, a3, a2
-    xor a0, a0, a3                      /* fixsliced.duo:28 */
-    xor a3, a5, a3                      /* fixsliced.duo:29 */
-    xor a4, a1, a7                      /* fixsliced.duo:27 */
+    xor a0, a0, a3                      /* fixsliced.duo:31 */
+    xor a3, a5, a3                      /* fixsliced.duo:32 */
+    xor a4, a1, a7                      /* fixsliced.duo:30 */
     and a4, a4, a2
-    xor a1, a1, a4                      /* fixsliced.duo:28 */
-    xor a4, a7, a4                      /* fixsliced.duo:29 */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    xor a1, a1, a4                      /* fixsliced.duo:31 */
+    xor a4, a7, a4                      /* fixsliced.duo:32 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
     sw a0, 4(t3)                        /* memory */
     sw t0, 8(t3)                        /* memory */
     sw a3, 12(t3)                       /* memory */
@@ -3501,8 +3940,8 @@ duo_reveal.7:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.12, . - duo_finish.12
-    duo_record duo_finish.12, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    .size duo_finish.13, . - duo_finish.13
+    duo_record duo_finish.13, "routine", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3, duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
 /* duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3511,7 +3950,7 @@ duo_reveal.7:
  * 9528 instructions run: 6644 logic, 1061 clear, 1060 spill, 520 memory, 243 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 14
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
     .balign 4
     .globl duo_aes128_encrypt_batch
     .type duo_aes128_encrypt_batch, %function
@@ -3592,36 +4031,36 @@ duo_aes128_encrypt_batch:
     addi s0, zero, 2                    /* control */
     lw a2, 220(sp)                      /* spill */
 .Lduo_aes128_encrypt_batch_1:
-    addi a6, a2, 64                     /* control fixsliced.duo:119 */
+    addi a6, a2, 64                     /* control fixsliced.duo:117 */
     sw s0, 224(sp)                      /* spill */
     sw a2, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv a6, s0                           /* spill */
     mv s0, a2                           /* spill */
@@ -3632,17 +4071,17 @@ duo_aes128_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a6, s0, 576                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 640                    /* control fixsliced.duo:122 */
+    addi a6, s0, 640                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.12               /* control */
+    jal t0, duo_finish.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -3716,11 +4155,11 @@ duo_aes128_encrypt_batch:
     .size duo_aes128_encrypt_batch, . - duo_aes128_encrypt_batch
     duo_record duo_aes128_encrypt_batch, "duo_aes128_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 15
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
     .balign 4
-    .type duo_start.14, %function
-duo_start.14:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.15, %function
+duo_start.15:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 36(a2)                       /* memory */
@@ -3743,7 +4182,7 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 68(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory fixsliced.duo:107 */
+    lw t0, 0(a2)                        /* memory fixsliced.duo:105 */
     lw s10, 8(a2)                       /* memory */
     lw s11, 4(a2)                       /* memory */
     lw t5, 12(a2)                       /* memory */
@@ -3819,21 +4258,21 @@ duo_start.14:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.14, . - duo_start.14
-    duo_record duo_start.14, "routine"
+    .size duo_start.15, . - duo_start.15
+    duo_record duo_start.15, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 16
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
     .balign 4
-    .type duo_finish.15, %function
-duo_finish.15:
+    .type duo_finish.16, %function
+duo_finish.16:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s3, 8(a6)                        /* memory */
     lw s9, 4(a6)                        /* memory */
     lw s11, 12(a6)                      /* memory */
@@ -3957,43 +4396,43 @@ duo_finish.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    xor t0, t1, s7                      /* fixsliced.duo:27 */
+    xor t0, t1, s7                      /* fixsliced.duo:30 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and t0, t0, a2
-    xor t1, t1, t0                      /* fixsliced.duo:28 */
-    xor t0, s7, t0                      /* fixsliced.duo:29 */
-    xor s7, s9, t4                      /* fixsliced.duo:27 */
+    xor t1, t1, t0                      /* fixsliced.duo:31 */
+    xor t0, s7, t0                      /* fixsliced.duo:32 */
+    xor s7, s9, t4                      /* fixsliced.duo:30 */
     xor s10, t2, a0
     and s10, s10, a2
-    xor t2, t2, s10                     /* fixsliced.duo:28 */
-    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    xor t2, t2, s10                     /* fixsliced.duo:31 */
+    or zero, zero, zero                 /* clear fixsliced.duo:32 */
     xor a0, a0, s10
-    xor s10, a1, s1                     /* fixsliced.duo:27 */
+    xor s10, a1, s1                     /* fixsliced.duo:30 */
     and s10, s10, a2
-    xor a1, a1, s10                     /* fixsliced.duo:28 */
-    xor s1, s1, s10                     /* fixsliced.duo:29 */
-    xor s10, a3, s2                     /* fixsliced.duo:27 */
+    xor a1, a1, s10                     /* fixsliced.duo:31 */
+    xor s1, s1, s10                     /* fixsliced.duo:32 */
+    xor s10, a3, s2                     /* fixsliced.duo:30 */
     and s7, s7, a2
-    xor s9, s9, s7                      /* fixsliced.duo:28 */
-    xor s7, t4, s7                      /* fixsliced.duo:29 */
-    xor s11, a5, s5                     /* fixsliced.duo:27 */
+    xor s9, s9, s7                      /* fixsliced.duo:31 */
+    xor s7, t4, s7                      /* fixsliced.duo:32 */
+    xor s11, a5, s5                     /* fixsliced.duo:30 */
     and s11, s11, a2
-    xor a5, a5, s11                     /* fixsliced.duo:28 */
-    xor s5, s5, s11                     /* fixsliced.duo:29 */
-    xor s11, a4, s3                     /* fixsliced.duo:27 */
+    xor a5, a5, s11                     /* fixsliced.duo:31 */
+    xor s5, s5, s11                     /* fixsliced.duo:32 */
+    xor s11, a4, s3                     /* fixsliced.duo:30 */
     and s10, s10, a2
-    xor a3, a3, s10                     /* fixsliced.duo:28 */
-    xor s2, s2, s10                     /* fixsliced.duo:29 */
-    xor s10, a7, s6                     /* fixsliced.duo:27 */
+    xor a3, a3, s10                     /* fixsliced.duo:31 */
+    xor s2, s2, s10                     /* fixsliced.duo:32 */
+    xor s10, a7, s6                     /* fixsliced.duo:30 */
     and s10, s10, a2
-    xor a7, a7, s10                     /* fixsliced.duo:28 */
-    xor s6, s6, s10                     /* fixsliced.duo:29 */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
-    and t1, s11, a2                     /* fixsliced.duo:27 */
-    xor a4, a4, t1                      /* fixsliced.duo:28 */
-    xor t1, s3, t1                      /* fixsliced.duo:29 */
-    sw a3, 8(t3)                        /* memory fixsliced.duo:111 */
+    xor a7, a7, s10                     /* fixsliced.duo:31 */
+    xor s6, s6, s10                     /* fixsliced.duo:32 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
+    and t1, s11, a2                     /* fixsliced.duo:30 */
+    xor a4, a4, t1                      /* fixsliced.duo:31 */
+    xor t1, s3, t1                      /* fixsliced.duo:32 */
+    sw a3, 8(t3)                        /* memory fixsliced.duo:109 */
     sw t2, 4(t3)                        /* memory */
     sw a5, 12(t3)                       /* memory */
     sw t0, 16(t3)                       /* memory */
@@ -4015,8 +4454,8 @@ duo_finish.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.15, . - duo_finish.15
-    duo_record duo_finish.15, "routine"
+    .size duo_finish.16, . - duo_finish.16
+    duo_record duo_finish.16, "routine"
 
 /* duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -4025,7 +4464,7 @@ duo_finish.15:
  * 9762 instructions run: 6788 logic, 1106 spill, 1095 clear, 528 memory, 245 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 17
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
     .balign 4
     .globl duo_aes128_encrypt_shares
     .type duo_aes128_encrypt_shares, %function
@@ -4099,63 +4538,63 @@ duo_aes128_encrypt_shares:
     mv a2, a0                           /* spill */
     mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 2                    /* control */
     lw a6, 220(sp)                      /* spill */
 .Lduo_aes128_encrypt_shares_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    or zero, zero, zero                 /* clear fixsliced.duo:117 */
     addi t3, a6, 64                     /* control */
     sw a2, 224(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     sw a6, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
     mv a6, t3                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a6, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes128_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a6, s0, 576                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 640                    /* control fixsliced.duo:122 */
+    addi a6, s0, 640                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.15               /* control */
+    jal t0, duo_finish.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4228,11 +4667,11 @@ duo_aes128_encrypt_shares:
     .size duo_aes128_encrypt_shares, . - duo_aes128_encrypt_shares
     duo_record duo_aes128_encrypt_shares, "duo_aes128_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers e079426a5f864481"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 18
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
     .balign 4
-    .type duo_start.17, %function
-duo_start.17:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.18, %function
+duo_start.18:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
     lw t2, 16(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 20(a2)                       /* memory */
@@ -4240,24 +4679,24 @@ duo_start.17:
     lw a4, 24(a2)                       /* memory */
     lw a5, 12(a2)                       /* memory */
     lw a7, 28(a2)                       /* memory */
-    xor t4, t1, a3                      /* fixsliced.duo:27 */
+    xor t4, t1, a3                      /* fixsliced.duo:30 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and t4, t4, a2
-    xor t1, t1, t4                      /* fixsliced.duo:28 */
-    xor a3, a3, t4                      /* fixsliced.duo:29 */
-    xor t4, t2, a4                      /* fixsliced.duo:27 */
+    xor t1, t1, t4                      /* fixsliced.duo:31 */
+    xor a3, a3, t4                      /* fixsliced.duo:32 */
+    xor t4, t2, a4                      /* fixsliced.duo:30 */
     and t4, t4, a2
-    xor t2, t2, t4                      /* fixsliced.duo:28 */
-    xor a4, a4, t4                      /* fixsliced.duo:29 */
-    xor t4, a0, a5                      /* fixsliced.duo:27 */
+    xor t2, t2, t4                      /* fixsliced.duo:31 */
+    xor a4, a4, t4                      /* fixsliced.duo:32 */
+    xor t4, a0, a5                      /* fixsliced.duo:30 */
     and t4, t4, a2
-    xor a0, a0, t4                      /* fixsliced.duo:28 */
-    xor a5, a5, t4                      /* fixsliced.duo:29 */
-    xor t4, a1, a7                      /* fixsliced.duo:27 */
+    xor a0, a0, t4                      /* fixsliced.duo:31 */
+    xor a5, a5, t4                      /* fixsliced.duo:32 */
+    xor t4, a1, a7                      /* fixsliced.duo:30 */
     and t4, t4, a2
-    xor a1, a1, t4                      /* fixsliced.duo:28 */
-    xor a7, a7, t4                      /* fixsliced.duo:29 */
+    xor a1, a1, t4                      /* fixsliced.duo:31 */
+    xor a7, a7, t4                      /* fixsliced.duo:32 */
     sw t0, 64(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_transpose.6             /* control */
@@ -4276,12 +4715,12 @@ duo_start.17:
     xor a0, a0, t5
     lw s5, 28(a6)                       /* memory */
     xor a1, a1, t6
-    lw s6, 0(t3)                        /* memory fixsliced.duo:107 */
+    lw s6, 0(t3)                        /* memory fixsliced.duo:105 */
     xor a3, a3, s1                      /* boundary.duo:5 */
     xor a4, a4, s2
     xor a5, a5, s3
     xor a7, a7, s5
-    lw s7, 8(t3)                        /* memory fixsliced.duo:107 */
+    lw s7, 8(t3)                        /* memory fixsliced.duo:105 */
     lw s9, 4(t3)                        /* memory */
     xor t1, t1, s6
     sw t1, 0(s0)                        /* memory */
@@ -4370,13 +4809,13 @@ duo_start.17:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.17, . - duo_start.17
-    duo_record duo_start.17, "routine"
+    .size duo_start.18, . - duo_start.18
+    duo_record duo_start.18, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 19
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
     .balign 4
-    .type duo_inverse_sub_bytes.18, %function
-duo_inverse_sub_bytes.18:
+    .type duo_inverse_sub_bytes.19, %function
+duo_inverse_sub_bytes.19:
     or zero, zero, zero                 /* clear */
     sw t0, 8(sp)                        /* spill */
     mv t2, zero                         /* clear */
@@ -4424,60 +4863,60 @@ duo_inverse_sub_bytes.18:
     xor t5, s1, t1                      /* sbox.duo:57 */
     xor t2, t5, a0
     xor a0, a3, t2                      /* sbox.duo:58 */
-    and a1, a0, t5                      /* circuits.duo:8 */
+    and a1, a0, t5                      /* circuits.duo:6 */
     lw a3, 32(a2)                       /* memory sbox.duo:56 */
     xor a5, a4, a7                      /* sbox.duo:57 */
     xor a4, a7, a5
-    and s3, a0, a4                      /* circuits.duo:8 */
+    and s3, a0, a4                      /* circuits.duo:6 */
     xor s2, a4, s2                      /* sbox.duo:57 */
     xor s7, s5, s2                      /* sbox.duo:58 */
-    and s11, s7, a4                     /* circuits.duo:8 */
+    and s11, s7, a4                     /* circuits.duo:6 */
     xor s1, s6, s1                      /* sbox.duo:58 */
-    and s6, s7, t5                      /* circuits.duo:8 */
+    and s6, s7, t5                      /* circuits.duo:6 */
     xor s5, s1, a1
     xor s5, s3, s5
     xor a0, s9, a0                      /* sbox.duo:59 */
-    xor s5, s11, s5                     /* circuits.duo:8 */
+    xor s5, s11, s5                     /* circuits.duo:6 */
     xor a1, s5, s6
     xor s3, s9, s1                      /* sbox.duo:59 */
     xor t2, s3, t2
-    and s5, t2, s3                      /* circuits.duo:8 */
+    and s5, t2, s3                      /* circuits.duo:6 */
     xor s6, s1, s5
     xor s5, s7, t4                      /* sbox.duo:59 */
     xor s7, s10, a7                     /* sbox.duo:58 */
     xor s10, s7, t4                     /* sbox.duo:59 */
     xor a7, s10, s2
-    and s2, a7, s10                     /* circuits.duo:8 */
+    and s2, a7, s10                     /* circuits.duo:6 */
     xor a3, a3, a0                      /* sbox.duo:60 */
-    and s11, t2, s10                    /* circuits.duo:8 */
+    and s11, t2, s10                    /* circuits.duo:6 */
     xor s6, s6, s11
     xor s6, s2, s6
     xor a3, a3, s3                      /* sbox.duo:60 */
-    and t6, s3, a7                      /* circuits.duo:8 */
+    and t6, s3, a7                      /* circuits.duo:6 */
     xor s2, s6, t6
     xor s6, t1, s3                      /* sbox.duo:61 */
-    and s11, a3, s6                     /* circuits.duo:8 */
+    and s11, a3, s6                     /* circuits.duo:6 */
     xor s11, t2, s11
     sw t0, 64(sp)                       /* spill sbox.duo:61 */
     xor t0, s10, a5
     lw t6, 0(sp)                        /* clear sbox.duo:56 */
     lw t6, 36(a2)                       /* memory */
-    sw s3, 68(sp)                       /* spill circuits.duo:8 */
+    sw s3, 68(sp)                       /* spill circuits.duo:6 */
     and s3, a3, t0
     xor s3, s11, s3
     xor s11, t6, s5                     /* sbox.duo:60 */
     xor t6, s10, s11
-    and s11, t6, t0                     /* circuits.duo:8 */
+    and s11, t6, t0                     /* circuits.duo:6 */
     xor s11, s3, s11
     sw t6, 80(sp)                       /* spill */
     and s3, s6, t6
     xor s11, s3, s11
     sw s10, 72(sp)                      /* spill */
     xor s10, t2, a3                     /* sbox.duo:61 */
-    and s3, t1, s10                     /* circuits.duo:8 */
+    and s3, t1, s10                     /* circuits.duo:6 */
     sw a3, 76(sp)                       /* spill sbox.duo:61 */
     xor a3, t6, a7
-    and t6, t1, a3                      /* circuits.duo:8 */
+    and t6, t1, a3                      /* circuits.duo:6 */
     sw t4, 84(sp)                       /* spill */
     and t4, a5, a3
     sw a1, 88(sp)                       /* spill */
@@ -4487,26 +4926,26 @@ duo_inverse_sub_bytes.18:
     sw t1, 96(sp)                       /* spill sbox.duo:62 */
     xor t1, s10, s6
     sw s6, 100(sp)                      /* spill sbox.duo:56 */
-    xor s3, t1, s3                      /* circuits.duo:8 */
+    xor s3, t1, s3                      /* circuits.duo:6 */
     lw s6, 0(a2)                        /* memory sbox.duo:56 */
-    xor s3, t6, s3                      /* circuits.duo:8 */
+    xor s3, t6, s3                      /* circuits.duo:6 */
     lw t6, 0(sp)                        /* clear sbox.duo:56 */
     lw t6, 4(a2)                        /* memory */
-    xor s3, s3, t4                      /* circuits.duo:8 */
+    xor s3, s3, t4                      /* circuits.duo:6 */
     xor t4, a1, s3
     xor a1, t1, s6                      /* sbox.duo:62 */
     xor s3, a1, s10                     /* sbox.duo:63 */
-    and t1, s9, a1                      /* circuits.duo:8 */
+    and t1, s9, a1                      /* circuits.duo:6 */
     xor t1, a7, t1
     xor s6, a3, t0                      /* sbox.duo:62 */
     xor s10, t6, s6
     xor a3, a3, s10                     /* sbox.duo:63 */
     xor t6, a7, s6                      /* sbox.duo:66 */
-    and s6, s9, s10                     /* circuits.duo:8 */
+    and s6, s9, s10                     /* circuits.duo:6 */
     xor s6, t1, s6
     sw a5, 108(sp)                      /* spill */
     xor t1, a5, s5                      /* sbox.duo:64 */
-    and a5, t1, s10                     /* circuits.duo:8 */
+    and a5, t1, s10                     /* circuits.duo:6 */
     xor a5, s6, a5
     sw t0, 104(sp)                      /* spill */
     and t0, t1, a1
@@ -4519,9 +4958,9 @@ duo_inverse_sub_bytes.18:
     sw t5, 124(sp)                      /* spill sbox.duo:63 */
     sw a0, 120(sp)                      /* spill */
     xor t5, t5, s3
-    and a0, a3, a0                      /* circuits.duo:8 */
+    and a0, a3, a0                      /* circuits.duo:6 */
     xor s5, t2, t5                      /* sbox.duo:63 */
-    xor s6, s5, s6                      /* circuits.duo:8 */
+    xor s6, s5, s6                      /* circuits.duo:6 */
     xor a5, a5, s6
     sw t2, 128(sp)                      /* spill */
     and t2, s5, s1
@@ -4529,25 +4968,25 @@ duo_inverse_sub_bytes.18:
     xor a5, t6, a5
     xor a5, a5, a0
     xor t2, a3, a4                      /* sbox.duo:63 */
-    and a0, s5, s7                      /* circuits.duo:8 */
+    and a0, s5, s7                      /* circuits.duo:6 */
     xor a0, s6, a0
     sw a4, 132(sp)                      /* spill sbox.duo:65 */
     xor a4, a7, t2                      /* sbox.duo:63 */
-    and s6, a4, s7                      /* circuits.duo:8 */
+    and s6, a4, s7                      /* circuits.duo:6 */
     xor a0, s6, a0
     and t6, a4, s1
     xor a0, a0, t6
     xor s6, s9, s1                      /* sbox.duo:65 */
     xor t6, s5, a1
-    sw s1, 136(sp)                      /* spill circuits.duo:8 */
+    sw s1, 136(sp)                      /* spill circuits.duo:6 */
     and s1, s6, t6
     xor s1, t0, s1
     sw s9, 140(sp)                      /* spill */
     xor s9, a4, s10                     /* sbox.duo:65 */
-    and t0, s6, s9                      /* circuits.duo:8 */
+    and t0, s6, s9                      /* circuits.duo:6 */
     xor t0, t0, s1
     xor s1, t1, s7                      /* sbox.duo:65 */
-    sw s9, 148(sp)                      /* spill circuits.duo:8 */
+    sw s9, 148(sp)                      /* spill circuits.duo:6 */
     sw t1, 144(sp)                      /* spill */
     and s9, s1, s9
     xor t0, s9, t0
@@ -4565,30 +5004,30 @@ duo_inverse_sub_bytes.18:
     xor t0, t0, t1
     xor t4, t4, s6
     xor t1, t4, a1                      /* sbox.duo:68 */
-    and a0, s11, t0                     /* circuits.duo:8 */
+    and a0, s11, t0                     /* circuits.duo:6 */
     xor a5, a4, a7                      /* sbox.duo:66 */
     sw s6, 88(sp)                       /* spill sbox.duo:67 */
     lw t4, 112(sp)                      /* spill */
-    sw t6, 156(sp)                      /* spill circuits.duo:8 */
+    sw t6, 156(sp)                      /* spill circuits.duo:6 */
     xor s6, a5, a7                      /* sbox.duo:67 */
-    lw t6, 84(sp)                       /* spill circuits.duo:8 */
+    lw t6, 84(sp)                       /* spill circuits.duo:6 */
     xor a5, a5, s1                      /* sbox.duo:67 */
     xor a5, a5, s10                     /* sbox.duo:68 */
-    xor a0, a5, a0                      /* circuits.duo:8 */
+    xor a0, a5, a0                      /* circuits.duo:6 */
     xor s6, s6, s7                      /* sbox.duo:67 */
-    sw s1, 152(sp)                      /* spill circuits.duo:8 */
+    sw s1, 152(sp)                      /* spill circuits.duo:6 */
     and s1, s11, s6
     xor s1, a0, s1
     xor a0, t4, a7                      /* sbox.duo:68 */
     xor a0, a7, a0
     xor t4, s7, t4                      /* sbox.duo:69 */
-    sw s7, 112(sp)                      /* spill circuits.duo:8 */
+    sw s7, 112(sp)                      /* spill circuits.duo:6 */
     xor s7, t4, t6                      /* sbox.duo:70 */
-    and t4, a0, s6                      /* circuits.duo:8 */
+    and t4, a0, s6                      /* circuits.duo:6 */
     xor s1, s1, t4
     sw a4, 160(sp)                      /* spill */
     xor t4, a5, s6                      /* sbox.duo:70 */
-    and a4, t0, a0                      /* circuits.duo:8 */
+    and a4, t0, a0                      /* circuits.duo:6 */
     xor s1, s1, a4
     and s6, t5, s9
     xor t1, s6, t1
@@ -4601,45 +5040,45 @@ duo_inverse_sub_bytes.18:
     xor t1, t1, a4
     xor t0, t1, t0                      /* sbox.duo:70 */
     xor a7, t0, s1
-    and s6, s2, a7                      /* circuits.duo:8 */
+    and s6, s2, a7                      /* circuits.duo:6 */
     xor s6, s6, s1
     and a7, a7, s7
     sw s5, 164(sp)                      /* spill sbox.duo:70 */
     xor a4, t4, a5
-    and s5, s2, a4                      /* circuits.duo:8 */
+    and s5, s2, a4                      /* circuits.duo:6 */
     xor s5, s6, s5
     xor s2, s11, s2                     /* sbox.duo:71 */
     xor s1, s1, s2                      /* sbox.duo:72 */
-    and s6, s7, a4                      /* circuits.duo:8 */
+    and s6, s7, a4                      /* circuits.duo:6 */
     xor s5, s5, s6
     xor s7, a0, s7                      /* sbox.duo:71 */
-    xor s5, a7, s5                      /* circuits.duo:8 */
+    xor s5, a7, s5                      /* circuits.duo:6 */
     and s6, s2, s5
     xor s6, s6, s11
     and a7, s2, a5
     xor s2, s11, s1                     /* sbox.duo:72 */
-    and s11, s5, s7                     /* circuits.duo:8 */
+    and s11, s5, s7                     /* circuits.duo:6 */
     xor s11, s11, s6
     and s6, s7, a5
     xor s6, s11, s6
     xor s7, s7, a5                      /* sbox.duo:72 */
-    xor s6, s6, a7                      /* circuits.duo:8 */
+    xor s6, s6, a7                      /* circuits.duo:6 */
     xor s2, s6, s2                      /* sbox.duo:72 */
     xor a7, s7, a0
-    and s11, t1, s1                     /* circuits.duo:8 */
+    and s11, t1, s1                     /* circuits.duo:6 */
     xor s11, s11, t0
     xor t0, s1, s5                      /* sbox.duo:73 */
-    and s5, t0, s9                      /* circuits.duo:8 */
+    and s5, t0, s9                      /* circuits.duo:6 */
     xor s5, s5, a0
     and s1, s1, a5
     xor s1, s1, s11
     and s11, a5, s7
     xor s1, s1, s11
     xor s11, a7, a0                     /* sbox.duo:72 */
-    and a7, s7, t1                      /* circuits.duo:8 */
+    and a7, s7, t1                      /* circuits.duo:6 */
     xor a7, a7, s1
     xor s1, s7, a5                      /* sbox.duo:73 */
-    and s7, s9, s1                      /* circuits.duo:8 */
+    and s7, s9, s1                      /* circuits.duo:6 */
     xor s9, s7, s5
     lw s7, 96(sp)                       /* spill */
     and s5, t6, s1
@@ -4675,36 +5114,36 @@ duo_inverse_sub_bytes.18:
     sw s6, 92(sp)                       /* spill */
     xor s5, t6, s5
     xor t6, t0, s6                      /* sbox.duo:75 */
-    and s6, s11, a5                     /* circuits.duo:8 */
+    and s6, s11, a5                     /* circuits.duo:6 */
     xor s5, s5, s6
     xor s5, s7, s5
     xor s6, a7, t0                      /* sbox.duo:74 */
-    and s7, t6, t1                      /* circuits.duo:8 */
+    and s7, t6, t1                      /* circuits.duo:6 */
     xor s7, s7, t5
     and t0, t6, s9
     xor t0, s7, t0
     or zero, zero, zero                 /* clear sbox.duo:75 */
     xor s7, a0, s1
-    and s9, s7, s9                      /* circuits.duo:8 */
+    and s9, s7, s9                      /* circuits.duo:6 */
     xor t0, s9, t0
     and t1, s7, t1
     xor t0, t1, t0
     xor s9, t4, s1                      /* sbox.duo:74 */
-    and s1, t6, s3                      /* circuits.duo:8 */
+    and s1, t6, s3                      /* circuits.duo:6 */
     xor s1, s1, t2
     or t1, zero, zero                   /* clear */
     and t1, t6, a3
     xor t1, s1, t1
     xor t6, t6, s2                      /* sbox.duo:77 */
-    and s1, a3, s7                      /* circuits.duo:8 */
+    and s1, a3, s7                      /* circuits.duo:6 */
     xor s1, t1, s1
     xor a3, a3, s10                     /* sbox.duo:76 */
-    and t1, s7, s3                      /* circuits.duo:8 */
+    and t1, s7, s3                      /* circuits.duo:6 */
     xor s1, s1, t1
     xor t1, s1, t5                      /* sbox.duo:86 */
     xor s7, a5, s7                      /* sbox.duo:77 */
     xor s3, s3, a1                      /* sbox.duo:76 */
-    and t5, s3, s2                      /* circuits.duo:8 */
+    and t5, s3, s2                      /* circuits.duo:6 */
     xor s11, t5, s11
     lw t5, 168(sp)                      /* spill */
     and s3, s3, a5
@@ -4717,12 +5156,12 @@ duo_inverse_sub_bytes.18:
     lw a5, 156(sp)                      /* spill */
     xor t1, a3, t1                      /* sbox.duo:87 */
     xor s2, s2, a7                      /* sbox.duo:75 */
-    and s11, a1, t6                     /* circuits.duo:8 */
+    and s11, a1, t6                     /* circuits.duo:6 */
     xor s11, t5, s11
     lw t5, 160(sp)                      /* spill */
     and a1, s7, a1
     sw t2, 96(sp)                       /* spill sbox.duo:78 */
-    xor t2, a1, s11                     /* circuits.duo:8 */
+    xor t2, a1, s11                     /* circuits.duo:6 */
     lw a1, 148(sp)                      /* spill */
     and s11, s10, s7
     xor t2, s11, t2
@@ -4733,20 +5172,20 @@ duo_inverse_sub_bytes.18:
     and s3, s3, s9
     xor s10, s3, s11
     lw s3, 140(sp)                      /* spill sbox.duo:78 */
-    and s11, t5, s9                     /* circuits.duo:8 */
+    and s11, t5, s9                     /* circuits.duo:6 */
     sw t1, 116(sp)                      /* spill */
     xor t1, s11, s10
     lw s11, 136(sp)                     /* spill */
     and s10, t5, s6
     xor t1, t1, s10
     xor t5, t6, s6                      /* sbox.duo:78 */
-    and s10, t5, a5                     /* circuits.duo:8 */
+    and s10, t5, a5                     /* circuits.duo:6 */
     xor s10, s10, t2
     and t2, t5, a1
     xor t2, s10, t2
     or zero, zero, zero                 /* clear sbox.duo:78 */
     xor s10, s7, s9
-    and a1, s10, a1                     /* circuits.duo:8 */
+    and a1, s10, a1                     /* circuits.duo:6 */
     xor t2, a1, t2
     and a5, s10, a5
     and a1, s3, t6
@@ -4755,7 +5194,7 @@ duo_inverse_sub_bytes.18:
     xor a1, a1, s5
     and s3, s3, s7
     xor a3, a3, a5                      /* sbox.duo:87 */
-    xor a1, s3, a1                      /* circuits.duo:8 */
+    xor a1, s3, a1                      /* circuits.duo:6 */
     lw s3, 112(sp)                      /* spill */
     and s7, t2, s7
     xor a1, s7, a1
@@ -4781,14 +5220,14 @@ duo_inverse_sub_bytes.18:
     xor t6, s6, t6
     lw s6, 76(sp)                       /* spill sbox.duo:82 */
     xor s7, s11, s7
-    and s10, s9, s10                    /* circuits.duo:8 */
+    and s10, s9, s10                    /* circuits.duo:6 */
     xor s10, t6, s10
     xor s10, t5, s10
     lw t5, 92(sp)                       /* spill */
     xor t2, t2, s10                     /* sbox.duo:80 */
-    and t6, s6, a4                      /* circuits.duo:8 */
+    and t6, s6, a4                      /* circuits.duo:6 */
     xor s10, s3, s10                    /* sbox.duo:81 */
-    and s6, s6, s2                      /* circuits.duo:8 */
+    and s6, s6, s2                      /* circuits.duo:6 */
     xor s6, s6, t1
     lw s3, 80(sp)                       /* spill */
     xor s6, s6, t6
@@ -4801,7 +5240,7 @@ duo_inverse_sub_bytes.18:
     xor t6, t6, s3
     and s3, s2, a1
     lw s2, 124(sp)                      /* spill sbox.duo:80 */
-    xor s3, s6, s3                      /* circuits.duo:8 */
+    xor s3, s6, s3                      /* circuits.duo:6 */
     and s6, a4, a1
     xor s6, s6, s3
     or zero, zero, zero                 /* clear */
@@ -4809,23 +5248,23 @@ duo_inverse_sub_bytes.18:
     xor s3, s6, s3
     lw s6, 84(sp)                       /* spill sbox.duo:80 */
     xor s10, s10, s3                    /* sbox.duo:82 */
-    and s11, t5, s7                     /* circuits.duo:8 */
+    and s11, t5, s7                     /* circuits.duo:6 */
     xor s11, s11, s3
     and s3, s7, a0
     xor s3, s11, s3
     or zero, zero, zero                 /* clear sbox.duo:82 */
     xor s11, a1, s9
     xor s7, a1, a4                      /* sbox.duo:80 */
-    and a1, a0, s11                     /* circuits.duo:8 */
+    and a1, a0, s11                     /* circuits.duo:6 */
     xor a1, a1, s3
     and s3, s11, t5
     xor s3, a1, s3
     lw a1, 132(sp)                      /* spill */
     xor s3, s6, s3                      /* sbox.duo:84 */
-    and s11, s2, t5                     /* circuits.duo:8 */
+    and s11, s2, t5                     /* circuits.duo:6 */
     xor t1, s11, t1
     lw s11, 68(sp)                      /* spill sbox.duo:84 */
-    and s2, a0, s2                      /* circuits.duo:8 */
+    and s2, a0, s2                      /* circuits.duo:6 */
     xor s2, s2, t1
     and t1, a0, a1
     xor t1, s2, t1
@@ -4834,7 +5273,7 @@ duo_inverse_sub_bytes.18:
     xor t1, t5, t1
     lw a1, 72(sp)                       /* spill */
     xor t1, t1, s10                     /* sbox.duo:83 */
-    lw t5, 128(sp)                      /* spill circuits.duo:8 */
+    lw t5, 128(sp)                      /* spill circuits.duo:6 */
     xor s5, t1, s5                      /* sbox.duo:83 */
     xor s5, s5, s6                      /* sbox.duo:84 */
     xor t0, s5, t0
@@ -4842,7 +5281,7 @@ duo_inverse_sub_bytes.18:
     xor t0, s3, t0
     xor s1, s1, t1                      /* sbox.duo:86 */
     xor s1, s1, a5                      /* sbox.duo:87 */
-    and t1, s11, a7                     /* circuits.duo:8 */
+    and t1, s11, a7                     /* circuits.duo:6 */
     xor t1, s3, t1
     and s3, a7, t5
     and a5, a7, a1
@@ -4851,19 +5290,19 @@ duo_inverse_sub_bytes.18:
     and s6, s11, t4
     xor t1, t1, s6
     lw s11, 96(sp)                      /* spill sbox.duo:83 */
-    and a1, a1, t4                      /* circuits.duo:8 */
+    and a1, a1, t4                      /* circuits.duo:6 */
     xor t1, t1, a1
     lw s6, 108(sp)                      /* spill sbox.duo:83 */
-    xor t1, a5, t1                      /* circuits.duo:8 */
+    xor t1, a5, t1                      /* circuits.duo:6 */
     xor a1, a3, t1                      /* sbox.duo:88 */
     xor a1, a1, s2
-    xor a3, t1, s3                      /* circuits.duo:8 */
+    xor a3, t1, s3                      /* circuits.duo:6 */
     and a5, s5, a7
     xor a7, a3, a5
     xor a5, t0, s1                      /* sbox.duo:90 */
-    and t5, t4, t5                      /* circuits.duo:8 */
+    and t5, t4, t5                      /* circuits.duo:6 */
     xor s3, s7, s9                      /* sbox.duo:82 */
-    and a3, t4, s5                      /* circuits.duo:8 */
+    and a3, t4, s5                      /* circuits.duo:6 */
     xor a3, a3, a7
     xor a3, a3, t5
     xor s2, a3, s2                      /* sbox.duo:88 */
@@ -4896,27 +5335,27 @@ duo_inverse_sub_bytes.18:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_sub_bytes.18, . - duo_inverse_sub_bytes.18
-    duo_record duo_inverse_sub_bytes.18, "routine"
+    .size duo_inverse_sub_bytes.19, . - duo_inverse_sub_bytes.19
+    duo_record duo_inverse_sub_bytes.19, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 20
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
     .balign 4
-    .type duo_inverse_round.19, %function
-duo_inverse_round.19:
+    .type duo_inverse_round.20, %function
+duo_inverse_round.20:
     or zero, zero, zero                 /* clear */
     sw t0, 172(sp)                      /* spill */
     sw a2, 176(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t4, 0(a6)                        /* memory fixsliced.duo:102 */
+    lw t4, 0(a6)                        /* memory fixsliced.duo:100 */
     lw t5, 48(a6)                       /* memory */
-    lui a2, 0xf0f0f                     /* control fixsliced.duo:72 */
+    lui a2, 0xf0f0f                     /* control fixsliced.duo:70 */
     addi a2, a2, 240                    /* control */
-    xor s1, s1, t4                      /* fixsliced.duo:102 */
+    xor s1, s1, t4                      /* fixsliced.duo:100 */
     xor s10, s10, t5
-    and t4, s10, a2                     /* fixsliced.duo:72 */
+    and t4, s10, a2                     /* fixsliced.duo:70 */
     lui s7, 0xf0f1                      /* control */
     addi s7, s7, -241                   /* control */
     and s11, s10, s7
@@ -4927,18 +5366,18 @@ duo_inverse_round.19:
     srli s11, t4, 20
     slli t4, t4, 12
     or t4, s11, t4
-    xor t4, s10, t4                     /* fixsliced.duo:103 */
+    xor t4, s10, t4                     /* fixsliced.duo:101 */
     xor s11, s1, t4
-    slli t5, t3, 2                      /* control fixsliced.duo:71 */
-    lui t6, %hi(duo_table.2)            /* control */
+    slli t5, t3, 2                      /* control fixsliced.duo:69 */
+    lui t6, %hi(duo_table.4)            /* control */
     or zero, zero, zero                 /* clear */
-    addi t6, t6, %lo(duo_table.2)       /* control */
+    addi t6, t6, %lo(duo_table.4)       /* control */
     or zero, zero, zero                 /* clear */
     add t5, t6, t5                      /* control */
     lw t6, 0(t5)                        /* memory */
-    sw s5, 192(sp)                      /* spill fixsliced.duo:102 */
+    sw s5, 192(sp)                      /* spill fixsliced.duo:100 */
     lw t5, 56(a6)                       /* memory */
-    sw s6, 184(sp)                      /* spill fixsliced.duo:72 */
+    sw s6, 184(sp)                      /* spill fixsliced.duo:70 */
     not s5, t6                          /* control */
     and s6, s11, s5
     sw s10, 180(sp)                     /* spill */
@@ -4948,17 +5387,17 @@ duo_inverse_round.19:
     slli s10, s10, 8
     or a1, a1, s10
     xor a1, s6, a1
-    lw s6, 40(a6)                       /* memory fixsliced.duo:102 */
-    slli t3, t3, 1                      /* control fixsliced.duo:72 */
+    lw s6, 40(a6)                       /* memory fixsliced.duo:100 */
+    slli t3, t3, 1                      /* control fixsliced.duo:70 */
     addi t3, t3, 8                      /* control */
     srl s10, a1, t3
     addi s0, zero, 32                   /* control */
     sub s4, s0, t3                      /* control */
     sll a1, a1, s4
     or a1, s10, a1
-    xor t1, t1, t5                      /* fixsliced.duo:102 */
+    xor t1, t1, t5                      /* fixsliced.duo:100 */
     xor t0, t0, s6
-    and s6, t0, a2                      /* fixsliced.duo:72 */
+    and s6, t0, a2                      /* fixsliced.duo:70 */
     and s10, t0, s7
     srli t5, s10, 24
     slli s10, s10, 8
@@ -4967,9 +5406,9 @@ duo_inverse_round.19:
     srli s10, s6, 20
     slli s6, s6, 12
     or s6, s10, s6
-    xor s6, t0, s6                      /* fixsliced.duo:103 */
+    xor s6, t0, s6                      /* fixsliced.duo:101 */
     xor s6, t1, s6
-    and s10, s6, s5                     /* fixsliced.duo:72 */
+    and s10, s6, s5                     /* fixsliced.duo:70 */
     and t5, s6, t6
     sw t0, 196(sp)                      /* spill */
     srli t0, t5, 24
@@ -4981,26 +5420,26 @@ duo_inverse_round.19:
     sll t0, t0, s4
     or t0, s10, t0
     lw s4, 176(sp)                      /* spill */
-    xor s6, s6, t0                      /* fixsliced.duo:84 */
-    xor s10, a1, s6                     /* fixsliced.duo:90 */
-    xor a1, s11, a1                     /* fixsliced.duo:88 */
-    and s11, a1, a2                     /* fixsliced.duo:72 */
+    xor s6, s6, t0                      /* fixsliced.duo:82 */
+    xor s10, a1, s6                     /* fixsliced.duo:88 */
+    xor a1, s11, a1                     /* fixsliced.duo:86 */
+    and s11, a1, a2                     /* fixsliced.duo:70 */
     and t5, a1, s7
     sw t0, 200(sp)                      /* spill */
     srli t0, t5, 24
     slli t5, t5, 8
     or t0, t0, t5
     xor t0, s11, t0
-    lw s11, 4(a6)                       /* memory fixsliced.duo:102 */
-    srli t5, t0, 20                     /* fixsliced.duo:72 */
+    lw s11, 4(a6)                       /* memory fixsliced.duo:100 */
+    srli t5, t0, 20                     /* fixsliced.duo:70 */
     slli t0, t0, 12
     or t0, t5, t0
-    lw t5, 52(a6)                       /* memory fixsliced.duo:102 */
-    xor t0, s10, t0                     /* fixsliced.duo:90 */
-    sw a3, 204(sp)                      /* spill fixsliced.duo:102 */
+    lw t5, 52(a6)                       /* memory fixsliced.duo:100 */
+    xor t0, s10, t0                     /* fixsliced.duo:88 */
+    sw a3, 204(sp)                      /* spill fixsliced.duo:100 */
     xor a3, s2, s11
     xor s2, s3, t5
-    and s3, s2, a2                      /* fixsliced.duo:72 */
+    and s3, s2, a2                      /* fixsliced.duo:70 */
     and s10, s2, s7
     srli s11, s10, 24
     slli s10, s10, 8
@@ -5009,25 +5448,25 @@ duo_inverse_round.19:
     srli s10, s3, 20
     slli s3, s3, 12
     or s3, s10, s3
-    xor t5, s2, s3                      /* fixsliced.duo:103 */
+    xor t5, s2, s3                      /* fixsliced.duo:101 */
     xor s10, a3, t5
-    and s11, s10, s5                    /* fixsliced.duo:72 */
+    and s11, s10, s5                    /* fixsliced.duo:70 */
     and s3, s10, t6
-    sw t0, 0(s4)                        /* memory fixsliced.duo:90 */
-    srli t0, s3, 24                     /* fixsliced.duo:72 */
+    sw t0, 0(s4)                        /* memory fixsliced.duo:88 */
+    srli t0, s3, 24                     /* fixsliced.duo:70 */
     slli s3, s3, 8
     or s3, t0, s3
-    lw t0, 60(a6)                       /* memory fixsliced.duo:102 */
-    xor s3, s11, s3                     /* fixsliced.duo:72 */
+    lw t0, 60(a6)                       /* memory fixsliced.duo:100 */
+    xor s3, s11, s3                     /* fixsliced.duo:70 */
     srl s11, s3, t3
-    sw s2, 208(sp)                      /* spill fixsliced.duo:102 */
-    sub s8, s0, t3                      /* control fixsliced.duo:72 */
-    lw s2, 44(a6)                       /* memory fixsliced.duo:102 */
-    sll s3, s3, s8                      /* fixsliced.duo:72 */
+    sw s2, 208(sp)                      /* spill fixsliced.duo:100 */
+    sub s8, s0, t3                      /* control fixsliced.duo:70 */
+    lw s2, 44(a6)                       /* memory fixsliced.duo:100 */
+    sll s3, s3, s8                      /* fixsliced.duo:70 */
     or s3, s11, s3
-    xor t0, a0, t0                      /* fixsliced.duo:102 */
+    xor t0, a0, t0                      /* fixsliced.duo:100 */
     xor a0, s9, s2
-    and s2, a0, a2                      /* fixsliced.duo:72 */
+    and s2, a0, a2                      /* fixsliced.duo:70 */
     and s9, a0, s7
     srli s11, s9, 24
     slli s9, s9, 8
@@ -5036,9 +5475,9 @@ duo_inverse_round.19:
     srli s9, s2, 20
     slli s2, s2, 12
     or s2, s9, s2
-    xor s2, a0, s2                      /* fixsliced.duo:103 */
+    xor s2, a0, s2                      /* fixsliced.duo:101 */
     xor s2, t0, s2
-    and s9, s2, s5                      /* fixsliced.duo:72 */
+    and s9, s2, s5                      /* fixsliced.duo:70 */
     and s11, s2, t6
     sw a0, 212(sp)                      /* spill */
     srli a0, s11, 24
@@ -5049,23 +5488,23 @@ duo_inverse_round.19:
     sub s8, s0, t3                      /* control */
     sll a0, a0, s8
     or a0, s9, a0
-    xor s2, s2, a0                      /* fixsliced.duo:84 */
-    xor s11, s3, s2                     /* fixsliced.duo:90 */
-    xor s3, s10, s3                     /* fixsliced.duo:88 */
-    and s9, s3, a2                      /* fixsliced.duo:72 */
+    xor s2, s2, a0                      /* fixsliced.duo:82 */
+    xor s11, s3, s2                     /* fixsliced.duo:88 */
+    xor s3, s10, s3                     /* fixsliced.duo:86 */
+    and s9, s3, a2                      /* fixsliced.duo:70 */
     and s10, s3, s7
     sw a0, 216(sp)                      /* spill */
     srli a0, s10, 24
     slli s10, s10, 8
     or s10, s10, a0
     xor a0, s9, s10
-    lw s9, 8(a6)                        /* memory fixsliced.duo:102 */
-    srli s10, a0, 20                    /* fixsliced.duo:72 */
+    lw s9, 8(a6)                        /* memory fixsliced.duo:100 */
+    srli s10, a0, 20                    /* fixsliced.duo:70 */
     slli a0, a0, 12
     or a0, s10, a0
-    xor a0, s11, a0                     /* fixsliced.duo:90 */
-    xor t2, t2, s9                      /* fixsliced.duo:102 */
-    and s9, t1, a2                      /* fixsliced.duo:72 */
+    xor a0, s11, a0                     /* fixsliced.duo:88 */
+    xor t2, t2, s9                      /* fixsliced.duo:100 */
+    and s9, t1, a2                      /* fixsliced.duo:70 */
     and s10, t1, s7
     srli s11, s10, 24
     slli s10, s10, 8
@@ -5074,13 +5513,13 @@ duo_inverse_round.19:
     srli s10, s9, 20
     slli s9, s9, 12
     or s9, s10, s9
-    xor t1, t1, s9                      /* fixsliced.duo:103 */
-    xor s9, t1, t4                      /* fixsliced.duo:77 */
-    xor s9, t2, s9                      /* fixsliced.duo:103 */
-    and s10, s9, s5                     /* fixsliced.duo:72 */
+    xor t1, t1, s9                      /* fixsliced.duo:101 */
+    xor s9, t1, t4                      /* fixsliced.duo:75 */
+    xor s9, t2, s9                      /* fixsliced.duo:101 */
+    and s10, s9, s5                     /* fixsliced.duo:70 */
     and s11, s9, t6
-    sw a0, 4(s4)                        /* memory fixsliced.duo:90 */
-    srli a0, s11, 24                    /* fixsliced.duo:72 */
+    sw a0, 4(s4)                        /* memory fixsliced.duo:88 */
+    srli a0, s11, 24                    /* fixsliced.duo:70 */
     slli s11, s11, 8
     or a0, a0, s11
     xor a0, s10, a0
@@ -5088,10 +5527,10 @@ duo_inverse_round.19:
     sub s8, s0, t3                      /* control */
     sll a0, a0, s8
     or a0, s10, a0
-    xor a1, a1, s6                      /* fixsliced.duo:89 */
-    xor a1, a0, a1                      /* fixsliced.duo:90 */
-    xor a0, s9, a0                      /* fixsliced.duo:88 */
-    and s9, a0, a2                      /* fixsliced.duo:72 */
+    xor a1, a1, s6                      /* fixsliced.duo:87 */
+    xor a1, a0, a1                      /* fixsliced.duo:88 */
+    xor a0, s9, a0                      /* fixsliced.duo:86 */
+    and s9, a0, a2                      /* fixsliced.duo:70 */
     and s10, a0, s7
     srli s11, s10, 24
     slli s10, s10, 8
@@ -5100,24 +5539,24 @@ duo_inverse_round.19:
     srli s10, s9, 20
     slli s9, s9, 12
     or s9, s10, s9
-    xor a1, a1, s9                      /* fixsliced.duo:90 */
-    and s9, t0, a2                      /* fixsliced.duo:72 */
+    xor a1, a1, s9                      /* fixsliced.duo:88 */
+    and s9, t0, a2                      /* fixsliced.duo:70 */
     and s10, t0, s7
-    lw s11, 0(sp)                       /* clear fixsliced.duo:102 */
+    lw s11, 0(sp)                       /* clear fixsliced.duo:100 */
     lw s11, 12(a6)                      /* memory */
-    sw a1, 8(s4)                        /* memory fixsliced.duo:90 */
-    srli a1, s10, 24                    /* fixsliced.duo:72 */
+    sw a1, 8(s4)                        /* memory fixsliced.duo:88 */
+    srli a1, s10, 24                    /* fixsliced.duo:70 */
     slli s10, s10, 8
-    xor s11, a4, s11                    /* fixsliced.duo:102 */
-    or a1, a1, s10                      /* fixsliced.duo:72 */
+    xor s11, a4, s11                    /* fixsliced.duo:100 */
+    or a1, a1, s10                      /* fixsliced.duo:70 */
     xor a1, s9, a1
     srli a4, a1, 20
     slli a1, a1, 12
     or a1, a4, a1
-    xor t0, t0, a1                      /* fixsliced.duo:103 */
-    xor a1, t0, t5                      /* fixsliced.duo:77 */
-    xor a1, s11, a1                     /* fixsliced.duo:103 */
-    and a4, a1, s5                      /* fixsliced.duo:72 */
+    xor t0, t0, a1                      /* fixsliced.duo:101 */
+    xor a1, t0, t5                      /* fixsliced.duo:75 */
+    xor a1, s11, a1                     /* fixsliced.duo:101 */
+    and a4, a1, s5                      /* fixsliced.duo:70 */
     and s9, a1, t6
     srli s10, s9, 24
     slli s9, s9, 8
@@ -5127,22 +5566,22 @@ duo_inverse_round.19:
     sub s8, s0, t3                      /* control */
     sll a4, a4, s8
     or a4, s9, a4
-    xor s3, s3, s2                      /* fixsliced.duo:89 */
-    xor s3, a4, s3                      /* fixsliced.duo:90 */
-    xor a1, a1, a4                      /* fixsliced.duo:88 */
-    and a4, a1, a2                      /* fixsliced.duo:72 */
+    xor s3, s3, s2                      /* fixsliced.duo:87 */
+    xor s3, a4, s3                      /* fixsliced.duo:88 */
+    xor a1, a1, a4                      /* fixsliced.duo:86 */
+    and a4, a1, a2                      /* fixsliced.duo:70 */
     and s9, a1, s7
     srli s10, s9, 24
     slli s9, s9, 8
     or s9, s10, s9
     xor s9, a4, s9
     srli a4, s9, 20
-    lw s10, 16(a6)                      /* memory fixsliced.duo:102 */
-    slli s9, s9, 12                     /* fixsliced.duo:72 */
+    lw s10, 16(a6)                      /* memory fixsliced.duo:100 */
+    slli s9, s9, 12                     /* fixsliced.duo:70 */
     or a4, a4, s9
-    xor a4, s3, a4                      /* fixsliced.duo:90 */
-    xor a7, a7, s10                     /* fixsliced.duo:102 */
-    and s3, s1, a2                      /* fixsliced.duo:72 */
+    xor a4, s3, a4                      /* fixsliced.duo:88 */
+    xor a7, a7, s10                     /* fixsliced.duo:100 */
+    and s3, s1, a2                      /* fixsliced.duo:70 */
     and s9, s1, s7
     srli s10, s9, 24
     slli s9, s9, 8
@@ -5151,24 +5590,24 @@ duo_inverse_round.19:
     srli s9, s3, 20
     slli s3, s3, 12
     or s3, s9, s3
-    xor s1, s1, s3                      /* fixsliced.duo:103 */
-    xor s1, s1, t1                      /* fixsliced.duo:77 */
-    xor s1, a7, s1                      /* fixsliced.duo:103 */
-    and s3, s1, s5                      /* fixsliced.duo:72 */
+    xor s1, s1, s3                      /* fixsliced.duo:101 */
+    xor s1, s1, t1                      /* fixsliced.duo:75 */
+    xor s1, a7, s1                      /* fixsliced.duo:101 */
+    and s3, s1, s5                      /* fixsliced.duo:70 */
     and s9, s1, t6
     srli s10, s9, 24
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a4, 12(s4)                       /* memory */
-    slli a4, s9, 8                      /* fixsliced.duo:72 */
+    slli a4, s9, 8                      /* fixsliced.duo:70 */
     or a4, s10, a4
     xor a4, s3, a4
     srl s3, a4, t3
     sub s8, s0, t3                      /* control */
     sll a4, a4, s8
     or a4, s3, a4
-    xor a0, a4, a0                      /* fixsliced.duo:90 */
-    xor s1, s1, a4                      /* fixsliced.duo:88 */
-    and a4, s1, a2                      /* fixsliced.duo:72 */
+    xor a0, a4, a0                      /* fixsliced.duo:88 */
+    xor s1, s1, a4                      /* fixsliced.duo:86 */
+    and a4, s1, a2                      /* fixsliced.duo:70 */
     and s3, s1, s7
     srli s9, s3, 24
     slli s10, s3, 8
@@ -5177,8 +5616,8 @@ duo_inverse_round.19:
     srli s3, a4, 20
     slli a4, a4, 12
     or a4, s3, a4
-    xor a0, a0, a4                      /* fixsliced.duo:90 */
-    and a4, a3, a2                      /* fixsliced.duo:72 */
+    xor a0, a0, a4                      /* fixsliced.duo:88 */
+    and a4, a3, a2                      /* fixsliced.duo:70 */
     and s3, a3, s7
     srli s9, s3, 24
     slli s10, s3, 8
@@ -5187,8 +5626,8 @@ duo_inverse_round.19:
     srli s3, a4, 20
     slli a4, a4, 12
     or a4, s3, a4
-    xor a3, a3, a4                      /* fixsliced.duo:103 */
-    xor a3, a3, t0                      /* fixsliced.duo:77 */
+    xor a3, a3, a4                      /* fixsliced.duo:101 */
+    xor a3, a3, t0                      /* fixsliced.duo:75 */
     sw t0, 8(sp)                        /* spill */
     sw t2, 16(sp)                       /* spill */
     sw zero, 12(sp)                     /* clear */
@@ -5249,14 +5688,14 @@ duo_inverse_round.19:
     lw t4, 56(sp)                       /* spill */
     lw t5, 0(sp)                        /* clear */
     lw t5, 60(sp)                       /* spill */
-    lw a4, 204(sp)                      /* spill fixsliced.duo:72 */
-    lw s3, 20(a6)                       /* memory fixsliced.duo:102 */
+    lw a4, 204(sp)                      /* spill fixsliced.duo:70 */
+    lw s3, 20(a6)                       /* memory fixsliced.duo:100 */
     lw s9, 24(a6)                       /* memory */
-    sw a0, 16(s4)                       /* memory fixsliced.duo:90 */
-    sub s8, s0, t3                      /* control fixsliced.duo:72 */
-    xor a5, a5, s3                      /* fixsliced.duo:102 */
-    xor a3, a5, a3                      /* fixsliced.duo:103 */
-    and a0, a3, s5                      /* fixsliced.duo:72 */
+    sw a0, 16(s4)                       /* memory fixsliced.duo:88 */
+    sub s8, s0, t3                      /* control fixsliced.duo:70 */
+    xor a5, a5, s3                      /* fixsliced.duo:100 */
+    xor a3, a5, a3                      /* fixsliced.duo:101 */
+    and a0, a3, s5                      /* fixsliced.duo:70 */
     and s3, a3, t6
     srli s10, s3, 24
     slli s3, s3, 8
@@ -5265,9 +5704,9 @@ duo_inverse_round.19:
     srl s3, a0, t3
     sll a0, a0, s8
     or a0, s3, a0
-    xor a1, a0, a1                      /* fixsliced.duo:90 */
-    xor a0, a3, a0                      /* fixsliced.duo:88 */
-    and a3, a0, a2                      /* fixsliced.duo:72 */
+    xor a1, a0, a1                      /* fixsliced.duo:88 */
+    xor a0, a3, a0                      /* fixsliced.duo:86 */
+    and a3, a0, a2                      /* fixsliced.duo:70 */
     and s10, a0, s7
     srli s3, s10, 24
     slli s10, s10, 8
@@ -5276,9 +5715,9 @@ duo_inverse_round.19:
     srli s3, a3, 20
     slli a3, a3, 12
     or a3, s3, a3
-    xor a1, a1, a3                      /* fixsliced.duo:90 */
-    xor a3, a4, s9                      /* fixsliced.duo:102 */
-    and a4, t2, a2                      /* fixsliced.duo:72 */
+    xor a1, a1, a3                      /* fixsliced.duo:88 */
+    xor a3, a4, s9                      /* fixsliced.duo:100 */
+    and a4, t2, a2                      /* fixsliced.duo:70 */
     and s9, t2, s7
     srli s3, s9, 24
     slli s9, s9, 8
@@ -5287,15 +5726,15 @@ duo_inverse_round.19:
     srli s3, a4, 20
     slli a4, a4, 12
     or a4, s3, a4
-    xor t2, t2, a4                      /* fixsliced.duo:103 */
-    lw s3, 192(sp)                      /* spill fixsliced.duo:72 */
-    lw s9, 28(a6)                       /* memory fixsliced.duo:102 */
-    xor t2, t2, t4                      /* fixsliced.duo:77 */
-    xor t2, a3, t2                      /* fixsliced.duo:103 */
-    and a4, t2, s5                      /* fixsliced.duo:72 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor t2, t2, a4                      /* fixsliced.duo:101 */
+    lw s3, 192(sp)                      /* spill fixsliced.duo:70 */
+    lw s9, 28(a6)                       /* memory fixsliced.duo:100 */
+    xor t2, t2, t4                      /* fixsliced.duo:75 */
+    xor t2, a3, t2                      /* fixsliced.duo:101 */
+    and a4, t2, s5                      /* fixsliced.duo:70 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a1, 20(s4)                       /* memory */
-    and a1, t2, t6                      /* fixsliced.duo:72 */
+    and a1, t2, t6                      /* fixsliced.duo:70 */
     srli s10, a1, 24
     slli a1, a1, 8
     or a1, s10, a1
@@ -5304,10 +5743,10 @@ duo_inverse_round.19:
     sub s8, s0, t3                      /* control */
     sll a1, a1, s8
     or a1, a4, a1
-    xor s1, s1, s6                      /* fixsliced.duo:89 */
-    xor s1, a1, s1                      /* fixsliced.duo:90 */
-    xor t2, t2, a1                      /* fixsliced.duo:88 */
-    and a1, t2, a2                      /* fixsliced.duo:72 */
+    xor s1, s1, s6                      /* fixsliced.duo:87 */
+    xor s1, a1, s1                      /* fixsliced.duo:88 */
+    xor t2, t2, a1                      /* fixsliced.duo:86 */
+    and a1, t2, a2                      /* fixsliced.duo:70 */
     and a4, t2, s7
     srli s10, a4, 24
     slli a4, a4, 8
@@ -5316,10 +5755,10 @@ duo_inverse_round.19:
     srli a4, a1, 20
     slli a1, a1, 12
     or a1, a4, a1
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    and a1, s11, a2                     /* fixsliced.duo:72 */
-    xor a4, s3, s9                      /* fixsliced.duo:102 */
-    and s3, s11, s7                     /* fixsliced.duo:72 */
+    xor s1, s1, a1                      /* fixsliced.duo:88 */
+    and a1, s11, a2                     /* fixsliced.duo:70 */
+    xor a4, s3, s9                      /* fixsliced.duo:100 */
+    and s3, s11, s7                     /* fixsliced.duo:70 */
     srli s9, s3, 24
     slli s10, s3, 8
     or s3, s9, s10
@@ -5327,14 +5766,14 @@ duo_inverse_round.19:
     srli s3, a1, 20
     slli a1, a1, 12
     or a1, s3, a1
-    xor a1, s11, a1                     /* fixsliced.duo:103 */
-    lw s3, 188(sp)                      /* spill fixsliced.duo:72 */
-    lw s9, 32(a6)                       /* memory fixsliced.duo:102 */
-    xor a1, a1, t5                      /* fixsliced.duo:77 */
-    xor a1, a4, a1                      /* fixsliced.duo:103 */
-    and s10, a1, s5                     /* fixsliced.duo:72 */
-    sw s1, 24(s4)                       /* memory fixsliced.duo:90 */
-    and s11, a1, t6                     /* fixsliced.duo:72 */
+    xor a1, s11, a1                     /* fixsliced.duo:101 */
+    lw s3, 188(sp)                      /* spill fixsliced.duo:70 */
+    lw s9, 32(a6)                       /* memory fixsliced.duo:100 */
+    xor a1, a1, t5                      /* fixsliced.duo:75 */
+    xor a1, a4, a1                      /* fixsliced.duo:101 */
+    and s10, a1, s5                     /* fixsliced.duo:70 */
+    sw s1, 24(s4)                       /* memory fixsliced.duo:88 */
+    and s11, a1, t6                     /* fixsliced.duo:70 */
     srli s1, s11, 24
     slli s11, s11, 8
     or s1, s1, s11
@@ -5343,10 +5782,10 @@ duo_inverse_round.19:
     sub s8, s0, t3                      /* control */
     sll s1, s1, s8
     or s10, s10, s1
-    xor s1, a0, s2                      /* fixsliced.duo:89 */
-    xor s1, s10, s1                     /* fixsliced.duo:90 */
-    xor a0, a1, s10                     /* fixsliced.duo:88 */
-    and a1, a0, a2                      /* fixsliced.duo:72 */
+    xor s1, a0, s2                      /* fixsliced.duo:87 */
+    xor s1, s10, s1                     /* fixsliced.duo:88 */
+    xor a0, a1, s10                     /* fixsliced.duo:86 */
+    and a1, a0, a2                      /* fixsliced.duo:70 */
     and s10, a0, s7
     srli s11, s10, 24
     slli s10, s10, 8
@@ -5355,9 +5794,9 @@ duo_inverse_round.19:
     srli s10, a1, 20
     slli a1, a1, 12
     or a1, s10, a1
-    xor s1, s1, a1                      /* fixsliced.duo:90 */
-    xor a1, s3, s9                      /* fixsliced.duo:102 */
-    and s3, a7, a2                      /* fixsliced.duo:72 */
+    xor s1, s1, a1                      /* fixsliced.duo:88 */
+    xor a1, s3, s9                      /* fixsliced.duo:100 */
+    and s3, a7, a2                      /* fixsliced.duo:70 */
     and s9, a7, s7
     srli s10, s9, 24
     slli s9, s9, 8
@@ -5366,15 +5805,15 @@ duo_inverse_round.19:
     srli s9, s3, 20
     slli s3, s3, 12
     or s3, s9, s3
-    xor a7, a7, s3                      /* fixsliced.duo:103 */
-    xor a7, a7, t1                      /* fixsliced.duo:77 */
-    lw s3, 184(sp)                      /* spill fixsliced.duo:72 */
-    lw s9, 36(a6)                       /* memory fixsliced.duo:102 */
-    xor a7, a7, t4                      /* fixsliced.duo:77 */
-    xor a7, a1, a7                      /* fixsliced.duo:103 */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    xor a7, a7, s3                      /* fixsliced.duo:101 */
+    xor a7, a7, t1                      /* fixsliced.duo:75 */
+    lw s3, 184(sp)                      /* spill fixsliced.duo:70 */
+    lw s9, 36(a6)                       /* memory fixsliced.duo:100 */
+    xor a7, a7, t4                      /* fixsliced.duo:75 */
+    xor a7, a1, a7                      /* fixsliced.duo:101 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s1, 28(s4)                       /* memory */
-    and s1, a7, s5                      /* fixsliced.duo:72 */
+    and s1, a7, s5                      /* fixsliced.duo:70 */
     and s10, a7, t6
     srli s11, s10, 24
     slli s10, s10, 8
@@ -5384,10 +5823,10 @@ duo_inverse_round.19:
     sub s8, s0, t3                      /* control */
     sll s1, s1, s8
     or s1, s10, s1
-    xor t2, t2, s6                      /* fixsliced.duo:89 */
-    xor t2, s1, t2                      /* fixsliced.duo:90 */
-    xor s1, a7, s1                      /* fixsliced.duo:88 */
-    and a7, s1, a2                      /* fixsliced.duo:72 */
+    xor t2, t2, s6                      /* fixsliced.duo:87 */
+    xor t2, s1, t2                      /* fixsliced.duo:88 */
+    xor s1, a7, s1                      /* fixsliced.duo:86 */
+    and a7, s1, a2                      /* fixsliced.duo:70 */
     and s10, s1, s7
     srli s11, s10, 24
     slli s10, s10, 8
@@ -5396,10 +5835,10 @@ duo_inverse_round.19:
     srli s10, a7, 20
     slli a7, a7, 12
     or a7, s10, a7
-    xor a7, t2, a7                      /* fixsliced.duo:90 */
-    and t2, a5, a2                      /* fixsliced.duo:72 */
-    xor s9, s3, s9                      /* fixsliced.duo:102 */
-    and s3, a5, s7                      /* fixsliced.duo:72 */
+    xor a7, t2, a7                      /* fixsliced.duo:88 */
+    and t2, a5, a2                      /* fixsliced.duo:70 */
+    xor s9, s3, s9                      /* fixsliced.duo:100 */
+    and s3, a5, s7                      /* fixsliced.duo:70 */
     srli s10, s3, 24
     slli t4, s3, 8
     or s3, s10, t4
@@ -5407,14 +5846,14 @@ duo_inverse_round.19:
     srli s3, t2, 20
     slli t2, t2, 12
     or t2, s3, t2
-    xor t2, a5, t2                      /* fixsliced.duo:103 */
-    xor t2, t2, t0                      /* fixsliced.duo:77 */
+    xor t2, a5, t2                      /* fixsliced.duo:101 */
+    xor t2, t2, t0                      /* fixsliced.duo:75 */
     xor t4, t2, t5
-    xor t4, s9, t4                      /* fixsliced.duo:103 */
-    and t2, t4, s5                      /* fixsliced.duo:72 */
+    xor t4, s9, t4                      /* fixsliced.duo:101 */
+    and t2, t4, s5                      /* fixsliced.duo:70 */
     and a5, t4, t6
-    sw a7, 32(s4)                       /* memory fixsliced.duo:90 */
-    srli a7, a5, 24                     /* fixsliced.duo:72 */
+    sw a7, 32(s4)                       /* memory fixsliced.duo:88 */
+    srli a7, a5, 24                     /* fixsliced.duo:70 */
     slli a5, a5, 8
     or t5, a7, a5
     xor a7, t2, t5
@@ -5423,10 +5862,10 @@ duo_inverse_round.19:
     sub a6, s0, t3                      /* control */
     sll a7, a7, a6
     or t5, t2, a7
-    xor t2, a0, s2                      /* fixsliced.duo:89 */
-    xor t2, t5, t2                      /* fixsliced.duo:90 */
-    xor a7, t4, t5                      /* fixsliced.duo:88 */
-    and t4, a7, a2                      /* fixsliced.duo:72 */
+    xor t2, a0, s2                      /* fixsliced.duo:87 */
+    xor t2, t5, t2                      /* fixsliced.duo:88 */
+    xor a7, t4, t5                      /* fixsliced.duo:86 */
+    and t4, a7, a2                      /* fixsliced.duo:70 */
     and a0, a7, s7
     srli s3, a0, 24
     slli a0, a0, 8
@@ -5435,8 +5874,8 @@ duo_inverse_round.19:
     srli t5, t4, 20
     slli a0, t4, 12
     or t4, t5, a0
-    xor t4, t2, t4                      /* fixsliced.duo:90 */
-    and t2, a3, a2                      /* fixsliced.duo:72 */
+    xor t4, t2, t4                      /* fixsliced.duo:88 */
+    and t2, a3, a2                      /* fixsliced.duo:70 */
     and a0, a3, s7
     srli s3, a0, 24
     slli a0, a0, 8
@@ -5445,24 +5884,24 @@ duo_inverse_round.19:
     srli a0, t2, 20
     slli t2, t2, 12
     or t2, a0, t2
-    xor a3, a3, t2                      /* fixsliced.duo:103 */
-    xor a3, a3, t1                      /* fixsliced.duo:77 */
-    xor a3, a5, a3                      /* fixsliced.duo:103 */
-    and t1, a3, s5                      /* fixsliced.duo:72 */
+    xor a3, a3, t2                      /* fixsliced.duo:101 */
+    xor a3, a3, t1                      /* fixsliced.duo:75 */
+    xor a3, a5, a3                      /* fixsliced.duo:101 */
+    and t1, a3, s5                      /* fixsliced.duo:70 */
     and t2, a3, t6
     srli a0, t2, 24
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t4, 36(s4)                       /* memory */
-    slli t4, t2, 8                      /* fixsliced.duo:72 */
+    slli t4, t2, 8                      /* fixsliced.duo:70 */
     or t4, a0, t4
     xor t4, t1, t4
     srl t1, t4, t3
     sub a6, s0, t3                      /* control */
     sll t4, t4, a6
     or t4, t1, t4
-    xor s1, t4, s1                      /* fixsliced.duo:90 */
-    xor a3, a3, t4                      /* fixsliced.duo:88 */
-    and t4, a3, a2                      /* fixsliced.duo:72 */
+    xor s1, t4, s1                      /* fixsliced.duo:88 */
+    xor a3, a3, t4                      /* fixsliced.duo:86 */
+    and t4, a3, a2                      /* fixsliced.duo:70 */
     and t1, a3, s7
     srli t2, t1, 24
     slli t1, t1, 8
@@ -5471,8 +5910,8 @@ duo_inverse_round.19:
     srli t1, t4, 20
     slli t4, t4, 12
     or t4, t1, t4
-    xor s1, s1, t4                      /* fixsliced.duo:90 */
-    and t4, a4, a2                      /* fixsliced.duo:72 */
+    xor s1, s1, t4                      /* fixsliced.duo:88 */
+    and t4, a4, a2                      /* fixsliced.duo:70 */
     and t1, a4, s7
     srli t2, t1, 24
     slli t1, t1, 8
@@ -5481,16 +5920,16 @@ duo_inverse_round.19:
     srli t1, t4, 20
     slli t4, t4, 12
     or t4, t1, t4
-    xor t4, a4, t4                      /* fixsliced.duo:103 */
-    xor t0, t4, t0                      /* fixsliced.duo:77 */
-    sw s1, 40(s4)                       /* memory fixsliced.duo:90 */
-    lw t5, 0(sp)                        /* clear fixsliced.duo:103 */
+    xor t4, a4, t4                      /* fixsliced.duo:101 */
+    xor t0, t4, t0                      /* fixsliced.duo:75 */
+    sw s1, 40(s4)                       /* memory fixsliced.duo:88 */
+    lw t5, 0(sp)                        /* clear fixsliced.duo:101 */
     lw t5, 212(sp)                      /* spill */
-    sub a6, s0, t3                      /* control fixsliced.duo:72 */
+    sub a6, s0, t3                      /* control fixsliced.duo:70 */
     and s1, a1, a2
     and t1, a1, s7
-    xor t0, t5, t0                      /* fixsliced.duo:103 */
-    and t4, t0, s5                      /* fixsliced.duo:72 */
+    xor t0, t5, t0                      /* fixsliced.duo:101 */
+    and t4, t0, s5                      /* fixsliced.duo:70 */
     and t2, t0, t6
     lw a0, 180(sp)                      /* spill */
     srli t5, t2, 24
@@ -5500,9 +5939,9 @@ duo_inverse_round.19:
     srl t2, t4, t3
     sll t4, t4, a6
     or t4, t2, t4
-    xor a7, t4, a7                      /* fixsliced.duo:90 */
-    xor t0, t0, t4                      /* fixsliced.duo:88 */
-    and t4, t0, a2                      /* fixsliced.duo:72 */
+    xor a7, t4, a7                      /* fixsliced.duo:88 */
+    xor t0, t0, t4                      /* fixsliced.duo:86 */
+    and t4, t0, a2                      /* fixsliced.duo:70 */
     and t2, t0, s7
     srli a4, t2, 24
     slli t2, t2, 8
@@ -5511,31 +5950,31 @@ duo_inverse_round.19:
     srli t2, t4, 20
     slli t4, t4, 12
     or t4, t2, t4
-    xor a7, a7, t4                      /* fixsliced.duo:90 */
-    srli t4, t1, 24                     /* fixsliced.duo:72 */
+    xor a7, a7, t4                      /* fixsliced.duo:88 */
+    srli t4, t1, 24                     /* fixsliced.duo:70 */
     slli t1, t1, 8
     or t4, t4, t1
     xor s1, s1, t4
     srli t4, s1, 20
     slli s1, s1, 12
     or s1, t4, s1
-    xor s1, a1, s1                      /* fixsliced.duo:103 */
+    xor s1, a1, s1                      /* fixsliced.duo:101 */
     xor s1, a0, s1
-    and t4, s1, s5                      /* fixsliced.duo:72 */
+    and t4, s1, s5                      /* fixsliced.duo:70 */
     and t1, s1, t6
     srli t2, t1, 24
     slli t1, t1, 8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw a7, 44(s4)                       /* memory */
-    or a7, t2, t1                       /* fixsliced.duo:72 */
+    or a7, t2, t1                       /* fixsliced.duo:70 */
     xor a7, t4, a7
     srl t4, a7, t3
     sub a6, s0, t3                      /* control */
     sll a7, a7, a6
     or a7, t4, a7
-    xor a3, a7, a3                      /* fixsliced.duo:90 */
-    xor s1, s1, a7                      /* fixsliced.duo:88 */
-    and a7, s1, a2                      /* fixsliced.duo:72 */
+    xor a3, a7, a3                      /* fixsliced.duo:88 */
+    xor s1, s1, a7                      /* fixsliced.duo:86 */
+    and a7, s1, a2                      /* fixsliced.duo:70 */
     and t4, s1, s7
     srli t1, t4, 24
     slli t4, t4, 8
@@ -5544,8 +5983,8 @@ duo_inverse_round.19:
     srli t4, a7, 20
     slli a7, a7, 12
     or a7, t4, a7
-    xor a3, a3, a7                      /* fixsliced.duo:90 */
-    and a7, s9, a2                      /* fixsliced.duo:72 */
+    xor a3, a3, a7                      /* fixsliced.duo:88 */
+    and a7, s9, a2                      /* fixsliced.duo:70 */
     and t4, s9, s7
     srli t1, t4, 24
     slli t4, t4, 8
@@ -5554,25 +5993,25 @@ duo_inverse_round.19:
     srli t4, a7, 20
     slli a7, a7, 12
     lw t1, 200(sp)                      /* spill */
-    lw t2, 208(sp)                      /* spill fixsliced.duo:103 */
-    or a7, t4, a7                       /* fixsliced.duo:72 */
-    xor a7, s9, a7                      /* fixsliced.duo:103 */
-    sub s0, s0, t3                      /* control fixsliced.duo:72 */
-    xor a7, t2, a7                      /* fixsliced.duo:103 */
-    and s9, a7, s5                      /* fixsliced.duo:72 */
+    lw t2, 208(sp)                      /* spill fixsliced.duo:101 */
+    or a7, t4, a7                       /* fixsliced.duo:70 */
+    xor a7, s9, a7                      /* fixsliced.duo:101 */
+    sub s0, s0, t3                      /* control fixsliced.duo:70 */
+    xor a7, t2, a7                      /* fixsliced.duo:101 */
+    and s9, a7, s5                      /* fixsliced.duo:70 */
     and t4, a7, t6
-    sw a3, 48(s4)                       /* memory fixsliced.duo:90 */
-    srli a3, t4, 24                     /* fixsliced.duo:72 */
+    sw a3, 48(s4)                       /* memory fixsliced.duo:88 */
+    srli a3, t4, 24                     /* fixsliced.duo:70 */
     slli t5, t4, 8
     or a3, a3, t5
     xor a3, s9, a3
     srl s9, a3, t3
     sll a3, a3, s0
     or a3, s9, a3
-    xor t0, a3, t0                      /* fixsliced.duo:90 */
-    xor a3, a7, a3                      /* fixsliced.duo:88 */
-    lw a7, 216(sp)                      /* spill fixsliced.duo:90 */
-    and s9, a3, a2                      /* fixsliced.duo:72 */
+    xor t0, a3, t0                      /* fixsliced.duo:88 */
+    xor a3, a7, a3                      /* fixsliced.duo:86 */
+    lw a7, 216(sp)                      /* spill fixsliced.duo:88 */
+    and s9, a3, a2                      /* fixsliced.duo:70 */
     and t4, a3, s7
     srli s5, t4, 24
     slli t4, t4, 8
@@ -5581,9 +6020,9 @@ duo_inverse_round.19:
     srli s9, s5, 20
     slli s5, s5, 12
     or s5, s9, s5
-    xor t0, t0, s5                      /* fixsliced.duo:90 */
+    xor t0, t0, s5                      /* fixsliced.duo:88 */
     xor s1, s1, t1
-    and s5, s6, a2                      /* fixsliced.duo:72 */
+    and s5, s6, a2                      /* fixsliced.duo:70 */
     and s6, s6, s7
     srli s9, s6, 24
     slli s6, s6, 8
@@ -5592,57 +6031,57 @@ duo_inverse_round.19:
     srli s6, s5, 20
     slli s5, s5, 12
     or s5, s6, s5
-    xor s5, s1, s5                      /* fixsliced.duo:90 */
+    xor s5, s1, s5                      /* fixsliced.duo:88 */
     sw s5, 56(s4)                       /* memory */
-    and s1, s2, a2                      /* fixsliced.duo:72 */
-    xor a3, a7, a3                      /* fixsliced.duo:90 */
-    and s5, s2, s7                      /* fixsliced.duo:72 */
-    sw t0, 52(s4)                       /* memory fixsliced.duo:90 */
-    srli t0, s5, 24                     /* fixsliced.duo:72 */
+    and s1, s2, a2                      /* fixsliced.duo:70 */
+    xor a3, a7, a3                      /* fixsliced.duo:88 */
+    and s5, s2, s7                      /* fixsliced.duo:70 */
+    sw t0, 52(s4)                       /* memory fixsliced.duo:88 */
+    srli t0, s5, 24                     /* fixsliced.duo:70 */
     slli a7, s5, 8
     or t0, t0, a7
     xor t0, s1, t0
     srli s1, t0, 20
     slli t0, t0, 12
     or t0, s1, t0
-    xor t0, a3, t0                      /* fixsliced.duo:90 */
+    xor t0, a3, t0                      /* fixsliced.duo:88 */
     sw t0, 60(s4)                       /* memory */
     lw s0, 172(sp)                      /* spill */
     jr s0                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.19, . - duo_inverse_round.19
-    duo_record duo_inverse_round.19, "routine"
+    .size duo_inverse_round.20, . - duo_inverse_round.20
+    duo_record duo_inverse_round.20, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 21
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
     .balign 4
-    .type duo_inverse_round.20, %function
-duo_inverse_round.20:
+    .type duo_inverse_round.21, %function
+duo_inverse_round.21:
     or zero, zero, zero                 /* clear */
     sw t0, 172(sp)                      /* spill */
     sw a2, 176(sp)                      /* spill */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t4, 0(a6)                        /* memory fixsliced.duo:102 */
+    lw t4, 0(a6)                        /* memory fixsliced.duo:100 */
     lw t5, 48(a6)                       /* memory */
-    slli a2, t3, 2                      /* control fixsliced.duo:71 */
-    lui s7, %hi(duo_table.2)            /* control */
-    or zero, zero, zero                 /* clear fixsliced.duo:102 */
+    slli a2, t3, 2                      /* control fixsliced.duo:69 */
+    lui s7, %hi(duo_table.4)            /* control */
+    or zero, zero, zero                 /* clear fixsliced.duo:100 */
     xor s1, s1, t4
     xor s10, s10, t5
-    srli t4, s10, 16                    /* fixsliced.duo:70 */
+    srli t4, s10, 16                    /* fixsliced.duo:68 */
     slli s11, s10, 16
     or t4, t4, s11
-    xor t4, s10, t4                     /* fixsliced.duo:103 */
+    xor t4, s10, t4                     /* fixsliced.duo:101 */
     xor s11, s1, t4
-    or zero, zero, zero                 /* clear fixsliced.duo:71 */
-    addi s7, s7, %lo(duo_table.2)       /* control */
+    or zero, zero, zero                 /* clear fixsliced.duo:69 */
+    addi s7, s7, %lo(duo_table.4)       /* control */
     add a2, s7, a2                      /* control */
     lw s7, 0(a2)                        /* memory */
-    sw s10, 180(sp)                     /* spill fixsliced.duo:72 */
+    sw s10, 180(sp)                     /* spill fixsliced.duo:70 */
     slli t3, t3, 1                      /* control */
     addi t3, t3, 8                      /* control */
     not a2, s7                          /* control */
@@ -5652,103 +6091,103 @@ duo_inverse_round.20:
     slli t5, t5, 8
     or t5, t6, t5
     xor s10, s10, t5
-    lw t6, 56(a6)                       /* memory fixsliced.duo:102 */
-    srl t5, s10, t3                     /* fixsliced.duo:72 */
-    sw s6, 184(sp)                      /* spill fixsliced.duo:102 */
-    addi s0, zero, 32                   /* control fixsliced.duo:72 */
+    lw t6, 56(a6)                       /* memory fixsliced.duo:100 */
+    srl t5, s10, t3                     /* fixsliced.duo:70 */
+    sw s6, 184(sp)                      /* spill fixsliced.duo:100 */
+    addi s0, zero, 32                   /* control fixsliced.duo:70 */
     sub s4, s0, t3                      /* control */
-    lw s6, 40(a6)                       /* memory fixsliced.duo:102 */
-    sll s10, s10, s4                    /* fixsliced.duo:72 */
+    lw s6, 40(a6)                       /* memory fixsliced.duo:100 */
+    sll s10, s10, s4                    /* fixsliced.duo:70 */
     or s10, t5, s10
-    xor t1, t1, t6                      /* fixsliced.duo:102 */
+    xor t1, t1, t6                      /* fixsliced.duo:100 */
     xor t0, t0, s6
-    srli s6, t0, 16                     /* fixsliced.duo:70 */
+    srli s6, t0, 16                     /* fixsliced.duo:68 */
     slli t5, t0, 16
     or s6, s6, t5
-    xor s6, t0, s6                      /* fixsliced.duo:103 */
+    xor s6, t0, s6                      /* fixsliced.duo:101 */
     xor s6, t1, s6
-    and t5, s6, a2                      /* fixsliced.duo:72 */
+    and t5, s6, a2                      /* fixsliced.duo:70 */
     and t6, s6, s7
     sw t0, 188(sp)                      /* spill */
     srli t0, t6, 24
     slli t6, t6, 8
     or t0, t0, t6
     xor t0, t5, t0
-    lw t5, 4(a6)                        /* memory fixsliced.duo:102 */
-    srl t6, t0, t3                      /* fixsliced.duo:72 */
+    lw t5, 4(a6)                        /* memory fixsliced.duo:100 */
+    srl t6, t0, t3                      /* fixsliced.duo:70 */
     sub s4, s0, t3                      /* control */
     sll t0, t0, s4
     or t0, t6, t0
-    lw s4, 176(sp)                      /* spill fixsliced.duo:70 */
-    xor s6, s6, t0                      /* fixsliced.duo:84 */
-    xor t6, s10, s6                     /* fixsliced.duo:90 */
-    xor s10, s11, s10                   /* fixsliced.duo:88 */
-    srli s11, s10, 16                   /* fixsliced.duo:70 */
+    lw s4, 176(sp)                      /* spill fixsliced.duo:68 */
+    xor s6, s6, t0                      /* fixsliced.duo:82 */
+    xor t6, s10, s6                     /* fixsliced.duo:88 */
+    xor s10, s11, s10                   /* fixsliced.duo:86 */
+    srli s11, s10, 16                   /* fixsliced.duo:68 */
     sw t0, 192(sp)                      /* spill */
     slli t0, s10, 16
     or t0, s11, t0
-    lw s11, 52(a6)                      /* memory fixsliced.duo:102 */
-    xor t0, t6, t0                      /* fixsliced.duo:90 */
-    sw a1, 196(sp)                      /* spill fixsliced.duo:102 */
+    lw s11, 52(a6)                      /* memory fixsliced.duo:100 */
+    xor t0, t6, t0                      /* fixsliced.duo:88 */
+    sw a1, 196(sp)                      /* spill fixsliced.duo:100 */
     xor a1, s2, t5
     xor s2, s3, s11
-    srli s3, s2, 16                     /* fixsliced.duo:70 */
+    srli s3, s2, 16                     /* fixsliced.duo:68 */
     slli s11, s2, 16
     or s3, s3, s11
-    xor s3, s2, s3                      /* fixsliced.duo:103 */
+    xor s3, s2, s3                      /* fixsliced.duo:101 */
     xor s11, a1, s3
-    and t5, s11, a2                     /* fixsliced.duo:72 */
+    and t5, s11, a2                     /* fixsliced.duo:70 */
     and t6, s11, s7
-    sw t0, 0(s4)                        /* memory fixsliced.duo:90 */
-    srli t0, t6, 24                     /* fixsliced.duo:72 */
-    sw s2, 200(sp)                      /* spill fixsliced.duo:102 */
-    slli s2, t6, 8                      /* fixsliced.duo:72 */
-    lw t6, 60(a6)                       /* memory fixsliced.duo:102 */
-    or t0, s2, t0                       /* fixsliced.duo:72 */
-    lw s2, 44(a6)                       /* memory fixsliced.duo:102 */
-    xor t5, t5, t0                      /* fixsliced.duo:72 */
+    sw t0, 0(s4)                        /* memory fixsliced.duo:88 */
+    srli t0, t6, 24                     /* fixsliced.duo:70 */
+    sw s2, 200(sp)                      /* spill fixsliced.duo:100 */
+    slli s2, t6, 8                      /* fixsliced.duo:70 */
+    lw t6, 60(a6)                       /* memory fixsliced.duo:100 */
+    or t0, s2, t0                       /* fixsliced.duo:70 */
+    lw s2, 44(a6)                       /* memory fixsliced.duo:100 */
+    xor t5, t5, t0                      /* fixsliced.duo:70 */
     srl t0, t5, t3
     sub s8, s0, t3                      /* control */
     sll t5, t5, s8
     or t0, t0, t5
-    xor a0, a0, t6                      /* fixsliced.duo:102 */
+    xor a0, a0, t6                      /* fixsliced.duo:100 */
     xor s2, s9, s2
-    srli s9, s2, 16                     /* fixsliced.duo:70 */
+    srli s9, s2, 16                     /* fixsliced.duo:68 */
     slli t5, s2, 16
     or s9, s9, t5
-    xor s9, s2, s9                      /* fixsliced.duo:103 */
+    xor s9, s2, s9                      /* fixsliced.duo:101 */
     xor s9, a0, s9
-    and t5, s9, a2                      /* fixsliced.duo:72 */
+    and t5, s9, a2                      /* fixsliced.duo:70 */
     and t6, s9, s7
     sw s2, 204(sp)                      /* spill */
     srli s2, t6, 24
     slli t6, t6, 8
     or t6, s2, t6
     xor s2, t5, t6
-    lw t5, 8(a6)                        /* memory fixsliced.duo:102 */
-    srl t6, s2, t3                      /* fixsliced.duo:72 */
+    lw t5, 8(a6)                        /* memory fixsliced.duo:100 */
+    srl t6, s2, t3                      /* fixsliced.duo:70 */
     sub s8, s0, t3                      /* control */
     sll s2, s2, s8
     or s2, t6, s2
-    xor s9, s9, s2                      /* fixsliced.duo:84 */
-    xor t6, t0, s9                      /* fixsliced.duo:90 */
-    xor t0, s11, t0                     /* fixsliced.duo:88 */
-    srli s11, t0, 16                    /* fixsliced.duo:70 */
+    xor s9, s9, s2                      /* fixsliced.duo:82 */
+    xor t6, t0, s9                      /* fixsliced.duo:88 */
+    xor t0, s11, t0                     /* fixsliced.duo:86 */
+    srli s11, t0, 16                    /* fixsliced.duo:68 */
     sw s2, 208(sp)                      /* spill */
     slli s2, t0, 16
     or s2, s11, s2
-    xor s2, t6, s2                      /* fixsliced.duo:90 */
-    xor t2, t2, t5                      /* fixsliced.duo:102 */
-    srli s11, t1, 16                    /* fixsliced.duo:70 */
+    xor s2, t6, s2                      /* fixsliced.duo:88 */
+    xor t2, t2, t5                      /* fixsliced.duo:100 */
+    srli s11, t1, 16                    /* fixsliced.duo:68 */
     slli t5, t1, 16
     or s11, s11, t5
-    xor t1, t1, s11                     /* fixsliced.duo:103 */
-    xor s11, t1, t4                     /* fixsliced.duo:77 */
-    xor s11, t2, s11                    /* fixsliced.duo:103 */
-    and t5, s11, a2                     /* fixsliced.duo:72 */
+    xor t1, t1, s11                     /* fixsliced.duo:101 */
+    xor s11, t1, t4                     /* fixsliced.duo:75 */
+    xor s11, t2, s11                    /* fixsliced.duo:101 */
+    and t5, s11, a2                     /* fixsliced.duo:70 */
     and t6, s11, s7
-    sw s2, 4(s4)                        /* memory fixsliced.duo:90 */
-    srli s2, t6, 24                     /* fixsliced.duo:72 */
+    sw s2, 4(s4)                        /* memory fixsliced.duo:88 */
+    srli s2, t6, 24                     /* fixsliced.duo:70 */
     slli t6, t6, 8
     or t6, s2, t6
     xor s2, t5, t6
@@ -5756,49 +6195,49 @@ duo_inverse_round.20:
     sub s8, s0, t3                      /* control */
     sll s2, s2, s8
     or s2, t5, s2
-    xor s10, s10, s6                    /* fixsliced.duo:89 */
-    xor s10, s2, s10                    /* fixsliced.duo:90 */
-    xor s2, s11, s2                     /* fixsliced.duo:88 */
-    srli s11, s2, 16                    /* fixsliced.duo:70 */
+    xor s10, s10, s6                    /* fixsliced.duo:87 */
+    xor s10, s2, s10                    /* fixsliced.duo:88 */
+    xor s2, s11, s2                     /* fixsliced.duo:86 */
+    srli s11, s2, 16                    /* fixsliced.duo:68 */
     slli t5, s2, 16
     or s11, s11, t5
-    xor s10, s10, s11                   /* fixsliced.duo:90 */
-    srli s11, a0, 16                    /* fixsliced.duo:70 */
+    xor s10, s10, s11                   /* fixsliced.duo:88 */
+    srli s11, a0, 16                    /* fixsliced.duo:68 */
     slli t5, a0, 16
     or s11, s11, t5
-    xor a0, a0, s11                     /* fixsliced.duo:103 */
-    xor s11, a0, s3                     /* fixsliced.duo:77 */
-    lw t6, 0(sp)                        /* clear fixsliced.duo:102 */
+    xor a0, a0, s11                     /* fixsliced.duo:101 */
+    xor s11, a0, s3                     /* fixsliced.duo:75 */
+    lw t6, 0(sp)                        /* clear fixsliced.duo:100 */
     lw t6, 12(a6)                       /* memory */
-    sw s10, 8(s4)                       /* memory fixsliced.duo:90 */
-    sub s8, s0, t3                      /* control fixsliced.duo:72 */
-    xor t0, t0, s9                      /* fixsliced.duo:89 */
-    xor a4, a4, t6                      /* fixsliced.duo:102 */
-    xor t5, a4, s11                     /* fixsliced.duo:103 */
-    and s11, t5, a2                     /* fixsliced.duo:72 */
+    sw s10, 8(s4)                       /* memory fixsliced.duo:88 */
+    sub s8, s0, t3                      /* control fixsliced.duo:70 */
+    xor t0, t0, s9                      /* fixsliced.duo:87 */
+    xor a4, a4, t6                      /* fixsliced.duo:100 */
+    xor t5, a4, s11                     /* fixsliced.duo:101 */
+    and s11, t5, a2                     /* fixsliced.duo:70 */
     and t6, t5, s7
     srli s10, t6, 24
     slli t6, t6, 8
     or s10, t6, s10
-    lw t6, 16(a6)                       /* memory fixsliced.duo:102 */
-    xor s10, s11, s10                   /* fixsliced.duo:72 */
+    lw t6, 16(a6)                       /* memory fixsliced.duo:100 */
+    xor s10, s11, s10                   /* fixsliced.duo:70 */
     srl s11, s10, t3
     sll s10, s10, s8
     or s10, s11, s10
-    xor t0, s10, t0                     /* fixsliced.duo:90 */
-    xor s10, t5, s10                    /* fixsliced.duo:88 */
-    srli s11, s10, 16                   /* fixsliced.duo:70 */
+    xor t0, s10, t0                     /* fixsliced.duo:88 */
+    xor s10, t5, s10                    /* fixsliced.duo:86 */
+    srli s11, s10, 16                   /* fixsliced.duo:68 */
     slli t5, s10, 16
     or s11, s11, t5
-    xor t0, t0, s11                     /* fixsliced.duo:90 */
-    xor a7, a7, t6                      /* fixsliced.duo:102 */
-    srli s11, s1, 16                    /* fixsliced.duo:70 */
+    xor t0, t0, s11                     /* fixsliced.duo:88 */
+    xor a7, a7, t6                      /* fixsliced.duo:100 */
+    srli s11, s1, 16                    /* fixsliced.duo:68 */
     slli t5, s1, 16
     or s11, s11, t5
-    xor s1, s1, s11                     /* fixsliced.duo:103 */
-    xor s1, s1, t1                      /* fixsliced.duo:77 */
-    xor s1, a7, s1                      /* fixsliced.duo:103 */
-    and s11, s1, a2                     /* fixsliced.duo:72 */
+    xor s1, s1, s11                     /* fixsliced.duo:101 */
+    xor s1, s1, t1                      /* fixsliced.duo:75 */
+    xor s1, a7, s1                      /* fixsliced.duo:101 */
+    and s11, s1, a2                     /* fixsliced.duo:70 */
     and t5, s1, s7
     srli t6, t5, 24
     slli t5, t5, 8
@@ -5807,50 +6246,50 @@ duo_inverse_round.20:
     srl t5, s11, t3
     sub s8, s0, t3                      /* control */
     sll t6, s11, s8
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 12(s4)                       /* memory */
-    or t0, t5, t6                       /* fixsliced.duo:72 */
-    xor s2, t0, s2                      /* fixsliced.duo:90 */
-    xor t0, s1, t0                      /* fixsliced.duo:88 */
-    srli s1, t0, 16                     /* fixsliced.duo:70 */
+    or t0, t5, t6                       /* fixsliced.duo:70 */
+    xor s2, t0, s2                      /* fixsliced.duo:88 */
+    xor t0, s1, t0                      /* fixsliced.duo:86 */
+    srli s1, t0, 16                     /* fixsliced.duo:68 */
     slli s11, t0, 16
     or s1, s1, s11
-    lw t5, 24(a6)                       /* memory fixsliced.duo:102 */
+    lw t5, 24(a6)                       /* memory fixsliced.duo:100 */
     lw t6, 20(a6)                       /* memory */
-    xor s1, s2, s1                      /* fixsliced.duo:90 */
-    srli s2, a1, 16                     /* fixsliced.duo:70 */
+    xor s1, s2, s1                      /* fixsliced.duo:88 */
+    srli s2, a1, 16                     /* fixsliced.duo:68 */
     slli s11, a1, 16
-    xor t6, a5, t6                      /* fixsliced.duo:102 */
-    or a5, s2, s11                      /* fixsliced.duo:70 */
-    xor a1, a1, a5                      /* fixsliced.duo:103 */
-    xor a1, a1, a0                      /* fixsliced.duo:77 */
-    xor a1, t6, a1                      /* fixsliced.duo:103 */
-    and a5, a1, a2                      /* fixsliced.duo:72 */
+    xor t6, a5, t6                      /* fixsliced.duo:100 */
+    or a5, s2, s11                      /* fixsliced.duo:68 */
+    xor a1, a1, a5                      /* fixsliced.duo:101 */
+    xor a1, a1, a0                      /* fixsliced.duo:75 */
+    xor a1, t6, a1                      /* fixsliced.duo:101 */
+    and a5, a1, a2                      /* fixsliced.duo:70 */
     and s2, a1, s7
     srli s11, s2, 24
     slli s2, s2, 8
     or s11, s11, s2
     xor s2, a5, s11
     srl a5, s2, t3
-    sw s1, 16(s4)                       /* memory fixsliced.duo:90 */
-    sub s8, s0, t3                      /* control fixsliced.duo:72 */
+    sw s1, 16(s4)                       /* memory fixsliced.duo:88 */
+    sub s8, s0, t3                      /* control fixsliced.duo:70 */
     sll s1, s2, s8
     or a5, a5, s1
-    xor s1, a5, s10                     /* fixsliced.duo:90 */
-    xor a1, a1, a5                      /* fixsliced.duo:88 */
-    srli s2, a1, 16                     /* fixsliced.duo:70 */
+    xor s1, a5, s10                     /* fixsliced.duo:88 */
+    xor a1, a1, a5                      /* fixsliced.duo:86 */
+    srli s2, a1, 16                     /* fixsliced.duo:68 */
     slli a5, a1, 16
     or s2, s2, a5
-    lw s10, 28(a6)                      /* memory fixsliced.duo:102 */
-    xor s1, s2, s1                      /* fixsliced.duo:90 */
-    xor a3, a3, t5                      /* fixsliced.duo:102 */
-    srli a5, t2, 16                     /* fixsliced.duo:70 */
+    lw s10, 28(a6)                      /* memory fixsliced.duo:100 */
+    xor s1, s2, s1                      /* fixsliced.duo:88 */
+    xor a3, a3, t5                      /* fixsliced.duo:100 */
+    srli a5, t2, 16                     /* fixsliced.duo:68 */
     slli s2, t2, 16
     or a5, a5, s2
-    xor t2, t2, a5                      /* fixsliced.duo:103 */
-    xor t2, t2, t4                      /* fixsliced.duo:77 */
-    xor t2, a3, t2                      /* fixsliced.duo:103 */
-    and a5, t2, a2                      /* fixsliced.duo:72 */
+    xor t2, t2, a5                      /* fixsliced.duo:101 */
+    xor t2, t2, t4                      /* fixsliced.duo:75 */
+    xor t2, a3, t2                      /* fixsliced.duo:101 */
+    and a5, t2, a2                      /* fixsliced.duo:70 */
     and s2, t2, s7
     srli s11, s2, 24
     slli s2, s2, 8
@@ -5858,44 +6297,44 @@ duo_inverse_round.20:
     xor a5, a5, s11
     srl s2, a5, t3
     sub s8, s0, t3                      /* control */
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s1, 20(s4)                       /* memory */
-    sll s1, a5, s8                      /* fixsliced.duo:72 */
+    sll s1, a5, s8                      /* fixsliced.duo:70 */
     or s1, s2, s1
-    xor t0, t0, s6                      /* fixsliced.duo:89 */
-    xor t0, s1, t0                      /* fixsliced.duo:90 */
-    xor t2, t2, s1                      /* fixsliced.duo:88 */
-    srli s1, t2, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, s6                      /* fixsliced.duo:87 */
+    xor t0, s1, t0                      /* fixsliced.duo:88 */
+    xor t2, t2, s1                      /* fixsliced.duo:86 */
+    srli s1, t2, 16                     /* fixsliced.duo:68 */
     slli a5, t2, 16
     or s1, s1, a5
     lw s2, 196(sp)                      /* spill */
-    lw s11, 32(a6)                      /* memory fixsliced.duo:102 */
-    xor t0, t0, s1                      /* fixsliced.duo:90 */
-    srli s1, a4, 16                     /* fixsliced.duo:70 */
-    xor a5, s5, s10                     /* fixsliced.duo:102 */
-    slli s5, a4, 16                     /* fixsliced.duo:70 */
+    lw s11, 32(a6)                      /* memory fixsliced.duo:100 */
+    xor t0, t0, s1                      /* fixsliced.duo:88 */
+    srli s1, a4, 16                     /* fixsliced.duo:68 */
+    xor a5, s5, s10                     /* fixsliced.duo:100 */
+    slli s5, a4, 16                     /* fixsliced.duo:68 */
     or s1, s1, s5
-    xor s1, a4, s1                      /* fixsliced.duo:103 */
-    xor s1, s1, s3                      /* fixsliced.duo:77 */
-    xor s5, a5, s1                      /* fixsliced.duo:103 */
-    and s1, s5, a2                      /* fixsliced.duo:72 */
+    xor s1, a4, s1                      /* fixsliced.duo:101 */
+    xor s1, s1, s3                      /* fixsliced.duo:75 */
+    xor s5, a5, s1                      /* fixsliced.duo:101 */
+    and s1, s5, a2                      /* fixsliced.duo:70 */
     and a4, s5, s7
     srli s10, a4, 24
     slli a4, a4, 8
     or a4, s10, a4
     xor s1, s1, a4
     srl a4, s1, t3
-    sw t0, 24(s4)                       /* memory fixsliced.duo:90 */
-    sub s8, s0, t3                      /* control fixsliced.duo:72 */
+    sw t0, 24(s4)                       /* memory fixsliced.duo:88 */
+    sub s8, s0, t3                      /* control fixsliced.duo:70 */
     sll t0, s1, s8
     or s1, a4, t0
-    xor a1, a1, s9                      /* fixsliced.duo:89 */
-    xor t0, s1, a1                      /* fixsliced.duo:90 */
-    xor s1, s5, s1                      /* fixsliced.duo:88 */
-    srli a1, s1, 16                     /* fixsliced.duo:70 */
+    xor a1, a1, s9                      /* fixsliced.duo:87 */
+    xor t0, s1, a1                      /* fixsliced.duo:88 */
+    xor s1, s5, s1                      /* fixsliced.duo:86 */
+    srli a1, s1, 16                     /* fixsliced.duo:68 */
     slli a4, s1, 16
     or a1, a1, a4
-    xor t0, t0, a1                      /* fixsliced.duo:90 */
+    xor t0, t0, a1                      /* fixsliced.duo:88 */
     or zero, zero, zero                 /* clear */
     sw zero, 12(sp)                     /* clear */
     sw t1, 12(sp)                       /* spill */
@@ -5959,69 +6398,69 @@ duo_inverse_round.20:
     lw s9, 48(sp)                       /* spill */
     lw t4, 56(sp)                       /* spill */
     lw t6, 60(sp)                       /* spill */
-    lw a4, 184(sp)                      /* spill fixsliced.duo:70 */
-    lw s5, 36(a6)                       /* memory fixsliced.duo:102 */
+    lw a4, 184(sp)                      /* spill fixsliced.duo:68 */
+    lw s5, 36(a6)                       /* memory fixsliced.duo:100 */
     xor a1, s2, s11
-    srli s2, a7, 16                     /* fixsliced.duo:70 */
+    srli s2, a7, 16                     /* fixsliced.duo:68 */
     slli s10, a7, 16
     or s2, s2, s10
-    xor a7, a7, s2                      /* fixsliced.duo:103 */
-    xor a7, a7, t1                      /* fixsliced.duo:77 */
+    xor a7, a7, s2                      /* fixsliced.duo:101 */
+    xor a7, a7, t1                      /* fixsliced.duo:75 */
     xor a7, a7, t4
-    xor a7, a1, a7                      /* fixsliced.duo:103 */
-    and s2, a7, a2                      /* fixsliced.duo:72 */
+    xor a7, a1, a7                      /* fixsliced.duo:101 */
+    and s2, a7, a2                      /* fixsliced.duo:70 */
     and s10, a7, s7
     srli s11, s10, 24
     slli s10, s10, 8
     or s10, s11, s10
     xor s2, s2, s10
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 28(s4)                       /* memory */
-    srl t0, s2, t3                      /* fixsliced.duo:72 */
+    srl t0, s2, t3                      /* fixsliced.duo:70 */
     sub s8, s0, t3                      /* control */
     sll s2, s2, s8
     or t0, t0, s2
-    xor t2, t2, s6                      /* fixsliced.duo:89 */
-    xor t2, t0, t2                      /* fixsliced.duo:90 */
-    xor t0, a7, t0                      /* fixsliced.duo:88 */
-    srli a7, t0, 16                     /* fixsliced.duo:70 */
+    xor t2, t2, s6                      /* fixsliced.duo:87 */
+    xor t2, t0, t2                      /* fixsliced.duo:88 */
+    xor t0, a7, t0                      /* fixsliced.duo:86 */
+    srli a7, t0, 16                     /* fixsliced.duo:68 */
     slli s2, t0, 16
     or a7, a7, s2
-    xor a7, t2, a7                      /* fixsliced.duo:90 */
-    srli t2, t6, 16                     /* fixsliced.duo:70 */
-    xor s5, a4, s5                      /* fixsliced.duo:102 */
-    slli a4, t6, 16                     /* fixsliced.duo:70 */
+    xor a7, t2, a7                      /* fixsliced.duo:88 */
+    srli t2, t6, 16                     /* fixsliced.duo:68 */
+    xor s5, a4, s5                      /* fixsliced.duo:100 */
+    slli a4, t6, 16                     /* fixsliced.duo:68 */
     or t4, t2, a4
-    lw t2, 188(sp)                      /* spill fixsliced.duo:90 */
-    xor a4, t6, t4                      /* fixsliced.duo:103 */
-    xor a4, a4, a0                      /* fixsliced.duo:77 */
+    lw t2, 188(sp)                      /* spill fixsliced.duo:88 */
+    xor a4, t6, t4                      /* fixsliced.duo:101 */
+    xor a4, a4, a0                      /* fixsliced.duo:75 */
     xor t4, a4, s3
-    xor a4, s5, t4                      /* fixsliced.duo:103 */
-    and s3, a4, a2                      /* fixsliced.duo:72 */
+    xor a4, s5, t4                      /* fixsliced.duo:101 */
+    and s3, a4, a2                      /* fixsliced.duo:70 */
     and t4, a4, s7
     srli s2, t4, 24
     slli t4, t4, 8
     or s2, t4, s2
     xor s2, s3, s2
     srl s3, s2, t3
-    sw a7, 32(s4)                       /* memory fixsliced.duo:90 */
-    sub a6, s0, t3                      /* control fixsliced.duo:72 */
+    sw a7, 32(s4)                       /* memory fixsliced.duo:88 */
+    sub a6, s0, t3                      /* control fixsliced.duo:70 */
     sll a7, s2, a6
     or t4, s3, a7
-    xor s1, s1, s9                      /* fixsliced.duo:89 */
-    xor s1, t4, s1                      /* fixsliced.duo:90 */
-    xor a7, a4, t4                      /* fixsliced.duo:88 */
-    srli a4, a7, 16                     /* fixsliced.duo:70 */
+    xor s1, s1, s9                      /* fixsliced.duo:87 */
+    xor s1, t4, s1                      /* fixsliced.duo:88 */
+    xor a7, a4, t4                      /* fixsliced.duo:86 */
+    srli a4, a7, 16                     /* fixsliced.duo:68 */
     slli s2, a7, 16
     or a4, a4, s2
-    xor s1, s1, a4                      /* fixsliced.duo:90 */
-    srli t4, a3, 16                     /* fixsliced.duo:70 */
+    xor s1, s1, a4                      /* fixsliced.duo:88 */
+    srli t4, a3, 16                     /* fixsliced.duo:68 */
     slli a4, a3, 16
     or a4, t4, a4
-    xor a3, a3, a4                      /* fixsliced.duo:103 */
-    xor a3, a3, t1                      /* fixsliced.duo:77 */
-    xor a3, t2, a3                      /* fixsliced.duo:103 */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
+    xor a3, a3, a4                      /* fixsliced.duo:101 */
+    xor a3, a3, t1                      /* fixsliced.duo:75 */
+    xor a3, t2, a3                      /* fixsliced.duo:101 */
+    and t1, a3, a2                      /* fixsliced.duo:70 */
     and t2, a3, s7
     srli a4, t2, 24
     slli t2, t2, 8
@@ -6030,48 +6469,48 @@ duo_inverse_round.20:
     srl t2, t1, t3
     sub a6, s0, t3                      /* control */
     sll t1, t1, a6
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw s1, 36(s4)                       /* memory */
-    or s1, t2, t1                       /* fixsliced.duo:72 */
-    xor t0, s1, t0                      /* fixsliced.duo:90 */
-    xor s1, a3, s1                      /* fixsliced.duo:88 */
-    srli a3, s1, 16                     /* fixsliced.duo:70 */
+    or s1, t2, t1                       /* fixsliced.duo:70 */
+    xor t0, s1, t0                      /* fixsliced.duo:88 */
+    xor s1, a3, s1                      /* fixsliced.duo:86 */
+    srli a3, s1, 16                     /* fixsliced.duo:68 */
     slli t1, s1, 16
     or a3, a3, t1
-    xor t0, t0, a3                      /* fixsliced.duo:90 */
-    srli t1, a5, 16                     /* fixsliced.duo:70 */
-    lw t2, 180(sp)                      /* spill fixsliced.duo:90 */
-    lw a4, 204(sp)                      /* spill fixsliced.duo:103 */
-    slli a3, a5, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a3                      /* fixsliced.duo:88 */
+    srli t1, a5, 16                     /* fixsliced.duo:68 */
+    lw t2, 180(sp)                      /* spill fixsliced.duo:88 */
+    lw a4, 204(sp)                      /* spill fixsliced.duo:101 */
+    slli a3, a5, 16                     /* fixsliced.duo:68 */
     or t1, t1, a3
-    xor a3, a5, t1                      /* fixsliced.duo:103 */
-    xor a3, a3, a0                      /* fixsliced.duo:77 */
-    xor a3, a4, a3                      /* fixsliced.duo:103 */
-    and t1, a3, a2                      /* fixsliced.duo:72 */
+    xor a3, a5, t1                      /* fixsliced.duo:101 */
+    xor a3, a3, a0                      /* fixsliced.duo:75 */
+    xor a3, a4, a3                      /* fixsliced.duo:101 */
+    and t1, a3, a2                      /* fixsliced.duo:70 */
     and a0, a3, s7
     srli a4, a0, 24
     slli a0, a0, 8
     or a0, a4, a0
     xor t1, t1, a0
     srl a0, t1, t3
-    sw t0, 40(s4)                       /* memory fixsliced.duo:90 */
-    sub a6, s0, t3                      /* control fixsliced.duo:72 */
+    sw t0, 40(s4)                       /* memory fixsliced.duo:88 */
+    sub a6, s0, t3                      /* control fixsliced.duo:70 */
     sll t0, t1, a6
     or t4, a0, t0
-    xor t0, t4, a7                      /* fixsliced.duo:90 */
-    xor a3, a3, t4                      /* fixsliced.duo:88 */
-    srli a7, a3, 16                     /* fixsliced.duo:70 */
+    xor t0, t4, a7                      /* fixsliced.duo:88 */
+    xor a3, a3, t4                      /* fixsliced.duo:86 */
+    srli a7, a3, 16                     /* fixsliced.duo:68 */
     slli t1, a3, 16
     or a7, a7, t1
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
-    srli a7, a1, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
+    srli a7, a1, 16                     /* fixsliced.duo:68 */
     slli t1, a1, 16
     or a7, a7, t1
-    xor a7, a1, a7                      /* fixsliced.duo:103 */
+    xor a7, a1, a7                      /* fixsliced.duo:101 */
     lw t1, 200(sp)                      /* spill */
-    sub a6, s0, t3                      /* control fixsliced.duo:72 */
-    xor a7, t2, a7                      /* fixsliced.duo:103 */
-    and t2, a7, a2                      /* fixsliced.duo:72 */
+    sub a6, s0, t3                      /* control fixsliced.duo:70 */
+    xor a7, t2, a7                      /* fixsliced.duo:101 */
+    and t2, a7, a2                      /* fixsliced.duo:70 */
     and a0, a7, s7
     srli t4, a0, 24
     slli a0, a0, 8
@@ -6080,21 +6519,21 @@ duo_inverse_round.20:
     srl t4, t2, t3
     sll t2, t2, a6
     or t2, t4, t2
-    sw zero, 0(sp)                      /* clear fixsliced.duo:90 */
+    sw zero, 0(sp)                      /* clear fixsliced.duo:88 */
     sw t0, 44(s4)                       /* memory */
     xor t0, t2, s1
-    xor s1, a7, t2                      /* fixsliced.duo:88 */
+    xor s1, a7, t2                      /* fixsliced.duo:86 */
     lw a7, 192(sp)                      /* spill */
-    srli t2, s1, 16                     /* fixsliced.duo:70 */
+    srli t2, s1, 16                     /* fixsliced.duo:68 */
     slli t4, s1, 16
     or t2, t2, t4
-    xor t0, t0, t2                      /* fixsliced.duo:90 */
-    srli t2, s5, 16                     /* fixsliced.duo:70 */
+    xor t0, t0, t2                      /* fixsliced.duo:88 */
+    srli t2, s5, 16                     /* fixsliced.duo:68 */
     slli t4, s5, 16
     or t2, t2, t4
-    xor s5, s5, t2                      /* fixsliced.duo:103 */
+    xor s5, s5, t2                      /* fixsliced.duo:101 */
     xor s5, t1, s5
-    and t1, s5, a2                      /* fixsliced.duo:72 */
+    and t1, s5, a2                      /* fixsliced.duo:70 */
     and t2, s5, s7
     srli t4, t2, 24
     slli t2, t2, 8
@@ -6103,24 +6542,24 @@ duo_inverse_round.20:
     srl t1, t4, t3
     sub s0, s0, t3                      /* control */
     sll t2, t4, s0
-    sw t0, 48(s4)                       /* memory fixsliced.duo:90 */
+    sw t0, 48(s4)                       /* memory fixsliced.duo:88 */
     xor t0, a7, s1
-    or s1, t1, t2                       /* fixsliced.duo:72 */
-    xor a3, s1, a3                      /* fixsliced.duo:90 */
-    xor s1, s5, s1                      /* fixsliced.duo:88 */
-    srli a7, s1, 16                     /* fixsliced.duo:70 */
+    or s1, t1, t2                       /* fixsliced.duo:70 */
+    xor a3, s1, a3                      /* fixsliced.duo:88 */
+    xor s1, s5, s1                      /* fixsliced.duo:86 */
+    srli a7, s1, 16                     /* fixsliced.duo:68 */
     slli s5, s1, 16
     or a7, a7, s5
-    xor a3, a3, a7                      /* fixsliced.duo:90 */
-    srli a7, s6, 16                     /* fixsliced.duo:70 */
+    xor a3, a3, a7                      /* fixsliced.duo:88 */
+    srli a7, s6, 16                     /* fixsliced.duo:68 */
     slli s6, s6, 16
     or a7, a7, s6
-    xor t0, t0, a7                      /* fixsliced.duo:90 */
+    xor t0, t0, a7                      /* fixsliced.duo:88 */
     sw t0, 56(s4)                       /* memory */
-    srli t0, s9, 16                     /* fixsliced.duo:70 */
+    srli t0, s9, 16                     /* fixsliced.duo:68 */
     slli s5, s9, 16
     or t0, t0, s5
-    lw a7, 0(sp)                        /* clear fixsliced.duo:90 */
+    lw a7, 0(sp)                        /* clear fixsliced.duo:88 */
     lw a7, 208(sp)                      /* spill */
     sw a3, 52(s4)                       /* memory */
     or zero, zero, zero                 /* clear */
@@ -6132,21 +6571,21 @@ duo_inverse_round.20:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_inverse_round.20, . - duo_inverse_round.20
-    duo_record duo_inverse_round.20, "routine"
+    .size duo_inverse_round.21, . - duo_inverse_round.21
+    duo_record duo_inverse_round.21, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 22
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
     .balign 4
-    .type duo_finish.21, %function
-duo_finish.21:
+    .type duo_finish.22, %function
+duo_finish.22:
     or zero, zero, zero                 /* clear */
     sw t0, 172(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s7, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s7, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s11, 8(a6)                       /* memory */
     lw t4, 4(a6)                        /* memory */
     lw t5, 12(a6)                       /* memory */
@@ -6224,7 +6663,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
     sw a0, 4(t3)                        /* memory */
     sw a3, 8(t3)                        /* memory */
     sw a5, 12(t3)                       /* memory */
@@ -6237,8 +6676,8 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.21, . - duo_finish.21
-    duo_record duo_finish.21, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
+    .size duo_finish.22, . - duo_finish.22
+    duo_record duo_finish.22, "routine", duo_reveal.8, duo_reveal.9, duo_reveal.10, duo_reveal.11, duo_reveal.12, duo_reveal.13, duo_reveal.14, duo_reveal.15
 
 /* duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6247,7 +6686,7 @@ duo_reveal.15:
  * 11566 instructions run: 8234 logic, 1238 spill, 1098 clear, 529 memory, 467 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 23
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
     .balign 4
     .globl duo_aes128_decrypt_batch
     .type duo_aes128_decrypt_batch, %function
@@ -6317,14 +6756,14 @@ duo_aes128_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 640                    /* control fixsliced.duo:128 */
+    addi t3, a2, 640                    /* control fixsliced.duo:126 */
     sw a0, 220(sp)                      /* spill */
     sw a2, 224(sp)                      /* spill */
     addi s0, sp, 244                    /* control */
     mv a2, a1                           /* spill */
     mv a6, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.17                /* control */
+    jal t0, duo_start.18                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6332,10 +6771,10 @@ duo_aes128_decrypt_batch:
     lw a2, 224(sp)                      /* spill */
     addi a6, zero, 1                    /* control */
 .Lduo_aes128_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    slli t3, a6, 1                      /* control fixsliced.duo:128 */
     addi t0, zero, 10                   /* control */
     sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    addi t0, t3, 1                      /* control fixsliced.duo:129 */
     andi t0, t0, 3                      /* control */
     addi t1, a2, 576                    /* control */
     sw s0, 228(sp)                      /* spill */
@@ -6346,23 +6785,23 @@ duo_aes128_decrypt_batch:
     addi a2, sp, 244                    /* control */
     mv a6, t1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 240(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 512                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
     lw a6, 228(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi a6, a6, -1                     /* control */
     mv s4, s0                           /* spill */
@@ -6373,17 +6812,17 @@ duo_aes128_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 220(sp)                      /* spill */
     addi a2, sp, 244                    /* control */
     lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6460,11 +6899,11 @@ duo_aes128_decrypt_batch:
     .size duo_aes128_decrypt_batch, . - duo_aes128_decrypt_batch
     duo_record duo_aes128_decrypt_batch, "duo_aes128_decrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 11]), 8 random words, answers 840849d3de8e2caa"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 24
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
     .balign 4
-    .type duo_start.23, %function
-duo_start.23:
-    lw t1, 0(a2)                        /* memory fixsliced.duo:35 */
+    .type duo_start.24, %function
+duo_start.24:
+    lw t1, 0(a2)                        /* memory fixsliced.duo:38 */
     lw t2, 32(a2)                       /* memory */
     lw a0, 4(a2)                        /* memory */
     lw a1, 36(a2)                       /* memory */
@@ -6480,43 +6919,43 @@ duo_start.23:
     lw s3, 56(a2)                       /* memory */
     lw s5, 28(a2)                       /* memory */
     lw s6, 60(a2)                       /* memory */
-    xor s7, t1, t4                      /* fixsliced.duo:27 */
+    xor s7, t1, t4                      /* fixsliced.duo:30 */
     lui a2, 0xff010                     /* control */
     addi a2, a2, -256                   /* control */
     and s7, s7, a2
-    xor t1, t1, s7                      /* fixsliced.duo:28 */
-    xor t4, t4, s7                      /* fixsliced.duo:29 */
-    xor s7, t2, t5                      /* fixsliced.duo:27 */
+    xor t1, t1, s7                      /* fixsliced.duo:31 */
+    xor t4, t4, s7                      /* fixsliced.duo:32 */
+    xor s7, t2, t5                      /* fixsliced.duo:30 */
     or zero, zero, zero                 /* clear */
     xor s9, a0, t6
     and s9, s9, a2
-    xor a0, a0, s9                      /* fixsliced.duo:28 */
-    xor t6, t6, s9                      /* fixsliced.duo:29 */
-    xor s9, a1, s1                      /* fixsliced.duo:27 */
+    xor a0, a0, s9                      /* fixsliced.duo:31 */
+    xor t6, t6, s9                      /* fixsliced.duo:32 */
+    xor s9, a1, s1                      /* fixsliced.duo:30 */
     and s9, s9, a2
-    xor a1, a1, s9                      /* fixsliced.duo:28 */
-    xor s1, s1, s9                      /* fixsliced.duo:29 */
-    xor s9, a3, s2                      /* fixsliced.duo:27 */
+    xor a1, a1, s9                      /* fixsliced.duo:31 */
+    xor s1, s1, s9                      /* fixsliced.duo:32 */
+    xor s9, a3, s2                      /* fixsliced.duo:30 */
     and s7, s7, a2
-    xor t2, t2, s7                      /* fixsliced.duo:28 */
-    xor t5, t5, s7                      /* fixsliced.duo:29 */
-    xor s7, a5, s5                      /* fixsliced.duo:27 */
+    xor t2, t2, s7                      /* fixsliced.duo:31 */
+    xor t5, t5, s7                      /* fixsliced.duo:32 */
+    xor s7, a5, s5                      /* fixsliced.duo:30 */
     and s7, s7, a2
-    xor a5, a5, s7                      /* fixsliced.duo:28 */
-    xor s5, s5, s7                      /* fixsliced.duo:29 */
-    xor s7, a4, s3                      /* fixsliced.duo:27 */
+    xor a5, a5, s7                      /* fixsliced.duo:31 */
+    xor s5, s5, s7                      /* fixsliced.duo:32 */
+    xor s7, a4, s3                      /* fixsliced.duo:30 */
     and s9, s9, a2
-    xor a3, a3, s9                      /* fixsliced.duo:28 */
-    xor s2, s2, s9                      /* fixsliced.duo:29 */
-    xor s9, a7, s6                      /* fixsliced.duo:27 */
+    xor a3, a3, s9                      /* fixsliced.duo:31 */
+    xor s2, s2, s9                      /* fixsliced.duo:32 */
+    xor s9, a7, s6                      /* fixsliced.duo:30 */
     and s9, s9, a2
-    xor a7, a7, s9                      /* fixsliced.duo:28 */
-    or zero, zero, zero                 /* clear fixsliced.duo:29 */
+    xor a7, a7, s9                      /* fixsliced.duo:31 */
+    or zero, zero, zero                 /* clear fixsliced.duo:32 */
     xor s6, s9, s6
-    and s7, a2, s7                      /* fixsliced.duo:27 */
-    or zero, zero, zero                 /* clear fixsliced.duo:28 */
+    and s7, a2, s7                      /* fixsliced.duo:30 */
+    or zero, zero, zero                 /* clear fixsliced.duo:31 */
     xor a4, a4, s7
-    xor s3, s3, s7                      /* fixsliced.duo:29 */
+    xor s3, s3, s7                      /* fixsliced.duo:32 */
     sw t0, 64(sp)                       /* spill */
     sw a6, 68(sp)                       /* spill */
     jal t0, duo_transpose.3             /* control */
@@ -6524,7 +6963,7 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 68(sp)                       /* spill */
-    lw t0, 0(a2)                        /* memory fixsliced.duo:107 */
+    lw t0, 0(a2)                        /* memory fixsliced.duo:105 */
     lw s10, 8(a2)                       /* memory */
     lw s11, 4(a2)                       /* memory */
     lw t5, 12(a2)                       /* memory */
@@ -6600,21 +7039,21 @@ duo_start.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_start.23, . - duo_start.23
-    duo_record duo_start.23, "routine"
+    .size duo_start.24, . - duo_start.24
+    duo_record duo_start.24, "routine"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 25
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
     .balign 4
-    .type duo_finish.24, %function
-duo_finish.24:
+    .type duo_finish.25, %function
+duo_finish.25:
     or zero, zero, zero                 /* clear */
     sw t0, 172(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_sub_bytes.18    /* control */
+    jal t0, duo_inverse_sub_bytes.19    /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw s7, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw s7, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s11, 8(a6)                       /* memory */
     lw t4, 4(a6)                        /* memory */
     lw t5, 12(a6)                       /* memory */
@@ -6705,8 +7144,8 @@ duo_finish.24:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.24, . - duo_finish.24
-    duo_record duo_finish.24, "routine"
+    .size duo_finish.25, . - duo_finish.25
+    duo_record duo_finish.25, "routine"
 
 /* duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -6715,7 +7154,7 @@ duo_finish.24:
  * 11715 instructions run: 8378 logic, 1252 spill, 1083 clear, 537 memory, 465 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 26
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
     .balign 4
     .globl duo_aes128_decrypt_shares
     .type duo_aes128_decrypt_shares, %function
@@ -6786,13 +7225,13 @@ duo_aes128_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 640                    /* control fixsliced.duo:128 */
+    addi a6, a1, 640                    /* control fixsliced.duo:126 */
     sw a0, 220(sp)                      /* spill */
     sw a1, 224(sp)                      /* spill */
     addi t3, sp, 244                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.23                /* control */
+    jal t0, duo_start.24                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6800,10 +7239,10 @@ duo_aes128_decrypt_shares:
     lw a6, 224(sp)                      /* spill */
     addi t3, zero, 1                    /* control */
 .Lduo_aes128_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    slli t0, t3, 1                      /* control fixsliced.duo:128 */
     addi t1, zero, 10                   /* control */
     sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    addi t1, t0, 1                      /* control fixsliced.duo:129 */
     andi t1, t1, 3                      /* control */
     or zero, zero, zero                 /* clear */
     addi t2, a6, 576                    /* control */
@@ -6815,23 +7254,23 @@ duo_aes128_decrypt_shares:
     addi a2, sp, 244                    /* control */
     mv a6, t2                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 240(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 512                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
     lw a6, 228(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi t3, s0, 1                      /* control fixsliced.duo:127 */
     addi s0, a2, -128                   /* control */
     addi a2, a6, -1                     /* control */
     mv a6, s0                           /* spill */
@@ -6840,17 +7279,17 @@ duo_aes128_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 220(sp)                      /* spill */
     addi a2, sp, 244                    /* control */
     lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6926,32 +7365,106 @@ duo_aes128_decrypt_shares:
     .size duo_aes128_decrypt_shares, . - duo_aes128_decrypt_shares
     duo_record duo_aes128_decrypt_shares, "duo_aes128_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 11]), 0 random words, answers 840849d3de8e2caa"
 
-/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .balign 4
+    .type duo_chain.27, %function
+duo_chain.27:
+    lw a0, 0(a2)                        /* memory schedule.duo:36 */
+    lw a3, 8(a2)                        /* memory */
+    lw a1, 4(a2)                        /* memory */
+    lw a4, 12(a2)                       /* memory */
+    lw s1, 16(a2)                       /* memory */
+    lw a7, 24(a2)                       /* memory */
+    lw s2, 20(a2)                       /* memory */
+    lw s5, 28(a2)                       /* memory */
+    lw s6, 32(a2)                       /* memory */
+    lw s9, 40(a2)                       /* memory */
+    lw s10, 36(a2)                      /* memory */
+    xor t1, a0, t1
+    lw a0, 44(a2)                       /* memory */
+    xor t2, t2, a1
+    xor a1, a3, t1
+    sw t1, 0(a6)                        /* memory schedule.duo:37 */
+    xor a3, t2, a4                      /* schedule.duo:36 */
+    xor s1, a1, s1
+    sw a1, 8(a6)                        /* memory schedule.duo:37 */
+    xor a4, a3, s2                      /* schedule.duo:36 */
+    sw t2, 4(a6)                        /* memory schedule.duo:37 */
+    xor a7, s1, a7                      /* schedule.duo:36 */
+    sw a3, 12(a6)                       /* memory schedule.duo:37 */
+    xor s2, a4, s5                      /* schedule.duo:36 */
+    sw s1, 16(a6)                       /* memory schedule.duo:37 */
+    xor s1, a7, s6                      /* schedule.duo:36 */
+    sw a7, 24(a6)                       /* memory schedule.duo:37 */
+    xor a3, s2, s10                     /* schedule.duo:36 */
+    sw a4, 20(a6)                       /* memory schedule.duo:37 */
+    sw s2, 28(a6)                       /* memory */
+    xor a4, s1, s9                      /* schedule.duo:36 */
+    sw s1, 32(a6)                       /* memory schedule.duo:37 */
+    xor a7, a3, a0                      /* schedule.duo:36 */
+    sw a7, 44(a6)                       /* memory schedule.duo:37 */
+    sw a3, 36(a6)                       /* memory */
+    sw a4, 40(a6)                       /* memory */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    jr t0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_chain.27, . - duo_chain.27
+    duo_record duo_chain.27, "routine"
+
+/* duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 14821 modelled cycles, 784 stack bytes, 5044 code bytes
- * interrupts wait for at most 860 modelled cycles
- * 13345 instructions run: 6860 logic, 2163 clear, 1805 control, 1484 memory, 1033 spill
+ * 10847 modelled cycles, 608 stack bytes, 4676 code bytes
+ * interrupts wait for at most 898 modelled cycles
+ * 9922 instructions run: 6308 logic, 1396 clear, 965 control, 698 memory, 555 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 27
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
     .balign 4
     .globl duo_aes192_expand
     .type duo_aes192_expand, %function
 duo_aes192_expand:
-    addi sp, sp, -784                   /* control duo_aes.duo:38 */
-    sw s0, 720(sp)                      /* control */
-    sw s1, 724(sp)                      /* control */
-    sw s2, 728(sp)                      /* control */
-    sw s3, 732(sp)                      /* control */
-    sw s4, 736(sp)                      /* control */
-    sw s5, 740(sp)                      /* control */
-    sw s6, 744(sp)                      /* control */
-    sw s7, 748(sp)                      /* control */
-    sw s8, 752(sp)                      /* control */
-    sw s9, 756(sp)                      /* control */
-    sw s10, 760(sp)                     /* control */
-    sw s11, 764(sp)                     /* control */
-    sw ra, 768(sp)                      /* control */
+    addi sp, sp, -608                   /* control duo_aes.duo:38 */
+    sw s0, 544(sp)                      /* control */
+    sw s1, 548(sp)                      /* control */
+    sw s2, 552(sp)                      /* control */
+    sw s3, 556(sp)                      /* control */
+    sw s4, 560(sp)                      /* control */
+    sw s5, 564(sp)                      /* control */
+    sw s6, 568(sp)                      /* control */
+    sw s7, 572(sp)                      /* control */
+    sw s8, 576(sp)                      /* control */
+    sw s9, 580(sp)                      /* control */
+    sw s10, 584(sp)                     /* control */
+    sw s11, 588(sp)                     /* control */
+    sw ra, 592(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 11                   /* control */
@@ -6968,11 +7481,7 @@ duo_aes192_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    sw zero, 60(t1)                     /* clear */
-    addi t1, t1, 64                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes192_expand_enter  /* control */
     nop                                 /* clear */
@@ -7006,9 +7515,9 @@ duo_aes192_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 6                    /* control */
-    addi t3, sp, 276                    /* control */
+    addi t3, sp, 100                    /* control */
 .Lduo_aes192_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    lw t0, 0(a1)                        /* memory schedule.duo:45 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -7021,62 +7530,97 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a6, zero, 8                    /* control */
-    addi t3, sp, 276                    /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw a1, 76(sp)                       /* spill */
+    sw a2, 80(sp)                       /* spill */
+    sw a0, 84(sp)                       /* spill */
+    addi a2, zero, 8                    /* control */
+    addi a6, sp, 100                    /* control */
+    lui t3, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes192_expand_2:
-    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t0, 40(a6)                       /* memory schedule.duo:49 */
     lw t1, 0(sp)                        /* clear */
-    lw t1, 40(t3)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 44(t3)                       /* memory */
-    srli t2, t1, 8
+    lw t1, 44(a6)                       /* memory */
+    srli a0, t0, 8
+    slli t0, t0, 24
+    or t0, a0, t0
+    or zero, zero, zero                 /* clear */
+    srli a1, t1, 8
     slli t1, t1, 24
-    or t1, t2, t1
+    or t1, a1, t1
+    sw a2, 88(sp)                       /* spill */
+    sw t3, 92(sp)                       /* spill */
+    sw a6, 96(sp)                       /* spill */
+    or a0, zero, zero                   /* clear */
+    mv a0, t1                           /* spill */
+    lw a4, 68(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, t0                           /* spill */
+    mv t2, a4                           /* spill */
+    lw a5, 72(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    lw a7, 76(sp)                       /* spill */
+    mv a3, a7                           /* spill */
     or zero, zero, zero                 /* clear */
-    srli a3, a1, 8
-    slli t2, a1, 24
-    or t2, a3, t2
-    sw a0, 256(sp)                      /* spill */
-    sw a2, 260(sp)                      /* spill */
-    sw t0, 264(sp)                      /* spill */
+    jal t0, duo_plain_sub_word.1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 92(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t3, a2, 48                     /* control */
+    lui s4, 0x63636                     /* control schedule.duo:49 */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 264(sp)                      /* spill */
-    lw s0, 0(a2)                        /* memory */
-    lui s4, 0x63636                     /* control */
     addi s4, s4, 867                    /* control */
-    xor s0, s0, s4                      /* control */
+    xor a6, a6, s4                      /* control */
+    or t1, zero, zero                   /* clear */
+    xor t1, a3, a6
     or zero, zero, zero                 /* clear */
-    xor t0, t0, s0
-    addi s0, zero, 6                    /* control */
-    mv s4, t3                           /* spill */
-    lw s8, 256(sp)                      /* spill */
-    lw t1, 260(sp)                      /* spill */
-.Lduo_aes192_expand_3:
-    lw t2, 0(t3)                        /* memory schedule.duo:25 */
-    lw a0, 0(sp)                        /* clear */
-    lw a0, 4(t3)                        /* memory */
-    xor t0, t0, t2
-    sw t0, 48(t3)                       /* memory schedule.duo:26 */
-    addi s0, s0, -1                     /* control */
-    xor s1, s1, a0                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw s1, 52(t3)                       /* memory */
-    addi t3, t3, 8                      /* control schedule.duo:24 */
-    bnez s0, .Lduo_aes192_expand_3      /* control */
+    mv a6, t3                           /* spill */
+    or zero, zero, zero                 /* clear */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.27                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t3, s4, 48                     /* control schedule.duo:35 */
-    addi t0, a2, 4                      /* control */
-    addi a6, a6, -1                     /* control */
-    mv a0, s8                           /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 88(sp)                       /* spill */
+    addi t3, s0, 4                      /* control schedule.duo:47 */
+    addi s0, a2, 48                     /* control */
+    addi a2, a6, -1                     /* control */
+    mv a6, s0                           /* spill */
+    bnez a2, .Lduo_aes192_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 80(sp)                       /* spill */
+    addi s0, s0, 12                     /* control */
+    addi a2, zero, 13                   /* control */
+    lw a6, 84(sp)                       /* spill */
+    mv s4, zero                         /* spill */
+    addi t3, sp, 100                    /* control */
+    addi ra, zero, 7                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    addi a2, a2, -1                     /* control */
+    bnez a2, .Lduo_aes192_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+.Lduo_aes192_expand_3_group:
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
     mv a1, zero                         /* clear */
     mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
@@ -7095,45 +7639,53 @@ duo_aes192_expand:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or t2, zero, zero                   /* clear */
-    or s1, zero, zero                   /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, t1                           /* spill */
-    bnez a6, .Lduo_aes192_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi s0, zero, 13                   /* control */
-    mv a2, zero                         /* spill */
-    addi a6, sp, 276                    /* control */
-.Lduo_aes192_expand_4:
-    sw s0, 256(sp)                      /* spill */
-    sw t1, 260(sp)                      /* spill */
-    sw a6, 264(sp)                      /* spill */
-    sw a0, 268(sp)                      /* spill */
-    sw a2, 272(sp)                      /* spill */
-    mv s0, a0                           /* spill */
-    mv t3, t1                           /* spill */
-    or zero, zero, zero                 /* clear */
+.Lduo_aes192_expand_3:
+    sw a2, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw t3, 76(sp)                       /* spill */
+    sw a6, 80(sp)                       /* spill */
+    sw s4, 84(sp)                       /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, t3                           /* spill */
+    mv t3, s4                           /* spill */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 272(sp)                      /* spill */
-    lw s0, 268(sp)                      /* spill */
-    lw a6, 264(sp)                      /* spill */
-    lw t3, 260(sp)                      /* spill */
-    lw s4, 256(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, s0, 64                     /* control */
+    lw a2, 84(sp)                       /* spill */
+    lw s0, 80(sp)                       /* spill */
+    lw a6, 76(sp)                       /* spill */
+    lw t3, 72(sp)                       /* spill */
+    lw s4, 68(sp)                       /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:53 */
+    addi s0, s0, 64                     /* control */
     addi a6, a6, 32                     /* control */
-    addi t1, t3, 32                     /* control */
-    addi s0, s4, -1                     /* control */
-    bnez s0, .Lduo_aes192_expand_4      /* control */
+    addi s8, t3, 32                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv t3, a6                           /* spill */
+    mv a6, s0                           /* spill */
+    mv s0, s8                           /* spill */
+    mv s8, a2                           /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, s8                           /* spill */
+    bnez a2, .Lduo_aes192_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_aes192_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7166,13 +7718,8 @@ duo_aes192_expand:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    sw zero, 16(sp)                     /* clear */
-    sw zero, 20(sp)                     /* clear */
-    sw zero, 24(sp)                     /* clear */
-    sw zero, 28(sp)                     /* clear */
-    addi t1, sp, 32                     /* control */
-    addi ra, zero, 13                   /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes192_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -7193,39 +7740,39 @@ duo_aes192_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 768(sp)                      /* control */
-    lw s11, 764(sp)                     /* control */
-    lw s10, 760(sp)                     /* control */
-    lw s9, 756(sp)                      /* control */
-    lw s8, 752(sp)                      /* control */
-    lw s7, 748(sp)                      /* control */
-    lw s6, 744(sp)                      /* control */
-    lw s5, 740(sp)                      /* control */
-    lw s4, 736(sp)                      /* control */
-    lw s3, 732(sp)                      /* control */
-    lw s2, 728(sp)                      /* control */
-    lw s1, 724(sp)                      /* control */
-    lw s0, 720(sp)                      /* control */
-    addi sp, sp, 784                    /* control */
+    lw ra, 592(sp)                      /* control */
+    lw s11, 588(sp)                     /* control */
+    lw s10, 584(sp)                     /* control */
+    lw s9, 580(sp)                      /* control */
+    lw s8, 576(sp)                      /* control */
+    lw s7, 572(sp)                      /* control */
+    lw s6, 568(sp)                      /* control */
+    lw s5, 564(sp)                      /* control */
+    lw s4, 560(sp)                      /* control */
+    lw s3, 556(sp)                      /* control */
+    lw s2, 552(sp)                      /* control */
+    lw s1, 548(sp)                      /* control */
+    lw s0, 544(sp)                      /* control */
+    addi sp, sp, 608                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes192_expand, . - duo_aes192_expand
-    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 104 random words, answers ff0ad8243cc81cd8"
+    duo_record duo_aes192_expand, "duo_aes192_expand(out keys: [[u32; 8]; 13], independent key: [u32; 6]), 107 random words, answers ff0ad8243cc81cd8"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 28
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
     .balign 4
-    .type duo_finish.27, %function
-duo_finish.27:
+    .type duo_finish.29, %function
+duo_finish.29:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s3, 8(a6)                        /* memory */
     lw s9, 4(a6)                        /* memory */
     lw s11, 12(a6)                      /* memory */
@@ -7300,7 +7847,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    sw t1, 0(t3)                        /* memory fixsliced.duo:111 */
+    sw t1, 0(t3)                        /* memory fixsliced.duo:109 */
     sw a0, 4(t3)                        /* memory */
     sw a3, 8(t3)                        /* memory */
     sw a5, 12(t3)                       /* memory */
@@ -7313,8 +7860,8 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.27, . - duo_finish.27
-    duo_record duo_finish.27, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
+    .size duo_finish.29, . - duo_finish.29
+    duo_record duo_finish.29, "routine", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
 /* duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7323,7 +7870,7 @@ duo_reveal.23:
  * 11419 instructions run: 8006 logic, 1277 spill, 1247 clear, 616 memory, 273 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 29
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
     .balign 4
     .globl duo_aes192_encrypt_batch
     .type duo_aes192_encrypt_batch, %function
@@ -7404,36 +7951,36 @@ duo_aes192_encrypt_batch:
     addi s0, zero, 2                    /* control */
     lw a2, 220(sp)                      /* spill */
 .Lduo_aes192_encrypt_batch_1:
-    addi a6, a2, 64                     /* control fixsliced.duo:119 */
+    addi a6, a2, 64                     /* control fixsliced.duo:117 */
     sw s0, 224(sp)                      /* spill */
     sw a2, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv a6, s0                           /* spill */
     mv s0, a2                           /* spill */
@@ -7444,30 +7991,30 @@ duo_aes192_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a6, s0, 576                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
     addi a6, s0, 640                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 704                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 768                    /* control fixsliced.duo:122 */
+    addi a6, s0, 768                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.27               /* control */
+    jal t0, duo_finish.29               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7541,18 +8088,18 @@ duo_aes192_encrypt_batch:
     .size duo_aes192_encrypt_batch, . - duo_aes192_encrypt_batch
     duo_record duo_aes192_encrypt_batch, "duo_aes192_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 13]), 8 random words, answers 0417ed9c375407eb"
 
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 30
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
     .balign 4
-    .type duo_finish.29, %function
-duo_finish.29:
+    .type duo_finish.31, %function
+duo_finish.31:
     or zero, zero, zero                 /* clear */
     sw t0, 188(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_bytes.1             /* control */
+    jal t0, duo_sub_bytes.8             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a4, 0(a6)                        /* memory fixsliced.duo:111 */
+    lw a4, 0(a6)                        /* memory fixsliced.duo:109 */
     lw s3, 8(a6)                        /* memory */
     lw s9, 4(a6)                        /* memory */
     lw s11, 12(a6)                      /* memory */
@@ -7639,8 +8186,8 @@ duo_finish.29:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_finish.29, . - duo_finish.29
-    duo_record duo_finish.29, "routine"
+    .size duo_finish.31, . - duo_finish.31
+    duo_record duo_finish.31, "routine"
 
 /* duo_aes192_encrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -7649,7 +8196,7 @@ duo_finish.29:
  * 11576 instructions run: 8134 logic, 1295 spill, 1250 clear, 624 memory, 273 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 31
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
     .balign 4
     .globl duo_aes192_encrypt_shares
     .type duo_aes192_encrypt_shares, %function
@@ -7723,76 +8270,76 @@ duo_aes192_encrypt_shares:
     mv a2, a0                           /* spill */
     mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 2                    /* control */
     lw a6, 220(sp)                      /* spill */
 .Lduo_aes192_encrypt_shares_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    or zero, zero, zero                 /* clear fixsliced.duo:117 */
     addi t3, a6, 64                     /* control */
     sw a2, 224(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     sw a6, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
     mv a6, t3                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a6, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes192_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 576                    /* control fixsliced.duo:121 */
+    addi a6, s0, 576                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
     addi a6, s0, 640                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 704                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 768                    /* control fixsliced.duo:122 */
+    addi a6, s0, 768                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.29               /* control */
+    jal t0, duo_finish.31               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -7872,7 +8419,7 @@ duo_aes192_encrypt_shares:
  * 13807 instructions run: 9894 logic, 1493 spill, 1248 clear, 627 memory, 545 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 32
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
     .balign 4
     .globl duo_aes192_decrypt_batch
     .type duo_aes192_decrypt_batch, %function
@@ -7942,7 +8489,7 @@ duo_aes192_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 768                    /* control fixsliced.duo:128 */
+    addi t3, a2, 768                    /* control fixsliced.duo:126 */
     sw a0, 220(sp)                      /* spill */
     sw a2, 224(sp)                      /* spill */
     addi s0, sp, 244                    /* control */
@@ -7957,10 +8504,10 @@ duo_aes192_decrypt_batch:
     lw a2, 224(sp)                      /* spill */
     addi a6, zero, 1                    /* control */
 .Lduo_aes192_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    slli t3, a6, 1                      /* control fixsliced.duo:128 */
     addi t0, zero, 12                   /* control */
     sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    addi t0, t3, 1                      /* control fixsliced.duo:129 */
     andi t0, t0, 3                      /* control */
     addi t1, a2, 704                    /* control */
     sw s0, 228(sp)                      /* spill */
@@ -7971,23 +8518,23 @@ duo_aes192_decrypt_batch:
     addi a2, sp, 244                    /* control */
     mv a6, t1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 240(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 640                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
     lw a6, 228(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi a6, a6, -1                     /* control */
     mv s4, s0                           /* spill */
@@ -7998,17 +8545,17 @@ duo_aes192_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 220(sp)                      /* spill */
     addi a2, sp, 244                    /* control */
     lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8092,7 +8639,7 @@ duo_aes192_decrypt_batch:
  * 13962 instructions run: 10022 logic, 1505 spill, 1255 clear, 635 memory, 545 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 33
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
     .balign 4
     .globl duo_aes192_decrypt_shares
     .type duo_aes192_decrypt_shares, %function
@@ -8163,13 +8710,13 @@ duo_aes192_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 768                    /* control fixsliced.duo:128 */
+    addi a6, a1, 768                    /* control fixsliced.duo:126 */
     sw a0, 220(sp)                      /* spill */
     sw a1, 224(sp)                      /* spill */
     addi t3, sp, 244                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8177,10 +8724,10 @@ duo_aes192_decrypt_shares:
     lw a6, 224(sp)                      /* spill */
     addi t3, zero, 1                    /* control */
 .Lduo_aes192_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    slli t0, t3, 1                      /* control fixsliced.duo:128 */
     addi t1, zero, 12                   /* control */
     sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    addi t1, t0, 1                      /* control fixsliced.duo:129 */
     andi t1, t1, 3                      /* control */
     or zero, zero, zero                 /* clear */
     addi t2, a6, 704                    /* control */
@@ -8192,23 +8739,23 @@ duo_aes192_decrypt_shares:
     addi a2, sp, 244                    /* control */
     mv a6, t2                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 240(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 640                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
     lw a6, 228(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi t3, s0, 1                      /* control fixsliced.duo:127 */
     addi s0, a2, -128                   /* control */
     addi a2, a6, -1                     /* control */
     mv a6, s0                           /* spill */
@@ -8217,17 +8764,17 @@ duo_aes192_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 220(sp)                      /* spill */
     addi a2, sp, 244                    /* control */
     lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8303,35 +8850,34 @@ duo_aes192_decrypt_shares:
     .size duo_aes192_decrypt_shares, . - duo_aes192_decrypt_shares
     duo_record duo_aes192_decrypt_shares, "duo_aes192_decrypt_shares(inout blocks: [u32; 8], independent keys: [[u32; 8]; 13]), 0 random words, answers f90007b5ae0e6413"
 
-/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words
+/* duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 20524 modelled cycles, 864 stack bytes, 5168 code bytes
- * interrupts wait for at most 949 modelled cycles
- * 18670 instructions run: 10202 logic, 2741 clear, 2137 control, 1879 memory, 1711 spill
+ * 15224 modelled cycles, 688 stack bytes, 4772 code bytes
+ * interrupts wait for at most 896 modelled cycles
+ * 14004 instructions run: 9360 logic, 1858 clear, 1314 control, 819 memory, 653 spill
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 34
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
     .balign 4
     .globl duo_aes256_expand
     .type duo_aes256_expand, %function
 duo_aes256_expand:
-    addi sp, sp, -864                   /* control duo_aes.duo:60 */
-    sw s0, 800(sp)                      /* control */
-    sw s1, 804(sp)                      /* control */
-    sw s2, 808(sp)                      /* control */
-    sw s3, 812(sp)                      /* control */
-    sw s4, 816(sp)                      /* control */
-    sw s5, 820(sp)                      /* control */
-    sw s6, 824(sp)                      /* control */
-    sw s7, 828(sp)                      /* control */
-    sw s8, 832(sp)                      /* control */
-    sw s9, 836(sp)                      /* control */
-    sw s10, 840(sp)                     /* control */
-    sw s11, 844(sp)                     /* control */
-    sw ra, 848(sp)                      /* control */
-    sw zero, 0(sp)                      /* clear */
-    addi t1, sp, 4                      /* control */
-    addi ra, zero, 14                   /* control */
+    addi sp, sp, -688                   /* control duo_aes.duo:60 */
+    sw s0, 624(sp)                      /* control */
+    sw s1, 628(sp)                      /* control */
+    sw s2, 632(sp)                      /* control */
+    sw s3, 636(sp)                      /* control */
+    sw s4, 640(sp)                      /* control */
+    sw s5, 644(sp)                      /* control */
+    sw s6, 648(sp)                      /* control */
+    sw s7, 652(sp)                      /* control */
+    sw s8, 656(sp)                      /* control */
+    sw s9, 660(sp)                      /* control */
+    sw s10, 664(sp)                     /* control */
+    sw s11, 668(sp)                     /* control */
+    sw ra, 672(sp)                      /* control */
+    addi t1, sp, 0                      /* control */
+    addi ra, zero, 9                    /* control */
 .Lduo_aes256_expand_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8347,7 +8893,10 @@ duo_aes256_expand:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_enter  /* control */
     nop                                 /* clear */
@@ -8381,9 +8930,9 @@ duo_aes256_expand:
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
     addi a6, zero, 8                    /* control */
-    addi t3, sp, 276                    /* control */
+    addi t3, sp, 100                    /* control */
 .Lduo_aes256_expand_1:
-    lw t0, 0(a1)                        /* memory schedule.duo:34 */
+    lw t0, 0(a1)                        /* memory schedule.duo:45 */
     addi a6, a6, -1                     /* control */
     lw t1, 0(sp)                        /* clear */
     lw t1, 4(a1)                        /* memory */
@@ -8396,98 +8945,129 @@ duo_aes256_expand:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi a6, zero, 7                    /* control */
-    addi t3, sp, 276                    /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    lw t0, 0(a2)                        /* memory tower.duo:88 */
+    lw t1, 4(a2)                        /* memory */
+    lw a1, 8(a2)                        /* memory */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
+    sw t0, 68(sp)                       /* spill */
+    sw t1, 72(sp)                       /* spill */
+    sw a1, 76(sp)                       /* spill */
+    sw a2, 80(sp)                       /* spill */
+    sw a0, 84(sp)                       /* spill */
+    addi a2, zero, 7                    /* control */
+    addi a6, sp, 100                    /* control */
+    lui t3, %hi(duo_table.0)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi t3, t3, %lo(duo_table.0)       /* control */
 .Lduo_aes256_expand_2:
-    or t1, zero, zero                   /* clear schedule.duo:37 */
+    lw t0, 56(a6)                       /* memory schedule.duo:49 */
     lw t1, 0(sp)                        /* clear */
-    lw t1, 56(t3)                       /* memory */
-    lw a1, 0(sp)                        /* clear */
-    lw a1, 60(t3)                       /* memory */
-    srli t2, t1, 8
+    lw t1, 60(a6)                       /* memory */
+    srli a0, t0, 8
+    slli t0, t0, 24
+    or t0, a0, t0
+    or zero, zero, zero                 /* clear */
+    srli a1, t1, 8
     slli t1, t1, 24
-    or t1, t2, t1
+    or t1, a1, t1
+    sw a2, 88(sp)                       /* spill */
+    sw t3, 92(sp)                       /* spill */
+    sw a6, 96(sp)                       /* spill */
+    or a0, zero, zero                   /* clear */
+    mv a0, t1                           /* spill */
+    lw a4, 68(sp)                       /* spill */
+    or t1, zero, zero                   /* clear */
+    mv t1, t0                           /* spill */
+    mv t2, a4                           /* spill */
+    lw a5, 72(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    lw a7, 76(sp)                       /* spill */
+    mv a3, a7                           /* spill */
     or zero, zero, zero                 /* clear */
-    srli a3, a1, 8
-    slli t2, a1, 24
-    or t2, a3, t2
-    sw a0, 256(sp)                      /* spill */
-    sw a2, 260(sp)                      /* spill */
-    sw t0, 264(sp)                      /* spill */
+    jal t0, duo_plain_sub_word.1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 92(sp)                       /* spill */
+    lw a2, 96(sp)                       /* spill */
+    lw a6, 0(s0)                        /* memory */
+    or zero, zero, zero                 /* clear schedule.duo:50 */
+    addi t3, a2, 64                     /* control */
+    lui t0, 0x63636                     /* control schedule.duo:49 */
+    addi t0, t0, 867                    /* control */
+    xor a6, a6, t0                      /* control */
+    or t1, zero, zero                   /* clear */
+    xor t1, a3, a6
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw a2, 264(sp)                      /* spill */
-    lw t1, 0(a2)                        /* memory */
-    lui t2, 0x63636                     /* control */
-    addi t2, t2, 867                    /* control */
-    xor t1, t1, t2                      /* control */
-    xor t0, t0, t1
-    addi t1, zero, 4                    /* control */
-    mv t2, t3                           /* spill */
-    lw a0, 256(sp)                      /* spill */
-    lw a1, 260(sp)                      /* spill */
-.Lduo_aes256_expand_3:
-    lw a3, 0(t3)                        /* memory schedule.duo:25 */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 4(t3)                        /* memory */
-    xor t0, t0, a3
-    or zero, zero, zero                 /* clear schedule.duo:26 */
-    sw t0, 64(t3)                       /* memory */
-    addi t1, t1, -1                     /* control */
-    xor s1, s1, a4                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw s1, 68(t3)                       /* memory */
-    addi t3, t3, 8                      /* control schedule.duo:24 */
-    bnez t1, .Lduo_aes256_expand_3      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 88(t2)                       /* memory schedule.duo:39 */
-    lw t0, 0(sp)                        /* clear */
-    lw t0, 92(t2)                       /* memory */
-    sw a0, 256(sp)                      /* spill */
-    sw a1, 260(sp)                      /* spill */
-    sw a2, 264(sp)                      /* spill */
-    sw t2, 268(sp)                      /* spill */
-    mv t2, t0                           /* spill */
+    mv a6, t3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sub_word.2              /* control */
+    mv t2, s1                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_chain.2                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lui a2, 0x63636                     /* control */
-    addi a2, a2, 867                    /* control */
-    xor t0, t0, a2
-    addi a2, zero, 4                    /* control */
-    lw t3, 268(sp)                      /* spill */
-    mv t1, t3                           /* spill */
-    lw t2, 264(sp)                      /* spill */
-    lw a0, 256(sp)                      /* spill */
-    lw a1, 260(sp)                      /* spill */
-.Lduo_aes256_expand_4:
-    lw a3, 32(t3)                       /* memory schedule.duo:25 */
-    lw a4, 0(sp)                        /* clear */
-    lw a4, 36(t3)                       /* memory */
-    xor t0, t0, a3
-    sw t0, 96(t3)                       /* memory schedule.duo:26 */
+    lw a2, 96(sp)                       /* spill */
+    lw t1, 88(a2)                       /* memory schedule.duo:51 */
+    lw a0, 0(sp)                        /* clear */
+    lw a0, 92(a2)                       /* memory */
+    lw a4, 68(sp)                       /* spill */
+    mv t2, a4                           /* spill */
+    lw a5, 72(sp)                       /* spill */
+    mv a1, a5                           /* spill */
+    lw a7, 76(sp)                       /* spill */
+    mv a3, a7                           /* spill */
+    or zero, zero, zero                 /* clear */
+    jal t0, duo_plain_sub_word.1        /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 96(sp)                       /* spill */
+    lui s0, 0x63636                     /* control */
+    addi s0, s0, 867                    /* control */
+    or zero, zero, zero                 /* clear */
+    or t1, zero, zero                   /* clear */
+    xor t1, a3, s0
+    addi a6, a2, 96                     /* control */
+    addi s0, a2, 32                     /* control */
+    or zero, zero, zero                 /* clear */
+    mv t2, s1                           /* spill */
+    mv a2, s0                           /* spill */
+    jal t0, duo_chain.2                 /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw a2, 96(sp)                       /* spill */
+    lw s0, 92(sp)                       /* spill */
+    lw a6, 88(sp)                       /* spill */
+    addi a2, a2, 64                     /* control schedule.duo:47 */
+    addi t3, s0, 4                      /* control */
+    addi s0, a6, -1                     /* control */
+    mv a6, a2                           /* spill */
+    mv a2, s0                           /* spill */
+    bnez a2, .Lduo_aes256_expand_2      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw s0, 80(sp)                       /* spill */
+    addi s0, s0, 12                     /* control */
+    addi a2, zero, 15                   /* control */
+    lw a6, 84(sp)                       /* spill */
+    mv t3, zero                         /* spill */
+    addi t0, sp, 100                    /* control */
+    addi ra, zero, 8                    /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
     addi a2, a2, -1                     /* control */
-    xor s1, s1, a4                      /* schedule.duo:25 */
-    sw zero, 0(sp)                      /* clear schedule.duo:26 */
-    sw s1, 100(t3)                      /* memory */
-    addi t3, t3, 8                      /* control schedule.duo:24 */
-    bnez a2, .Lduo_aes256_expand_4      /* control */
+    bnez a2, .Lduo_aes256_expand_3      /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    addi t3, t1, 64                     /* control schedule.duo:35 */
-    addi t0, t2, 4                      /* control */
-    addi a6, a6, -1                     /* control */
+.Lduo_aes256_expand_3_group:
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a1, zero                         /* clear */
+    mv a3, zero                         /* clear */
     mv a4, zero                         /* clear */
     mv a5, zero                         /* clear */
     mv a7, zero                         /* clear */
@@ -8504,51 +9084,52 @@ duo_aes256_expand:
     mv t6, zero                         /* clear */
     lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    or s1, zero, zero                   /* clear */
-    or a3, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    or t2, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     csrrci ra, mstatus, 8               /* control */
     lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    mv a2, a1                           /* spill */
-    bnez a6, .Lduo_aes256_expand_2      /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    addi a2, zero, 15                   /* control */
-    mv a6, zero                         /* spill */
-    addi t3, sp, 276                    /* control */
-.Lduo_aes256_expand_5:
-    sw a2, 256(sp)                      /* spill */
-    sw a1, 260(sp)                      /* spill */
-    sw t3, 264(sp)                      /* spill */
-    sw a0, 268(sp)                      /* spill */
-    sw a6, 272(sp)                      /* spill */
-    mv a2, a6                           /* spill */
-    mv s0, a0                           /* spill */
-    mv a6, t3                           /* spill */
-    mv t3, a1                           /* spill */
+.Lduo_aes256_expand_3:
+    sw a2, 68(sp)                       /* spill */
+    sw s0, 72(sp)                       /* spill */
+    sw t0, 76(sp)                       /* spill */
+    sw a6, 80(sp)                       /* spill */
+    sw t3, 84(sp)                       /* spill */
+    mv a2, t3                           /* spill */
+    mv t3, s0                           /* spill */
+    mv s0, a6                           /* spill */
+    mv a6, t0                           /* spill */
     or zero, zero, zero                 /* clear */
     jal t0, duo_store.4                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 272(sp)                      /* spill */
-    lw s0, 268(sp)                      /* spill */
-    lw a6, 264(sp)                      /* spill */
-    lw t3, 260(sp)                      /* spill */
-    lw s4, 256(sp)                      /* spill */
-    addi a2, a2, 1                      /* control schedule.duo:41 */
-    addi a0, s0, 64                     /* control */
-    addi s0, a6, 32                     /* control */
-    addi a1, t3, 32                     /* control */
-    addi a6, s4, -1                     /* control */
-    mv t3, s0                           /* spill */
-    mv s0, a2                           /* spill */
-    mv a2, a6                           /* spill */
+    lw a2, 84(sp)                       /* spill */
+    lw s0, 80(sp)                       /* spill */
+    lw a6, 76(sp)                       /* spill */
+    lw t3, 72(sp)                       /* spill */
+    lw s4, 68(sp)                       /* spill */
+    addi a2, a2, 1                      /* control schedule.duo:53 */
+    addi s0, s0, 64                     /* control */
+    addi t0, a6, 32                     /* control */
+    addi a6, t3, 32                     /* control */
+    addi s4, s4, -1                     /* control */
+    mv t3, a2                           /* spill */
+    mv a2, s4                           /* spill */
+    mv s4, a6                           /* spill */
     mv a6, s0                           /* spill */
-    bnez a2, .Lduo_aes256_expand_5      /* control */
+    mv s0, s4                           /* spill */
+    bnez a2, .Lduo_aes256_expand_3      /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    lw ra, 8(sp)                        /* control */
+    addi ra, ra, -1                     /* control */
+    sw ra, 8(sp)                        /* control */
+    addi a2, zero, 2                    /* control */
+    bnez ra, .Lduo_aes256_expand_3_group /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8580,8 +9161,9 @@ duo_aes256_expand:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    addi t1, sp, 8                      /* control */
-    addi ra, zero, 15                   /* control */
+    sw zero, 8(sp)                      /* clear */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 10                   /* control */
 .Lduo_aes256_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -8596,32 +9178,34 @@ duo_aes256_expand:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    sw zero, 56(t1)                     /* clear */
+    addi t1, t1, 60                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_aes256_expand_leave  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 848(sp)                      /* control */
-    lw s11, 844(sp)                     /* control */
-    lw s10, 840(sp)                     /* control */
-    lw s9, 836(sp)                      /* control */
-    lw s8, 832(sp)                      /* control */
-    lw s7, 828(sp)                      /* control */
-    lw s6, 824(sp)                      /* control */
-    lw s5, 820(sp)                      /* control */
-    lw s4, 816(sp)                      /* control */
-    lw s3, 812(sp)                      /* control */
-    lw s2, 808(sp)                      /* control */
-    lw s1, 804(sp)                      /* control */
-    lw s0, 800(sp)                      /* control */
-    addi sp, sp, 864                    /* control */
+    lw ra, 672(sp)                      /* control */
+    lw s11, 668(sp)                     /* control */
+    lw s10, 664(sp)                     /* control */
+    lw s9, 660(sp)                      /* control */
+    lw s8, 656(sp)                      /* control */
+    lw s7, 652(sp)                      /* control */
+    lw s6, 648(sp)                      /* control */
+    lw s5, 644(sp)                      /* control */
+    lw s4, 640(sp)                      /* control */
+    lw s3, 636(sp)                      /* control */
+    lw s2, 632(sp)                      /* control */
+    lw s1, 628(sp)                      /* control */
+    lw s0, 624(sp)                      /* control */
+    addi sp, sp, 688                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_aes256_expand, . - duo_aes256_expand
-    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 120 random words, answers 466615adca59602c"
+    duo_record duo_aes256_expand, "duo_aes256_expand(out keys: [[u32; 8]; 15], independent key: [u32; 8]), 123 random words, answers 466615adca59602c"
 
 /* duo_aes256_encrypt_batch(public out output: [u32; 8], public input: [u32; 8], independent keys: [[u32; 8]; 15]), 8 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -8630,7 +9214,7 @@ duo_aes256_expand:
  * 13201 instructions run: 9304 logic, 1481 spill, 1400 clear, 712 memory, 304 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 35
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
     .balign 4
     .globl duo_aes256_encrypt_batch
     .type duo_aes256_encrypt_batch, %function
@@ -8711,36 +9295,36 @@ duo_aes256_encrypt_batch:
     addi s0, zero, 3                    /* control */
     lw a2, 220(sp)                      /* spill */
 .Lduo_aes256_encrypt_batch_1:
-    addi a6, a2, 64                     /* control fixsliced.duo:119 */
+    addi a6, a2, 64                     /* control fixsliced.duo:117 */
     sw s0, 224(sp)                      /* spill */
     sw a2, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi s0, s0, 256                    /* control fixsliced.duo:118 */
+    addi s0, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     mv a6, s0                           /* spill */
     mv s0, a2                           /* spill */
@@ -8751,17 +9335,17 @@ duo_aes256_encrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 832                    /* control fixsliced.duo:121 */
+    addi a6, s0, 832                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 896                    /* control fixsliced.duo:122 */
+    addi a6, s0, 896                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.12               /* control */
+    jal t0, duo_finish.13               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -8842,7 +9426,7 @@ duo_aes256_encrypt_batch:
  * 13434 instructions run: 9448 logic, 1525 spill, 1435 clear, 720 memory, 306 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 36
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
     .balign 4
     .globl duo_aes256_encrypt_shares
     .type duo_aes256_encrypt_shares, %function
@@ -8916,63 +9500,63 @@ duo_aes256_encrypt_shares:
     mv a2, a0                           /* spill */
     mv a6, a1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.14                /* control */
+    jal t0, duo_start.15                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a2, zero, 3                    /* control */
     lw a6, 220(sp)                      /* spill */
 .Lduo_aes256_encrypt_shares_1:
-    or zero, zero, zero                 /* clear fixsliced.duo:119 */
+    or zero, zero, zero                 /* clear fixsliced.duo:117 */
     addi t3, a6, 64                     /* control */
     sw a2, 224(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     sw a6, 228(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
     mv a6, t3                           /* spill */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 128                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.10                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     addi a6, s0, 192                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.10                /* control */
+    jal t0, duo_round.11                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 228(sp)                      /* spill */
     addi a6, s0, 256                    /* control */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.11                /* control */
+    jal t0, duo_round.12                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw a2, 224(sp)                      /* spill */
-    addi a6, s0, 256                    /* control fixsliced.duo:118 */
+    addi a6, s0, 256                    /* control fixsliced.duo:116 */
     addi a2, a2, -1                     /* control */
     bnez a2, .Lduo_aes256_encrypt_shares_1 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 832                    /* control fixsliced.duo:121 */
+    addi a6, s0, 832                    /* control fixsliced.duo:119 */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_round.8                 /* control */
+    jal t0, duo_round.9                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 220(sp)                      /* spill */
-    addi a6, s0, 896                    /* control fixsliced.duo:122 */
+    addi a6, s0, 896                    /* control fixsliced.duo:120 */
     lw t3, 216(sp)                      /* spill */
     addi a2, sp, 232                    /* control */
-    jal t0, duo_finish.15               /* control */
+    jal t0, duo_finish.16               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9052,7 +9636,7 @@ duo_aes256_encrypt_shares:
  * 16136 instructions run: 11586 logic, 1748 spill, 1446 clear, 725 memory, 631 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 37
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 39
     .balign 4
     .globl duo_aes256_decrypt_batch
     .type duo_aes256_decrypt_batch, %function
@@ -9122,14 +9706,14 @@ duo_aes256_decrypt_batch:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi t3, a2, 896                    /* control fixsliced.duo:128 */
+    addi t3, a2, 896                    /* control fixsliced.duo:126 */
     sw a0, 220(sp)                      /* spill */
     sw a2, 224(sp)                      /* spill */
     addi s0, sp, 244                    /* control */
     mv a2, a1                           /* spill */
     mv a6, a3                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.17                /* control */
+    jal t0, duo_start.18                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9137,10 +9721,10 @@ duo_aes256_decrypt_batch:
     lw a2, 224(sp)                      /* spill */
     addi a6, zero, 1                    /* control */
 .Lduo_aes256_decrypt_batch_1:
-    slli t3, a6, 1                      /* control fixsliced.duo:130 */
+    slli t3, a6, 1                      /* control fixsliced.duo:128 */
     addi t0, zero, 14                   /* control */
     sub t3, t0, t3                      /* control */
-    addi t0, t3, 1                      /* control fixsliced.duo:131 */
+    addi t0, t3, 1                      /* control fixsliced.duo:129 */
     andi t0, t0, 3                      /* control */
     addi t1, a2, 832                    /* control */
     sw s0, 228(sp)                      /* spill */
@@ -9151,23 +9735,23 @@ duo_aes256_decrypt_batch:
     addi a2, sp, 244                    /* control */
     mv a6, t1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 240(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 768                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
     lw a6, 228(sp)                      /* spill */
-    addi s0, s0, 1                      /* control fixsliced.duo:129 */
+    addi s0, s0, 1                      /* control fixsliced.duo:127 */
     addi a2, a2, -128                   /* control */
     addi a6, a6, -1                     /* control */
     mv s4, s0                           /* spill */
@@ -9178,17 +9762,17 @@ duo_aes256_decrypt_batch:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 220(sp)                      /* spill */
     addi a2, sp, 244                    /* control */
     lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.21               /* control */
+    jal t0, duo_finish.22               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9272,7 +9856,7 @@ duo_aes256_decrypt_batch:
  * 16283 instructions run: 11730 logic, 1758 spill, 1433 clear, 733 memory, 629 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_aes128_expand, "ax", %progbits, unique, 38
+    .section .text.duo_aes128_expand, "ax", %progbits, unique, 40
     .balign 4
     .globl duo_aes256_decrypt_shares
     .type duo_aes256_decrypt_shares, %function
@@ -9343,13 +9927,13 @@ duo_aes256_decrypt_shares:
     or t3, zero, zero                   /* clear */
     or t4, zero, zero                   /* clear */
     or t5, zero, zero                   /* clear */
-    addi a6, a1, 896                    /* control fixsliced.duo:128 */
+    addi a6, a1, 896                    /* control fixsliced.duo:126 */
     sw a0, 220(sp)                      /* spill */
     sw a1, 224(sp)                      /* spill */
     addi t3, sp, 244                    /* control */
     mv a2, a0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_start.23                /* control */
+    jal t0, duo_start.24                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9357,10 +9941,10 @@ duo_aes256_decrypt_shares:
     lw a6, 224(sp)                      /* spill */
     addi t3, zero, 1                    /* control */
 .Lduo_aes256_decrypt_shares_1:
-    slli t0, t3, 1                      /* control fixsliced.duo:130 */
+    slli t0, t3, 1                      /* control fixsliced.duo:128 */
     addi t1, zero, 14                   /* control */
     sub t0, t1, t0                      /* control */
-    addi t1, t0, 1                      /* control fixsliced.duo:131 */
+    addi t1, t0, 1                      /* control fixsliced.duo:129 */
     andi t1, t1, 3                      /* control */
     or zero, zero, zero                 /* clear */
     addi t2, a6, 832                    /* control */
@@ -9372,23 +9956,23 @@ duo_aes256_decrypt_shares:
     addi a2, sp, 244                    /* control */
     mv a6, t2                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 240(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
-    andi t3, s0, 3                      /* control fixsliced.duo:132 */
+    andi t3, s0, 3                      /* control fixsliced.duo:130 */
     addi a6, a2, 768                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.20        /* control */
+    jal t0, duo_inverse_round.21        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 236(sp)                      /* spill */
     lw a2, 232(sp)                      /* spill */
     lw a6, 228(sp)                      /* spill */
-    addi t3, s0, 1                      /* control fixsliced.duo:129 */
+    addi t3, s0, 1                      /* control fixsliced.duo:127 */
     addi s0, a2, -128                   /* control */
     addi a2, a6, -1                     /* control */
     mv a6, s0                           /* spill */
@@ -9397,17 +9981,17 @@ duo_aes256_decrypt_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     lw s0, 224(sp)                      /* spill */
-    addi a6, s0, 64                     /* control fixsliced.duo:134 */
+    addi a6, s0, 64                     /* control fixsliced.duo:132 */
     addi t3, zero, 1                    /* control */
     addi a2, sp, 244                    /* control */
-    jal t0, duo_inverse_round.19        /* control */
+    jal t0, duo_inverse_round.20        /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     lw t3, 220(sp)                      /* spill */
     addi a2, sp, 244                    /* control */
     lw a6, 224(sp)                      /* spill */
-    jal t0, duo_finish.24               /* control */
+    jal t0, duo_finish.25               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -9505,9 +10089,25 @@ duo_table.1:
     .balign 4
     .type duo_table.2, %object
 duo_table.2:
-    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .word 0x00000000, 0xff00ff00, 0x00000000, 0xff00ff00
     .size duo_table.2, . - duo_table.2
     duo_record duo_table.2, "table"
+
+    .section .rodata.duo_table.3, "a", %progbits
+    .balign 4
+    .type duo_table.3, %object
+duo_table.3:
+    .word 0x00000000, 0xffff0000, 0xff00ff00, 0x00ffff00
+    .size duo_table.3, . - duo_table.3
+    duo_record duo_table.3, "table"
+
+    .section .rodata.duo_table.4, "a", %progbits
+    .balign 4
+    .type duo_table.4, %object
+duo_table.4:
+    .word 0x00000000, 0x03030303, 0x0f0f0f0f, 0x3f3f3f3f
+    .size duo_table.4, . - duo_table.4
+    duo_record duo_table.4, "table"
 
     .purgem duo_record
     .option pop

@@ -91,622 +91,11 @@ duo_call.leave:
 #endif
 #endif
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 1
-    .balign 4
-    .type duo_sliced.0, %function
-duo_sliced.0:
-    or zero, zero, zero                 /* clear circuits.duo:19 */
-    srli s1, t1, 1
-    slli a0, t1, 31
-    or zero, zero, zero                 /* clear */
-    or a0, s1, a0
-    or zero, zero, zero                 /* clear */
-    srli s1, t1, 2
-    slli a3, t1, 30
-    or zero, zero, zero                 /* clear */
-    or s1, a3, s1
-    srli a4, t2, 1
-    slli a7, t2, 31
-    or a3, a4, a7
-    srli a4, t2, 2
-    slli a7, t2, 30
-    or a7, a4, a7
-    srli a4, t1, 3
-    slli s2, t1, 29
-    or a4, a4, s2
-    srli s2, t1, 4
-    or s5, zero, zero                   /* clear */
-    slli s5, t1, 28
-    or zero, zero, zero                 /* clear */
-    or s2, s5, s2
-    or zero, zero, zero                 /* clear */
-    srli s6, t2, 3
-    slli s9, t2, 29
-    or s5, s6, s9
-    srli s6, t2, 4
-    slli s9, t2, 28
-    or s9, s6, s9
-    srli s6, t1, 5
-    slli s10, t1, 27
-    or s6, s6, s10
-    srli t4, t1, 6
-    slli t5, t1, 26
-    or t4, t5, t4
-    srli a1, t2, 5
-    slli a5, t2, 27
-    or t5, a1, a5
-    srli s10, t2, 6
-    slli a1, t2, 26
-    or a1, s10, a1
-    srli a5, t1, 7
-    slli s3, t1, 25
-    or s10, s3, a5
-    lui a2, 0x1010                      /* control circuits.duo:20 */
-    srli s3, t2, 7                      /* circuits.duo:19 */
-    slli a5, t2, 25
-    or s3, s3, a5
-    addi a2, a2, 257                    /* control circuits.duo:20 */
-    and t1, t1, a2
-    and a0, a2, a0
-    and a5, t2, a2
-    and a3, a3, a2
-    and t2, a7, a2
-    and a4, a2, a4
-    and s1, a2, s1
-    and a7, s5, a2
-    and s2, a2, s2
-    and s5, a2, s6
-    and s7, s9, a2
-    and s9, t5, a2
-    and s11, a2, t4
-    and s10, a2, s10
-    and a1, a1, a2
-    and t4, s3, a2
-    xor s3, s11, s1                     /* sbox.duo:22 */
-    xor s1, s3, a0
-    xor a0, a1, t2
-    xor t2, a3, a0
-    xor a3, s1, t1
-    and t1, a3, s3                      /* circuits.duo:8 */
-    xor t1, t1, a4
-    and t6, a3, a0
-    xor t6, t1, t6
-    xor t1, s3, s11                     /* sbox.duo:23 */
-    xor s11, t2, a5                     /* sbox.duo:22 */
-    and a5, s11, a0                     /* circuits.duo:8 */
-    xor a5, a5, t6
-    and t6, s11, s3
-    xor a5, a5, t6
-    xor a1, a0, a1                      /* sbox.duo:23 */
-    xor t6, s1, s3
-    sw t0, 16(sp)                       /* spill */
-    xor t0, a0, t2
-    sw a0, 20(sp)                       /* spill sbox.duo:24 */
-    xor a0, s5, a3
-    sw a3, 24(sp)                       /* spill */
-    xor a3, s11, s9
-    sw s3, 32(sp)                       /* spill */
-    sw s11, 28(sp)                      /* spill */
-    xor s11, t1, s5
-    sw a5, 36(sp)                       /* spill circuits.duo:8 */
-    xor a5, a1, s9                      /* sbox.duo:24 */
-    and s3, s6, s1                      /* circuits.duo:8 */
-    sw a1, 40(sp)                       /* spill */
-    and a1, t2, s6
-    xor s3, s11, s3
-    xor s3, a1, s3
-    xor s10, s10, s2                    /* sbox.duo:25 */
-    xor a1, s10, s5
-    and s10, t5, t2                     /* circuits.duo:8 */
-    xor s5, s10, s3
-    and s3, t5, s1
-    xor t4, t4, s7                      /* sbox.duo:25 */
-    xor s3, s5, s3                      /* circuits.duo:8 */
-    xor s5, t4, s9                      /* sbox.duo:25 */
-    xor a4, a0, a4
-    xor a4, a4, a1                      /* sbox.duo:26 */
-    xor s10, a3, a7                     /* sbox.duo:25 */
-    xor s10, s10, s5                    /* sbox.duo:26 */
-    xor t4, t0, s7
-    sw s9, 44(sp)                       /* spill */
-    xor s2, s2, t6
-    xor s9, a1, t6
-    sw t2, 48(sp)                       /* spill sbox.duo:27 */
-    xor t2, s11, s2
-    xor s7, t0, s5                      /* sbox.duo:26 */
-    sw t5, 60(sp)                       /* spill circuits.duo:8 */
-    xor t5, a5, t4                      /* sbox.duo:27 */
-    sw s1, 52(sp)                       /* spill */
-    sw s6, 56(sp)                       /* spill circuits.duo:8 */
-    and s6, t2, a1
-    xor s6, s6, s9
-    and s1, t2, s5
-    xor s1, s6, s1
-    sw s11, 64(sp)                      /* spill */
-    and s11, a0, t0
-    and s6, t5, s5
-    xor s6, s6, s1
-    and s1, t5, a1
-    xor s6, s6, s1
-    and s1, a0, t6
-    xor s1, s6, s1
-    or zero, zero, zero                 /* clear sbox.duo:28 */
-    sw a0, 68(sp)                       /* spill */
-    xor s1, s1, s11                     /* circuits.duo:8 */
-    sw t0, 72(sp)                       /* spill sbox.duo:28 */
-    and t0, a3, t0                      /* circuits.duo:8 */
-    xor t0, t0, s1
-    and s1, a3, t6
-    lw s11, 40(sp)                      /* spill sbox.duo:28 */
-    xor t0, t0, s1                      /* circuits.duo:8 */
-    sw a3, 76(sp)                       /* spill */
-    xor s1, a0, t2                      /* sbox.duo:28 */
-    sw t6, 80(sp)                       /* spill circuits.duo:8 */
-    xor a0, t5, a3                      /* sbox.duo:28 */
-    lw t6, 36(sp)                       /* spill circuits.duo:8 */
-    and a3, t1, a4
-    xor a3, a3, s6
-    and s6, t1, s10
-    xor a3, a3, s6
-    sw t5, 84(sp)                       /* spill */
-    and s6, s9, s1
-    xor s6, t6, s6
-    and t5, s11, s10
-    xor t5, t5, a3
-    and a3, s11, a4
-    xor t5, t5, a3
-    sw a0, 92(sp)                       /* spill sbox.duo:29 */
-    and a3, s9, a0                      /* circuits.duo:8 */
-    xor a3, a3, s6
-    and s6, a0, s7
-    xor s6, a3, s6
-    xor a0, a0, s11                     /* sbox.duo:29 */
-    and a3, s7, s1                      /* circuits.duo:8 */
-    xor a3, s6, a3
-    xor s6, t1, s1                      /* sbox.duo:29 */
-    sw a4, 96(sp)                       /* spill */
-    xor a4, a4, s9
-    sw s1, 88(sp)                       /* spill */
-    xor s1, s10, s7
-    sw s10, 100(sp)                     /* spill circuits.duo:8 */
-    and s10, a4, s6
-    xor s10, s9, s10
-    sw t2, 104(sp)                      /* spill */
-    sw s9, 108(sp)                      /* spill */
-    lw t2, 32(sp)                       /* spill */
-    and s9, a4, a0
-    xor s9, s9, s10
-    and s10, a0, s1
-    xor s9, s9, s10
-    xor s10, a4, t2                     /* sbox.duo:30 */
-    and t2, s6, s1                      /* circuits.duo:8 */
-    xor s9, t2, s9
-    lw t2, 0(sp)                        /* clear sbox.duo:30 */
-    lw t2, 20(sp)                       /* spill */
-    sw s5, 112(sp)                      /* spill */
-    xor s5, t5, a4
-    sw a4, 116(sp)                      /* spill */
-    xor a4, s1, t2
-    xor t2, s9, s5
-    xor s9, s1, s7
-    xor t5, s9, s7
-    xor a3, a3, s5                      /* sbox.duo:31 */
-    xor s5, t2, s6
-    xor s9, a7, s9
-    sw s6, 124(sp)                      /* spill */
-    xor s6, a0, t5
-    xor t0, a3, t0
-    xor s3, t2, s3                      /* sbox.duo:32 */
-    lw t2, 112(sp)                      /* spill circuits.duo:8 */
-    sw s1, 120(sp)                      /* spill sbox.duo:30 */
-    xor s1, t1, a3                      /* sbox.duo:32 */
-    xor a3, s9, s7                      /* sbox.duo:31 */
-    xor s9, s11, s9                     /* sbox.duo:32 */
-    lw s11, 64(sp)                      /* spill circuits.duo:8 */
-    xor t5, a5, t5                      /* sbox.duo:32 */
-    xor s3, s3, s1
-    xor s1, t6, s1                      /* sbox.duo:33 */
-    xor t5, s9, t5                      /* sbox.duo:32 */
-    xor s9, a7, s9                      /* sbox.duo:33 */
-    and t6, s2, s10                     /* circuits.duo:8 */
-    xor s1, t6, s1
-    and a7, s2, a4
-    xor a7, a7, s1
-    and s1, a4, t4
-    xor s1, a7, s1
-    xor t2, a4, t2                      /* sbox.duo:33 */
-    and a7, t4, s10                     /* circuits.duo:8 */
-    xor s1, s1, a7
-    xor t6, a1, s10                     /* sbox.duo:33 */
-    xor a7, t5, t2                      /* sbox.duo:34 */
-    and t5, t6, s11                     /* circuits.duo:8 */
-    xor s5, s5, t5
-    xor t5, s3, t6                      /* sbox.duo:34 */
-    and s11, t2, s11                    /* circuits.duo:8 */
-    xor s3, s11, s5
-    and s5, t2, a5
-    xor s5, s5, s3
-    and s3, a5, t6
-    xor s3, s5, s3
-    and s5, s1, t0
-    xor s5, s5, t2
-    and s11, s1, a3
-    xor s5, s5, s11
-    sw t1, 36(sp)                       /* spill */
-    and t1, s9, a3
-    xor t1, t1, s5
-    and s5, s9, t0
-    xor t1, t1, s5
-    xor s5, t1, s3                      /* sbox.duo:35 */
-    sw a0, 128(sp)                      /* spill */
-    xor s11, t2, s6
-    xor s1, s3, s1
-    and a0, t5, s5                      /* circuits.duo:8 */
-    xor a0, a0, t1
-    xor s9, s9, s6                      /* sbox.duo:35 */
-    and s5, a7, s5                      /* circuits.duo:8 */
-    sw s7, 132(sp)                      /* spill */
-    xor a0, a0, s5
-    and s7, s11, a7
-    xor s5, s7, a0
-    and a0, s11, t5
-    xor s11, t5, t0                     /* sbox.duo:36 */
-    xor s5, a0, s5                      /* circuits.duo:8 */
-    and a0, s11, s5
-    xor t0, a0, t0
-    and s7, s11, t2
-    xor a0, s7, t0
-    xor s11, s11, t1                    /* sbox.duo:37 */
-    xor s7, t5, t1                      /* sbox.duo:36 */
-    xor t1, a3, a7
-    and t0, t1, t2                      /* circuits.duo:8 */
-    xor t5, t1, t2                      /* sbox.duo:37 */
-    xor t0, a0, t0                      /* circuits.duo:8 */
-    and a0, s5, t1
-    xor t1, a0, t0
-    xor t0, s7, t1                      /* sbox.duo:37 */
-    xor a0, t2, a7                      /* sbox.duo:36 */
-    and a7, s1, s11                     /* circuits.duo:8 */
-    xor a7, a7, s3
-    and s7, s1, t5
-    xor s3, a0, a3                      /* sbox.duo:37 */
-    and a0, s9, t5                      /* circuits.duo:8 */
-    xor a7, a7, s7
-    xor a0, a0, a7
-    and a7, s9, s11
-    xor a0, a0, a7
-    xor a7, s5, s11                     /* sbox.duo:38 */
-    and s5, t0, a0                      /* circuits.duo:8 */
-    lw s7, 52(sp)                       /* spill */
-    xor s11, t2, t5                     /* sbox.duo:38 */
-    and t5, a0, s3                      /* circuits.duo:8 */
-    xor s1, s5, s1
-    and t0, t0, s6
-    xor s1, t0, s1
-    and s3, s6, s3
-    xor s1, s3, s1
-    xor t0, s1, t5
-    or s1, zero, zero                   /* clear */
-    lw s1, 56(sp)                       /* spill */
-    lw s3, 0(sp)                        /* clear */
-    lw s3, 60(sp)                       /* spill */
-    or zero, zero, zero                 /* clear */
-    and s5, a0, s1
-    or t5, zero, zero                   /* clear */
-    and t5, s6, s1
-    or s1, zero, zero                   /* clear */
-    and s1, a0, s3
-    xor s5, s5, s9
-    xor s5, s5, t5
-    or zero, zero, zero                 /* clear */
-    and s3, s3, s6
-    xor s3, s3, s5
-    xor s3, s3, s1
-    xor s1, s6, s9                      /* sbox.duo:39 */
-    and t5, t6, a7                      /* circuits.duo:8 */
-    xor s5, t5, s1
-    and t6, t6, s11
-    xor t5, t6, s5
-    and s5, s11, t2
-    xor t6, t0, a0                      /* sbox.duo:39 */
-    or zero, zero, zero                 /* clear circuits.duo:8 */
-    xor t5, t5, s5
-    and s5, a0, s7
-    and t2, a7, t2
-    xor t5, t2, t5
-    lw t2, 48(sp)                       /* spill */
-    xor s5, s5, t5
-    and s7, s7, s6
-    sw t5, 56(sp)                       /* spill */
-    and t5, a0, t2
-    xor s5, t5, s5
-    and t2, t2, s6
-    lw t5, 24(sp)                       /* spill */
-    xor s5, t2, s5
-    xor t2, s5, s7
-    xor a0, a0, a7                      /* sbox.duo:40 */
-    lw s5, 64(sp)                       /* spill circuits.duo:8 */
-    xor s6, s11, s6                     /* sbox.duo:40 */
-    and s7, t5, t0                      /* circuits.duo:8 */
-    sw a0, 24(sp)                       /* spill */
-    and t5, s9, t5
-    lw a0, 0(sp)                        /* clear */
-    lw a0, 28(sp)                       /* spill */
-    xor s7, s7, s6
-    xor s7, s7, t5
-    or t5, zero, zero                   /* clear */
-    and t5, a0, s9
-    xor s7, s7, t5
-    and t5, s5, a7
-    and a0, a0, t0
-    xor s7, a0, s7
-    xor a0, s7, t5
-    and s5, s11, s5
-    lw t5, 32(sp)                       /* spill */
-    xor s5, s5, a0
-    and a0, s11, a5
-    xor s5, s5, a0
-    and a0, t5, t0
-    and a5, a7, a5
-    xor a5, s5, a5
-    xor a7, t1, a7                      /* sbox.duo:41 */
-    and s5, s10, a7                     /* circuits.duo:8 */
-    xor s5, s5, t2
-    xor s11, a3, s11                    /* sbox.duo:41 */
-    and s10, s11, s10                   /* circuits.duo:8 */
-    and t5, s9, t5
-    xor s10, s5, s10
-    and s5, a4, s11
-    xor s10, s5, s10
-    lw s5, 0(sp)                        /* clear */
-    lw s5, 20(sp)                       /* spill */
-    and a4, a7, a4
-    xor s10, a4, s10
-    xor a4, s10, a0
-    xor a0, t5, a4
-    and a4, s9, s5
-    lw t5, 132(sp)                      /* spill */
-    xor a0, a0, a4
-    and t0, t0, s5
-    xor t0, t0, a0
-    lw a4, 112(sp)                      /* spill */
-    lw s5, 108(sp)                      /* spill sbox.duo:42 */
-    and a0, a7, s2                      /* circuits.duo:8 */
-    xor a0, a0, t0
-    and a7, a7, t4
-    or zero, zero, zero                 /* clear */
-    xor a0, a0, a7
-    or zero, zero, zero                 /* clear */
-    and t4, s11, t4
-    xor a7, t4, a0
-    and a0, s11, s2
-    lw t4, 104(sp)                      /* spill */
-    xor a0, a7, a0
-    or zero, zero, zero                 /* clear */
-    and s2, t1, a1
-    xor a7, s2, t5
-    and a1, a1, a3
-    xor a7, a1, a7
-    and s11, a3, a4
-    xor a7, s11, a7
-    and a4, a4, t1
-    xor a1, a7, a4
-    xor a7, a5, a0                      /* sbox.duo:42 */
-    xor a4, a7, s3                      /* sbox.duo:43 */
-    xor s2, s6, s1                      /* sbox.duo:42 */
-    xor a5, s2, s9                      /* sbox.duo:43 */
-    xor a7, t6, t1
-    and s2, a7, s5                      /* circuits.duo:8 */
-    xor s2, s10, s2
-    or zero, zero, zero                 /* clear sbox.duo:43 */
-    xor s10, s1, a3
-    or zero, zero, zero                 /* clear circuits.duo:8 */
-    and s11, a7, t5
-    xor s2, s11, s2
-    and t5, t5, s10
-    xor s2, t5, s2
-    lw s11, 88(sp)                      /* spill */
-    lw t5, 84(sp)                       /* spill */
-    and s5, s10, s5
-    xor s2, s2, s5
-    and s5, t4, t1
-    xor a0, s5, a0
-    and t1, t1, t5
-    xor s5, t1, a0
-    lw t1, 40(sp)                       /* spill */
-    and a0, t5, a3
-    lw t5, 92(sp)                       /* spill */
-    and t4, a3, t4
-    xor s5, a0, s5
-    lw a0, 24(sp)                       /* spill */
-    xor a3, s5, t4
-    and t4, s11, a7
-    xor s5, t4, t1
-    and s11, s11, s10
-    lw t4, 124(sp)                      /* spill */
-    sw t2, 20(sp)                       /* spill */
-    xor t2, s5, s11
-    and s5, t5, s10
-    xor t2, s5, t2
-    and t5, t5, a7
-    lw s5, 36(sp)                       /* spill */
-    xor s10, s10, s6                    /* sbox.duo:45 */
-    lw s11, 128(sp)                     /* spill circuits.duo:8 */
-    xor t2, t2, t5
-    xor a7, a0, a7                      /* sbox.duo:45 */
-    and t5, a7, t4                      /* circuits.duo:8 */
-    xor t5, t5, s3
-    and s3, a7, s11
-    xor t5, t5, s3
-    and s3, s5, a0
-    and s11, s10, s11
-    xor t5, s11, t5
-    and t4, s10, t4
-    lw s11, 96(sp)                      /* spill sbox.duo:46 */
-    xor t4, t5, t4                      /* circuits.duo:8 */
-    xor t5, s10, s3
-    and s5, s6, s5
-    xor s3, t5, s5
-    xor t5, t2, t4                      /* sbox.duo:47 */
-    xor s5, s7, t5
-    and t5, t1, s6                      /* circuits.duo:8 */
-    xor s7, t5, s3
-    and s3, t1, a0
-    xor s3, s7, s3
-    xor t2, t2, s3                      /* sbox.duo:46 */
-    xor t2, t2, a3
-    xor t5, s10, t1
-    xor a3, t5, s1
-    xor t1, t1, s9                      /* sbox.duo:47 */
-    xor t1, t1, s6
-    and s7, a0, s11                     /* circuits.duo:8 */
-    xor s7, a4, s7
-    xor s3, t4, s3                      /* sbox.duo:48 */
-    lw t4, 116(sp)                      /* spill circuits.duo:8 */
-    lw t5, 100(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    and s11, s6, s11
-    xor s9, s9, s10                     /* sbox.duo:48 */
-    and a0, a0, t5                      /* circuits.duo:8 */
-    xor s7, a0, s7
-    and s6, t5, s6
-    lw a0, 56(sp)                       /* spill */
-    lw t5, 120(sp)                      /* spill */
-    xor s7, s6, s7
-    lw s6, 80(sp)                       /* spill */
-    xor s11, s7, s11
-    and s7, a7, t4
-    xor a0, s7, a0
-    and a7, a7, t5
-    xor a0, a0, a7
-    lw s7, 76(sp)                       /* spill */
-    and t5, s10, t5
-    lw a7, 72(sp)                       /* spill */
-    xor a0, t5, a0
-    and t4, s10, t4
-    lw s10, 68(sp)                      /* spill */
-    xor a0, a0, t4
-    lw t5, 132(sp)                      /* spill */
-    and t4, s6, t6
-    xor t4, t4, s7
-    and s6, s6, s1
-    or zero, zero, zero                 /* clear */
-    xor t4, s6, t4
-    xor s6, s7, s9                      /* sbox.duo:49 */
-    and s9, a7, s1                      /* circuits.duo:8 */
-    xor s9, s9, t4
-    and t4, a7, t6
-    xor a7, s9, t4
-    xor s9, a7, s3                      /* sbox.duo:49 */
-    and t4, t6, s10                     /* circuits.duo:8 */
-    xor s3, t4, s11
-    and s10, s10, s1
-    xor t4, s10, s3
-    and s3, s1, s7
-    lw s10, 44(sp)                      /* spill sbox.duo:52 */
-    xor s3, t4, s3                      /* circuits.duo:8 */
-    and t4, t6, s7
-    xor t4, t4, s3
-    xor s7, t5, s7                      /* sbox.duo:50 */
-    lw s3, 20(sp)                       /* spill sbox.duo:52 */
-    xor t6, a7, a1                      /* sbox.duo:50 */
-    xor a7, a1, t0
-    xor a1, a7, s11
-    xor s11, t5, s1
-    xor a7, s11, a5
-    xor s11, a0, a1                     /* sbox.duo:51 */
-    xor a0, s11, t6
-    xor a7, s1, a7
-    xor s7, a7, s7
-    xor a1, s2, a1
-    xor t4, s2, t4                      /* sbox.duo:52 */
-    xor s9, t4, s9
-    xor t5, s1, a5
-    xor s2, t5, s6
-    xor a4, s9, a4
-    xor a0, a0, a1                      /* sbox.duo:53 */
-    xor a5, s2, a5                      /* sbox.duo:52 */
-    xor t4, s7, a7                      /* sbox.duo:53 */
-    xor a1, a1, s3
-    xor t0, t0, s10                     /* sbox.duo:58 */
-    xor s3, a7, s1                      /* sbox.duo:53 */
-    xor s1, s1, s10                     /* sbox.duo:58 */
-    slli a1, a1, 1                      /* circuits.duo:25 */
-    xor a4, a4, a1
-    slli a1, s9, 2
-    slli s3, s3, 1
-    xor a5, s3, a5
-    slli s2, s2, 2
-    xor s9, s2, a5
-    slli a0, a0, 3
-    xor a1, a4, a1
-    slli t4, t4, 3
-    xor s9, s9, t4
-    slli a4, s11, 4
-    xor a0, a0, a1
-    slli a7, a7, 4
-    xor s9, s9, a7
-    slli a7, t2, 5
-    xor a0, a4, a0
-    slli a3, a3, 5
-    xor s9, s9, a3
-    slli a3, s5, 6
-    xor a7, a7, a0
-    slli t1, t1, 6
-    xor s5, s9, t1
-    slli t0, t0, 7
-    xor a3, a3, a7
-    slli s1, s1, 7
-    xor s1, s5, s1
-    or zero, zero, zero                 /* clear */
-    xor t0, a3, t0
-    lw a2, 16(sp)                       /* spill */
-    sw t0, 8(sp)                        /* spill */
-    or t0, zero, zero                   /* clear */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 12(sp)                       /* spill */
-    mv s1, zero                         /* clear */
-    mv a0, zero                         /* clear */
-    mv a1, zero                         /* clear */
-    mv a3, zero                         /* clear */
-    mv a4, zero                         /* clear */
-    mv a5, zero                         /* clear */
-    mv a7, zero                         /* clear */
-    mv s2, zero                         /* clear */
-    mv s3, zero                         /* clear */
-    mv s5, zero                         /* clear */
-    mv s6, zero                         /* clear */
-    mv s7, zero                         /* clear */
-    mv s9, zero                         /* clear */
-    mv s10, zero                        /* clear */
-    mv s11, zero                        /* clear */
-    mv t4, zero                         /* clear */
-    mv t5, zero                         /* clear */
-    mv t6, zero                         /* clear */
-    lw ra, 4(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or t1, zero, zero                   /* clear */
-    or t2, zero, zero                   /* clear */
-    csrs mstatus, ra                    /* control */
-    csrrci ra, mstatus, 8               /* control */
-    lw ra, 0(sp)                        /* clear */
-    sw zero, 0(sp)                      /* clear */
-    or zero, zero, zero                 /* clear */
-    lw t0, 8(sp)                        /* spill */
-    lw s1, 0(sp)                        /* clear */
-    lw s1, 12(sp)                       /* spill */
-    jr a2                               /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    .size duo_sliced.0, . - duo_sliced.0
-    duo_record duo_sliced.0, "routine"
-
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 23739 modelled cycles, 256 stack bytes, 3788 code bytes
- * interrupts wait for at most 887 modelled cycles
- * 22401 instructions run: 15756 logic, 3431 spill, 2272 clear, 774 control, 168 memory
+ * 16415 modelled cycles, 224 stack bytes, 5020 code bytes
+ * interrupts wait for at most 943 modelled cycles
+ * 15882 instructions run: 11564 logic, 1545 spill, 1307 control, 1295 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
     .section .text.duo_sm4_expand, "ax", %progbits
@@ -714,20 +103,20 @@ duo_sliced.0:
     .globl duo_sm4_expand
     .type duo_sm4_expand, %function
 duo_sm4_expand:
-    addi sp, sp, -256                   /* control duo_sm4.duo:10 */
-    sw s0, 192(sp)                      /* control */
-    sw s1, 196(sp)                      /* control */
-    sw s2, 200(sp)                      /* control */
-    sw s3, 204(sp)                      /* control */
-    sw s4, 208(sp)                      /* control */
-    sw s5, 212(sp)                      /* control */
-    sw s6, 216(sp)                      /* control */
-    sw s7, 220(sp)                      /* control */
-    sw s8, 224(sp)                      /* control */
-    sw s9, 228(sp)                      /* control */
-    sw s10, 232(sp)                     /* control */
-    sw s11, 236(sp)                     /* control */
-    sw ra, 240(sp)                      /* control */
+    addi sp, sp, -224                   /* control duo_sm4.duo:13 */
+    sw s0, 160(sp)                      /* control */
+    sw s1, 164(sp)                      /* control */
+    sw s2, 168(sp)                      /* control */
+    sw s3, 172(sp)                      /* control */
+    sw s4, 176(sp)                      /* control */
+    sw s5, 180(sp)                      /* control */
+    sw s6, 184(sp)                      /* control */
+    sw s7, 188(sp)                      /* control */
+    sw s8, 192(sp)                      /* control */
+    sw s9, 196(sp)                      /* control */
+    sw s10, 200(sp)                     /* control */
+    sw s11, 204(sp)                     /* control */
+    sw ra, 208(sp)                      /* control */
     sw zero, 0(sp)                      /* clear */
     addi t1, sp, 4                      /* control */
     addi ra, zero, 3                    /* control */
@@ -744,10 +133,7 @@ duo_sm4_expand:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    sw zero, 48(t1)                     /* clear */
-    sw zero, 52(t1)                     /* clear */
-    sw zero, 56(t1)                     /* clear */
-    addi t1, t1, 60                     /* control */
+    addi t1, t1, 48                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_enter     /* control */
     nop                                 /* clear */
@@ -871,129 +257,1042 @@ duo_sm4_expand:
     xor s1, s1, a4
     or zero, zero, zero                 /* clear */
     xor a1, s2, a3
-    xor a3, s5, a5
-    xor a5, s3, a7
-    xor a4, s7, s6
-    lui a6, 0xa3b1c                     /* control schedule.duo:25 */
-    addi a6, a6, -1338                  /* control */
-    xor t0, t0, a6
-    lui a6, 0x56aa3                     /* control */
-    addi a6, a6, 848                    /* control */
-    xor t1, t1, a6
-    lui a6, 0x677d9                     /* control */
-    addi a6, a6, 407                    /* control */
+    xor a3, s3, a7
+    xor a4, s5, a5
+    lw a5, 0(a2)                        /* memory tower.duo:88 */
+    or zero, zero, zero                 /* clear words.duo:4 */
+    xor a7, s7, s6
+    lw s2, 4(a2)                        /* memory tower.duo:88 */
+    lw s3, 8(a2)                        /* memory */
+    lui s5, 0xa3b1c                     /* control schedule.duo:25 */
+    addi s5, s5, -1338                  /* control */
     or zero, zero, zero                 /* clear */
-    xor s1, s1, a6
-    lui a6, 0xb2702                     /* control */
+    xor t0, t0, s5
+    lui s5, 0x56aa3                     /* control */
+    addi s5, s5, 848                    /* control */
+    xor t1, t1, s5
+    lui s5, 0x677d9                     /* control */
+    addi s5, s5, 407                    /* control */
+    xor s1, s1, s5
+    lui s5, 0xb2702                     /* control */
+    addi s5, s5, 732                    /* control */
+    xor a4, a4, s5
+    addi a2, a2, 12                     /* control tower.duo:88 */
+    sw s1, 28(sp)                       /* spill */
+    sw t1, 32(sp)                       /* spill */
+    sw a3, 36(sp)                       /* spill */
+    sw a1, 40(sp)                       /* spill */
+    sw a5, 44(sp)                       /* spill */
+    sw s3, 48(sp)                       /* spill */
+    sw t0, 52(sp)                       /* spill */
+    sw zero, 60(sp)                     /* spill */
+    sw t2, 56(sp)                       /* spill */
+    addi t0, zero, 16                   /* control */
+    lui t1, %hi(duo_table.0)            /* control */
     or zero, zero, zero                 /* clear */
-    addi a6, a6, 732                    /* control */
-    xor a3, a3, a6
-    sw t1, 136(sp)                      /* spill */
-    sw s1, 140(sp)                      /* spill */
-    sw a1, 144(sp)                      /* spill */
-    sw a5, 148(sp)                      /* spill */
-    sw t0, 152(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 156(sp)                      /* spill */
-    addi a6, zero, 32                   /* control */
-    lui t0, %hi(duo_table.0)            /* control */
+    addi t1, t1, %lo(duo_table.0)       /* control */
     or zero, zero, zero                 /* clear */
-    addi t0, t0, %lo(duo_table.0)       /* control */
-    mv t1, zero                         /* spill */
+    lui t2, 2720                        /* control */
+    addi t2, t2, 170                    /* control */
+    lui s1, 13                          /* control */
+    addi s1, s1, -820                   /* control */
+    or zero, zero, zero                 /* clear */
+    lui a1, 255                         /* control */
+    lui a3, 0xf0f1                      /* control */
+    addi a3, a3, -241                   /* control */
+    lui a5, 0xf0000                     /* control */
+    addi a5, a5, 15                     /* control */
+    lui s5, 0xff10                      /* control */
+    addi s5, s5, -16                    /* control */
+    lui s6, 1                           /* control */
+    addi s6, s6, -241                   /* control */
+    lui s7, 0xffff1                     /* control */
+    addi s7, s7, -16                    /* control */
+    lui s9, 0xfff01                     /* control */
+    addi s9, s9, -16                    /* control */
+    lui s10, 15                         /* control */
+    addi s10, s10, 240                  /* control */
+    lui t4, 241                         /* control */
+    addi t4, t4, -1                     /* control */
+    lui t5, 0xd3d3d                     /* control */
+    addi t5, t5, 979                    /* control */
 .Lduo_sm4_expand_1:
-    lw s1, 136(sp)                      /* spill */
-    lw a1, 140(sp)                      /* spill */
-    lw a7, 144(sp)                      /* spill */
-    lw s2, 148(sp)                      /* spill */
-    lw t3, 0(t0)                        /* memory schedule.duo:27 */
-    xor t2, s1, a1
-    xor s5, t2, a3
-    xor s6, a7, s2
-    xor t2, s6, a4
-    lui s0, 0x75757                     /* control */
-    addi s0, s0, 1397                   /* control */
-    or zero, zero, zero                 /* clear */
-    xor s0, t3, s0                      /* control */
-    xor s5, s5, s0
-    sw a3, 160(sp)                      /* spill */
+    sw a4, 8(sp)                        /* spill */
+    sw s2, 16(sp)                       /* spill */
+    sw a7, 12(sp)                       /* spill */
+    sw s3, 20(sp)                       /* spill */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s11, zero                        /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw a4, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    sw a0, 172(sp)                      /* spill */
-    sw t0, 176(sp)                      /* spill */
-    sw t1, 180(sp)                      /* spill */
-    mv t1, s5                           /* spill */
+    or a4, zero, zero                   /* clear */
+    or a7, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    lw t1, 152(sp)                      /* spill */
-    lui s0, 0xd3d3d                     /* control */
-    addi s0, s0, 979                    /* control */
-    lw a2, 180(sp)                      /* spill schedule.duo:28 */
-    lw a0, 156(sp)                      /* spill */
-    xor t0, t0, s0                      /* schedule.duo:27 */
-    xor a3, t0, t1                      /* schedule.duo:28 */
-    lw s0, 168(sp)                      /* spill */
-    lw s4, 172(sp)                      /* spill schedule.duo:29 */
-    srli t1, t0, 19                     /* schedule.duo:28 */
-    xor a4, a0, s1
-    lw a7, 0(s0)                        /* memory schedule.duo:29 */
-    srli s2, s1, 19                     /* schedule.duo:28 */
-    slli s5, s1, 13
-    or a0, s5, s2
-    srli s2, t0, 9
-    slli s6, t0, 13
-    or t1, t1, s6
-    xor t1, a3, t1
-    slli a3, t0, 23
-    or t0, s2, a3
-    xor a0, a4, a0
-    srli a4, s1, 9
+    lw a4, 8(sp)                        /* spill */
+    lw s2, 16(sp)                       /* spill */
+    lw a7, 12(sp)                       /* spill */
+    lw s3, 20(sp)                       /* spill */
+    lw s6, 28(sp)                       /* spill */
+    lw s9, 32(sp)                       /* spill */
+    lw s10, 36(sp)                      /* spill */
+    lw t4, 40(sp)                       /* spill */
+    lw t3, 0(t1)                        /* memory schedule.duo:30 */
+    lw t5, 44(sp)                       /* spill */
+    xor s6, s6, a4
+    xor s6, s6, s9
+    xor s9, a7, s10
+    xor s9, s9, t4
+    sw t0, 64(sp)                       /* spill tower.duo:88 */
+    xor s6, s6, t3                      /* schedule.duo:30 */
+    xor s6, s6, t5                      /* tower.duo:56 */
+    xor s6, s6, s9
+    srli s9, s6, 7                      /* tower.duo:22 */
+    xor s10, s6, s9
+    and s9, s10, t2
+    xor s6, s6, s9                      /* tower.duo:23 */
+    slli s9, s9, 7
+    xor s6, s6, s9
+    srli s9, s6, 14                     /* tower.duo:22 */
+    xor s9, s6, s9
+    and s9, s9, s1
+    xor s6, s6, s9                      /* tower.duo:23 */
+    slli s9, s9, 14
+    xor s6, s6, s9
+    lui t3, 0xff001                     /* control tower.duo:49 */
+    addi t3, t3, -1                     /* control */
+    and s9, s6, t3
+    srli s10, s6, 8                     /* tower.duo:50 */
+    slli t0, s6, 24
+    or t0, s10, t0
+    xor t0, s9, t0
+    andi s9, s6, 15
+    srli s10, s9, 12
+    slli s9, s9, 20
+    or zero, zero, zero                 /* clear tower.duo:22 */
+    srli s7, t5, 7
+    xor t4, t5, s7
+    and t2, t4, t2
+    xor t4, t5, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    xor t2, t4, t2
+    srli t4, t2, 14                     /* tower.duo:22 */
+    xor t4, t2, t4
+    and t4, t4, s1
+    xor t2, t2, t4                      /* tower.duo:23 */
+    slli t4, t4, 14
+    xor t2, t2, t4
+    and t4, t2, t3                      /* tower.duo:49 */
+    srli s1, t2, 8                      /* tower.duo:50 */
+    slli s7, t2, 24
+    or s1, s1, s7
+    xor s1, t4, s1
+    andi t4, t2, 15
+    srli s7, t4, 12
+    or s10, s10, s9
+    xor s9, t0, s10
+    and s10, a1, s6
+    slli t0, t4, 20
+    or t0, s7, t0
+    xor s1, s1, t0
+    and t4, t2, a1
+    srli t5, t4, 16
+    slli t0, t4, 16
+    or t0, t5, t0
+    xor t0, s1, t0
+    lui s0, 0xffff                      /* control */
+    addi s0, s0, 255                    /* control */
+    srli s7, s10, 16
+    slli s10, s10, 16
+    or s10, s7, s10
+    xor s9, s9, s10
+    and s10, s6, s0
+    srli s1, s10, 20
+    slli s10, s10, 12
+    or s1, s10, s1
+    xor s1, s9, s1
+    and s9, s6, a3
+    and s10, s6, a5
+    srli t4, s9, 24
+    and t5, s0, t2
+    srli a1, t5, 20
+    slli t5, t5, 12
+    or a1, a1, t5
+    xor t0, t0, a1
+    and a1, a3, t2
+    slli s6, s9, 8
+    or s9, s6, t4
+    and t2, a5, t2
+    srli t5, a1, 24
+    slli a1, a1, 8
+    or a1, t5, a1
+    xor t0, t0, a1
+    srli a1, t2, 28
+    slli t2, t2, 4
+    or t2, a1, t2
+    xor t0, t0, t2
+    and t2, t0, a3                      /* tower.duo:65 */
+    srli a1, t0, 4
+    slli t4, t0, 28
+    or a1, a1, t4
+    slli t4, s10, 4                     /* tower.duo:50 */
+    xor s1, s1, s9
+    srli s9, s10, 28
+    or s9, s9, t4
+    xor s1, s1, s9
+    and s9, s1, a3                      /* tower.duo:65 */
+    srli s10, s1, 4
+    slli t4, s1, 28
+    or s10, s10, t4
+    srli t4, s9, 16                     /* tower.duo:66 */
+    slli s6, s9, 16
+    or t4, t4, s6
+    xor t4, s9, t4
+    srli s6, s1, 16
+    slli s7, s1, 16
+    or t5, s6, s7
+    xor s6, s1, t5
+    srli t5, s6, 4
+    srli a5, t2, 16
+    slli s11, t2, 16
+    srli s7, t0, 16
+    slli t6, t0, 16
+    or a5, a5, s11
+    xor a5, t2, a5
+    or s7, s7, t6
+    xor s7, t0, s7
+    srli s11, s7, 4
+    sw a7, 68(sp)                       /* spill */
+    slli a7, s6, 28
+    or a7, t5, a7
+    and t5, t4, a7                      /* circuits.duo:6 */
+    xor t5, t5, s2
+    sw a5, 72(sp)                       /* spill tower.duo:67 */
+    slli t6, s7, 28                     /* tower.duo:66 */
+    or s11, s11, t6
+    and t6, s11, a5                     /* circuits.duo:6 */
+    lui s4, 0x1000                      /* control tower.duo:49 */
+    and t4, t4, s11                     /* circuits.duo:6 */
+    xor t4, t4, t5
+    xor t4, t4, t6
+    addi s4, s4, -256                   /* control tower.duo:49 */
+    and t5, a7, a5                      /* circuits.duo:6 */
+    xor t4, t4, t5
+    srli a5, t4, 8                      /* tower.duo:67 */
+    slli t5, t4, 24
+    or a5, a5, t5
+    xor a7, t4, a5
+    xor a5, s1, s10
+    xor a7, a7, s2                      /* tower.duo:60 */
+    sw t6, 76(sp)                       /* spill tower.duo:67 */
+    srli t5, s2, 8
+    slli t6, s2, 24
+    or t6, t5, t6
+    xor t5, s2, t6
+    xor t5, t5, s2                      /* tower.duo:60 */
+    xor t4, t0, a1                      /* tower.duo:67 */
+    and t6, t4, s4                      /* tower.duo:49 */
+    sw a4, 80(sp)                       /* spill */
+    and a4, a5, s4
+    lui s8, 16                          /* control tower.duo:50 */
+    sw s11, 84(sp)                      /* spill tower.duo:49 */
+    addi s8, s8, -1                     /* control tower.duo:50 */
+    and s11, s8, t4
+    sw t1, 88(sp)                       /* spill */
+    and t1, s8, a5
+    sw a0, 92(sp)                       /* spill */
+    srli a0, t1, 8
+    slli t1, t1, 24
+    or t1, a0, t1
+    xor t1, a4, t1
+    lui a0, 16                          /* control */
+    addi a4, a0, -256                   /* control */
+    srli a0, s11, 8
+    slli s11, s11, 24
+    or zero, zero, zero                 /* clear */
+    or a0, a0, s11
+    xor a0, t6, a0
+    and s11, t4, a6
+    and t4, t4, a4
+    or t6, zero, zero                   /* clear */
+    and t6, a5, a4
+    and a4, a5, a6
+    srli a5, a4, 16
+    slli a4, a4, 16
+    or a4, a5, a4
+    xor t1, a4, t1
+    slli a4, t6, 8
+    srli a5, t6, 24
+    or a4, a5, a4
+    srli a5, s11, 16
+    slli s11, s11, 16
+    or a5, s11, a5
+    xor a5, a5, a0
+    srli a0, t4, 24
+    slli t4, t4, 8
+    or t4, a0, t4
+    xor t4, a5, t4
+    and s11, t2, a1                     /* circuits.duo:6 */
+    srli a5, t2, 8                      /* tower.duo:68 */
+    or zero, zero, zero                 /* clear tower.duo:67 */
+    xor a0, t5, t4
+    and t5, s9, a1                      /* circuits.duo:6 */
+    srli t6, a0, 24                     /* tower.duo:68 */
+    xor t1, t1, a4                      /* tower.duo:50 */
+    xor a7, a7, t1                      /* tower.duo:67 */
+    and a4, s9, s10                     /* circuits.duo:6 */
+    xor t4, a4, a7
+    and a7, s10, t2
+    slli t1, a0, 8                      /* tower.duo:68 */
+    xor t4, t5, t4                      /* circuits.duo:6 */
+    xor t4, t4, s11
+    xor t4, a7, t4
+    srli a7, t4, 24                     /* tower.duo:68 */
+    slli t4, t4, 8
+    or t4, t4, a7
+    srli a0, s9, 8
+    or t1, t6, t1
+    slli a4, s9, 24
+    or a0, a0, a4
+    xor a7, s9, a0
+    srli s9, s1, 8
+    slli a4, s1, 24
+    or a0, s9, a4
+    xor s9, a0, s1
+    srli a0, s9, 4
+    slli s10, t2, 24
+    or a5, s10, a5
+    xor a4, t2, a5
+    srli s10, t0, 8
+    slli a5, t0, 24
+    or a5, s10, a5
+    xor a5, a5, t0
+    srli s10, a5, 4
+    slli t6, a5, 28
+    or s10, s10, t6
+    srli t6, t1, 8
+    slli t1, t1, 24
+    or t1, t1, t6
+    slli t6, s9, 28
+    or a0, a0, t6
+    and t6, a0, a7                      /* circuits.duo:6 */
+    sw t1, 96(sp)                       /* spill */
+    and t5, s10, a7
+    xor t4, t4, t6
+    xor a7, t5, t4
+    sw a4, 100(sp)                      /* spill */
+    and t4, a0, a4
+    srli a0, t1, 8                      /* tower.duo:73 */
+    and a4, a4, s10                     /* circuits.duo:6 */
+    xor a7, a7, a4
+    xor a7, t4, a7
+    srli t4, a7, 8                      /* tower.duo:68 */
+    slli a7, a7, 24
+    or a7, t4, a7
+    xor t4, a7, s3                      /* tower.duo:56 */
+    xor t5, t4, t1
+    srli t6, a7, 8                      /* tower.duo:73 */
+    slli t4, a7, 24
+    or t4, t6, t4
+    xor t4, t4, a7
+    and a7, t5, t4                      /* circuits.duo:6 */
+    slli t6, t1, 24                     /* tower.duo:73 */
+    xor a7, t0, a7                      /* circuits.duo:6 */
+    or t6, a0, t6                       /* tower.duo:73 */
+    xor t1, t1, t6
+    and t6, t1, t5                      /* circuits.duo:6 */
+    xor a0, t6, a7
+    and a7, t1, s3
+    sw a7, 104(sp)                      /* spill tower.duo:75 */
+    xor a7, a7, a0                      /* circuits.duo:6 */
+    and a0, s3, t4
+    xor a0, a7, a0
+    srli a7, s3, 24                     /* tower.duo:75 */
+    slli s3, s3, 8
+    or s3, a7, s3
+    and a7, s3, a3
+    srli s3, a0, 8
+    srli t6, t5, 24
+    slli t5, t5, 8
+    or t5, t6, t5
+    slli t6, a0, 24
+    or t6, s3, t6
+    xor a0, a0, t6
+    srli s3, a0, 16
+    slli a0, a0, 16
+    or a0, a0, s3
+    or s3, zero, zero                   /* clear */
+    srli s3, a5, 16
+    slli t6, a5, 16
+    or t6, t6, s3
+    or s3, zero, zero                   /* clear circuits.duo:6 */
+    and s3, t4, a0
+    xor t5, s3, t5
+    and t4, t4, t6
+    xor s3, t4, t5
+    slli t4, a7, 4                      /* tower.duo:76 */
+    xor a7, a7, t4
+    and t5, t1, t6                      /* circuits.duo:6 */
+    xor t4, t5, s3
+    and a0, t1, a0
+    xor a0, a0, t4
+    and a0, a0, a3                      /* tower.duo:75 */
+    slli a3, a0, 4                      /* tower.duo:76 */
+    xor a0, a0, a3
+    srli a3, a0, 8                      /* tower.duo:80 */
+    slli s3, a0, 24
+    or s3, a3, s3
+    sw t5, 108(sp)                      /* spill circuits.duo:6 */
+    srli t5, a7, 8                      /* tower.duo:80 */
+    slli t4, a7, 24
+    or t4, t5, t4
+    and t5, t4, s1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    and s1, s1, s3
+    xor a3, s1, s2
+    xor s1, a3, t5
+    and a3, t0, t4
+    or zero, zero, zero                 /* clear */
+    xor t5, s1, a3
+    and s1, s3, t0
+    or zero, zero, zero                 /* clear */
+    xor s1, s1, t5
+    srli t5, a0, 16                     /* tower.duo:81 */
+    slli a0, a0, 16
+    or t5, t5, a0
+    or zero, zero, zero                 /* clear */
+    srli a0, a7, 16
+    slli a7, a7, 16
+    or a7, a7, a0
+    or a0, zero, zero                   /* clear circuits.duo:6 */
+    and a0, s9, t5
+    xor a0, a0, s1
+    and s1, s9, a7
+    xor s1, a0, s1
+    or zero, zero, zero                 /* clear */
+    and a0, a5, a7
+    sw a0, 112(sp)                      /* spill tower.duo:82 */
+    xor s1, a0, s1                      /* circuits.duo:6 */
+    and t5, a5, t5
+    xor s1, t5, s1
+    srli a0, s1, 16                     /* tower.duo:82 */
+    slli s1, s1, 16
+    or s1, a0, s1
+    or a0, zero, zero                   /* clear */
+    srli a0, s2, 16
+    slli t5, s2, 16
+    or t5, a0, t5
+    and a0, s9, s3                      /* circuits.duo:6 */
+    xor s1, a0, s1
+    and s9, s9, t4
+    xor s9, s9, s1
+    and s1, t4, a5
+    xor s9, s9, s1
+    or a0, zero, zero                   /* clear */
+    and a0, a5, s3
+    xor s9, s9, a0
+    srli a0, s9, 24                     /* tower.duo:83 */
+    slli s9, s9, 8
+    or s9, a0, s9
+    or a0, zero, zero                   /* clear */
+    srli a0, t5, 24
+    slli t5, t5, 8
+    or t5, a0, t5
+    and a0, s6, s3                      /* circuits.duo:6 */
+    xor s9, a0, s9
+    and s6, s6, t4
+    xor a0, s6, s9
+    srli s9, t5, 8                      /* tower.duo:83 */
+    and s3, s7, s3                      /* circuits.duo:6 */
+    slli t5, t5, 24                     /* tower.duo:83 */
+    or s9, t5, s9
+    and t5, s7, t4                      /* circuits.duo:6 */
+    xor a0, a0, t5
+    and s6, s5, s9                      /* tower.duo:50 */
+    xor a0, a0, s3                      /* circuits.duo:6 */
+    srli s3, a0, 8                      /* tower.duo:83 */
+    slli a0, a0, 24
+    or a0, a0, s3
+    and s5, a0, s5                      /* tower.duo:50 */
+    srli s3, s5, 4
+    slli s5, s5, 28
+    or s5, s3, s5
+    sw t5, 116(sp)                      /* spill */
+    srli t5, s6, 4
+    slli s6, s6, 28
+    or t5, t5, s6
+    andi s6, a0, 15                     /* tower.duo:49 */
+    xor s3, s5, s6                      /* tower.duo:50 */
+    lui s6, 1                           /* control */
+    andi s5, s9, 15                     /* tower.duo:49 */
+    xor s5, s5, t5                      /* tower.duo:50 */
+    sw s1, 120(sp)                      /* spill */
+    addi t5, s6, -241                   /* control */
+    and s1, t5, a0
+    or zero, zero, zero                 /* clear */
+    and s6, t5, s9
+    srli t5, s1, 8
+    slli s1, s1, 24
+    or s1, s1, t5
+    xor s1, s3, s1
+    lui t5, 0xffff1                     /* control */
+    srli s3, s6, 8
+    slli s6, s6, 24
+    addi t5, t5, -16                    /* control */
+    or s6, s6, s3
+    and s3, s9, t5
+    xor s5, s5, s6
+    and t5, t5, a0
+    srli s6, t5, 12
+    slli t5, t5, 20
+    or s6, t5, s6
+    xor s6, s1, s6
+    sw a5, 124(sp)                      /* spill */
+    srli a5, s3, 12
+    slli s3, s3, 20
+    or a5, a5, s3
+    lui s3, 255                         /* control */
+    xor s5, s5, a5
+    and a5, s3, a0
+    srli s1, a5, 16
+    slli a5, a5, 16
+    or a5, a5, s1
+    xor s1, a5, s6
+    and t5, s3, s9
+    slli s6, t5, 16
+    srli t5, t5, 16
+    or s6, t5, s6
+    lui t5, 0xfff01                     /* control */
+    xor s5, s5, s6
+    addi s6, t5, -16                    /* control */
+    and a5, s9, s6
+    sw a3, 128(sp)                      /* spill */
+    and a3, a0, s6
+    srli s6, a3, 20
+    slli a3, a3, 12
+    or a3, s6, a3
+    xor s1, s1, a3
+    lui a3, 15                          /* control */
+    addi a3, a3, 240                    /* control */
+    and s6, a0, a3
+    or zero, zero, zero                 /* clear */
+    srli t5, a5, 20
+    slli a5, a5, 12
+    or a5, t5, a5
+    xor a5, s5, a5
+    lui t5, 241                         /* control */
+    addi s5, t5, -1                     /* control */
+    and a0, a0, s5
+    or zero, zero, zero                 /* clear */
+    and t5, s9, a3
+    and a3, s5, s9
+    srli s5, s6, 24
+    slli s9, s6, 8
+    or s9, s5, s9
+    srli s5, t5, 24
+    slli t5, t5, 8
+    or s5, t5, s5
+    xor a5, s5, a5
+    srli s5, a3, 28
+    slli a3, a3, 4
+    lw s6, 52(sp)                       /* spill tower.duo:22 */
+    xor s1, s1, s9                      /* tower.duo:50 */
+    srli s9, a0, 28
+    slli a0, a0, 4
+    or a0, s9, a0
+    xor s1, s1, a0
+    srli s9, s1, 7                      /* tower.duo:22 */
+    xor s9, s1, s9
+    lui a0, 2720                        /* control */
+    or a3, a3, s5                       /* tower.duo:50 */
+    xor a3, a5, a3
+    addi s5, a0, 170                    /* control tower.duo:22 */
+    and s9, s9, s5
+    lw a5, 40(sp)                       /* spill */
+    lw a0, 56(sp)                       /* spill */
+    xor s1, s1, s9                      /* tower.duo:23 */
+    slli s9, s9, 7
+    xor s1, s1, s9
+    or s9, zero, zero                   /* clear tower.duo:22 */
+    srli s9, a3, 7
+    xor t5, a3, s9
+    and s9, t5, s5
+    xor a3, a3, s9                      /* tower.duo:23 */
+    slli s9, s9, 7
+    xor a3, a3, s9
+    lui s9, 13                          /* control tower.duo:22 */
+    addi s9, s9, -820                   /* control */
+    sw t4, 40(sp)                       /* spill schedule.duo:31 */
+    srli t4, s1, 14                     /* tower.duo:22 */
+    xor t4, s1, t4
+    and t4, t4, s9
+    xor s1, s1, t4                      /* tower.duo:23 */
+    slli t4, t4, 14
+    xor s1, s1, t4
+    lui t4, 0xd3d3d                     /* control schedule.duo:30 */
+    addi t4, t4, 979                    /* control */
+    xor s1, s1, t4
+    xor s6, s6, s1                      /* schedule.duo:31 */
+    srli t4, s1, 19
+    or zero, zero, zero                 /* clear tower.duo:22 */
+    srli t5, a3, 14
+    xor t5, a3, t5
+    and t5, t5, s9
+    xor a3, a3, t5                      /* tower.duo:23 */
+    slli t5, t5, 14
+    xor a3, a3, t5
+    xor a0, a0, a3                      /* schedule.duo:31 */
+    xor a5, a5, a3
+    slli t5, s1, 13
+    or zero, zero, zero                 /* clear */
+    or t4, t4, t5
+    xor t4, s6, t4
+    or zero, zero, zero                 /* clear */
+    srli t5, a3, 19
+    slli s6, a3, 13
+    or s6, t5, s6
+    xor a0, a0, s6
+    lw t5, 60(sp)                       /* spill */
+    xor s6, a5, s6
+    sw a2, 52(sp)                       /* spill schedule.duo:29 */
+    srli a5, s1, 9                      /* schedule.duo:31 */
     slli s1, s1, 23
-    or a4, a4, s1
-    xor a4, a4, a0
-    andi t3, a2, 7                      /* control schedule.duo:29 */
-    xor a3, t1, t0                      /* schedule.duo:28 */
-    slli t3, t3, 2                      /* control schedule.duo:29 */
-    lui s8, %hi(duo_table.1)            /* control */
+    or a5, s1, a5
+    xor t4, a5, t4
+    slli a5, t5, 1                      /* control schedule.duo:29 */
+    srli s1, a3, 9                      /* schedule.duo:31 */
+    slli a3, a3, 23
+    or s1, a3, s1
+    xor a3, s6, s1
+    addi s6, t5, 1                      /* control schedule.duo:27 */
+    xor t5, a0, s1                      /* schedule.duo:31 */
+    andi s1, a5, 7                      /* control schedule.duo:32 */
+    slli s1, s1, 2                      /* control */
     or zero, zero, zero                 /* clear */
-    addi s8, s8, %lo(duo_table.1)       /* control */
-    add s8, s8, t3                      /* control */
-    lw t3, 0(s8)                        /* memory */
-    lw s8, 176(sp)                      /* spill */
-    addi t1, a2, 1                      /* control schedule.duo:26 */
-    xor s1, a7, a4                      /* stored.duo:11 */
-    xor t0, a3, t3                      /* schedule.duo:29 */
-    xor a0, t0, a7                      /* stored.duo:11 */
-    addi t0, s8, 4                      /* control schedule.duo:26 */
-    sw zero, 0(s4)                      /* clear schedule.duo:29 */
-    sw a0, 0(s4)                        /* memory */
-    addi a2, s0, 4                      /* control schedule.duo:26 */
-    sw zero, 4(s4)                      /* clear schedule.duo:29 */
-    sw s1, 4(s4)                        /* memory */
-    addi a0, s4, 8                      /* control schedule.duo:26 */
-    addi a6, a6, -1                     /* control */
-    lw t2, 136(sp)                      /* spill */
-    sw t2, 152(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    sw s1, 136(sp)                      /* spill */
-    lw a1, 144(sp)                      /* spill */
-    sw a1, 156(sp)                      /* spill */
-    lw a5, 148(sp)                      /* spill */
-    sw a5, 144(sp)                      /* spill */
-    lw a7, 160(sp)                      /* spill */
-    sw a7, 140(sp)                      /* spill */
-    lw s2, 0(sp)                        /* clear */
-    lw s2, 164(sp)                      /* spill */
+    lui a0, %hi(duo_table.1)            /* control */
+    or zero, zero, zero                 /* clear */
+    addi a0, a0, %lo(duo_table.1)       /* control */
+    or zero, zero, zero                 /* clear */
+    sw s6, 60(sp)                       /* spill */
+    add s1, s1, a0                      /* control */
+    lw s6, 0(s1)                        /* memory */
+    lw s1, 0(a2)                        /* memory */
+    addi a5, a5, 1                      /* control schedule.duo:29 */
+    lw a2, 92(sp)                       /* spill */
+    andi a5, a5, 7                      /* control schedule.duo:32 */
+    slli a5, a5, 2                      /* control */
+    add a5, a0, a5                      /* control */
+    lw a0, 0(a5)                        /* memory */
+    sw a3, 56(sp)                       /* spill */
+    xor a3, s6, t4
+    lw a5, 88(sp)                       /* spill */
+    lw s6, 80(sp)                       /* spill */
+    sw a0, 132(sp)                      /* spill stored.duo:11 */
+    xor a0, a3, s1
+    lw a3, 28(sp)                       /* spill */
+    sw s7, 136(sp)                      /* spill */
+    xor s1, t5, s1
+    lw s7, 68(sp)                       /* spill schedule.duo:32 */
+    sw t1, 140(sp)                      /* spill schedule.duo:30 */
+    xor t1, s6, t4
+    lw s6, 36(sp)                       /* spill stored.duo:11 */
+    xor a3, t1, a3                      /* schedule.duo:30 */
+    lw t1, 4(a5)                        /* memory */
+    xor s7, s7, t5
+    xor s6, s7, s6
+    lw s7, 44(sp)                       /* spill */
+    sw t0, 144(sp)                      /* spill */
+    xor t0, a3, t1
+    addi t1, a5, 8                      /* control schedule.duo:27 */
+    xor t0, t0, s7                      /* tower.duo:56 */
+    xor t0, t0, s6
+    sw zero, 0(a2)                      /* clear schedule.duo:32 */
+    sw a0, 0(a2)                        /* memory */
+    srli a0, t0, 7                      /* tower.duo:22 */
+    or zero, zero, zero                 /* clear */
+    xor a0, t0, a0
+    and a3, a0, s5
+    xor t0, t0, a3                      /* tower.duo:23 */
+    sw zero, 4(a2)                      /* clear schedule.duo:32 */
+    sw s1, 4(a2)                        /* memory */
+    slli s1, a3, 7                      /* tower.duo:23 */
+    xor t0, t0, s1
+    or zero, zero, zero                 /* clear tower.duo:22 */
+    srli s1, t0, 14
+    or zero, zero, zero                 /* clear */
+    xor s1, t0, s1
+    and s1, s1, s9
+    xor t0, t0, s1                      /* tower.duo:23 */
+    lui a3, 0xf0f1                      /* control tower.duo:50 */
+    slli s1, s1, 14                     /* tower.duo:23 */
+    addi a3, a3, -241                   /* control tower.duo:50 */
+    xor t0, t0, s1                      /* tower.duo:23 */
+    and s1, t0, t3                      /* tower.duo:49 */
+    srli s5, t0, 8                      /* tower.duo:50 */
+    slli s9, t0, 24
+    or s5, s5, s9
+    xor s1, s1, s5
+    andi s5, t0, 15
+    srli s9, s5, 12
+    slli s5, s5, 20
+    or s5, s9, s5
+    xor s1, s1, s5
+    and s5, t0, s3
+    srli s9, s5, 16
+    slli s5, s5, 16
+    or s9, s9, s5
+    xor s1, s1, s9
+    lw s7, 84(sp)                       /* spill tower.duo:65 */
+    and s5, t0, a3                      /* tower.duo:50 */
+    and s9, t0, s0
+    srli s6, s9, 20
+    slli s9, s9, 12
+    or s9, s9, s6
+    xor s1, s9, s1
+    lui s0, 0xf0000                     /* control */
+    addi s0, s0, 15                     /* control */
+    and t0, t0, s0
+    srli s9, s5, 24
+    slli a0, s5, 8
+    or s9, s9, a0
+    lw s6, 72(sp)                       /* spill tower.duo:66 */
+    xor s1, s1, s9                      /* tower.duo:50 */
+    srli s5, t0, 28
+    slli s9, t0, 4
+    or s5, s5, s9
+    xor s1, s1, s5
+    and t0, s1, a3                      /* tower.duo:65 */
+    and s3, t0, a1                      /* circuits.duo:6 */
+    slli s5, s1, 28                     /* tower.duo:65 */
+    srli a0, s1, 4
+    srli s9, t0, 16                     /* tower.duo:66 */
+    slli a1, t0, 16
+    or s9, s9, a1
+    xor s9, t0, s9
+    or s5, a0, s5                       /* tower.duo:65 */
+    and a1, s7, s9                      /* circuits.duo:6 */
+    srli s7, s1, 16                     /* tower.duo:66 */
+    slli a0, s1, 16
+    or a0, s7, a0
+    xor s7, s1, a0
+    srli a0, s7, 4
+    slli a5, s7, 28
+    or a0, a5, a0
+    and s9, s9, a0                      /* circuits.duo:6 */
+    xor s9, s9, s2
+    xor a1, s9, a1
+    and s9, s5, t2
+    and t2, a0, s6
+    or a0, zero, zero                   /* clear tower.duo:66 */
+    lw a0, 76(sp)                       /* spill */
+    or zero, zero, zero                 /* clear tower.duo:67 */
+    xor s6, s1, s5
+    and s5, s5, t0                      /* circuits.duo:6 */
+    xor a1, a1, a0
+    xor t2, t2, a1
+    srli a1, t2, 8                      /* tower.duo:67 */
+    slli a0, t2, 24
+    or a0, a1, a0
+    xor a0, t2, a0
+    and t2, s6, s4                      /* tower.duo:49 */
+    or zero, zero, zero                 /* clear tower.duo:50 */
+    and a1, s6, s8
+    srli a5, a1, 8
+    slli a1, a1, 24
+    or zero, zero, zero                 /* clear */
+    or a1, a5, a1
+    xor t2, t2, a1
+    lui a1, 16                          /* control */
+    addi a1, a1, -256                   /* control */
+    and a5, a6, s6
+    xor a0, s2, a0                      /* tower.duo:60 */
+    and a1, a1, s6                      /* tower.duo:50 */
+    srli s6, a5, 16
+    slli a5, a5, 16
+    or s6, a5, s6
+    xor t2, t2, s6
+    srli s6, a1, 24
+    slli a1, a1, 8
+    or a1, s6, a1
+    xor t2, t2, a1
+    xor t2, a0, t2                      /* tower.duo:67 */
+    xor t2, t2, s5                      /* circuits.duo:6 */
+    lw a0, 100(sp)                      /* spill tower.duo:68 */
+    xor t2, s3, t2                      /* circuits.duo:6 */
+    lw s3, 48(sp)                       /* spill */
+    lw a1, 96(sp)                       /* spill */
+    srli s5, t0, 8                      /* tower.duo:68 */
+    xor t2, t2, s11                     /* circuits.duo:6 */
+    xor t2, s9, t2
+    srli s6, t2, 24                     /* tower.duo:68 */
+    slli t2, t2, 8
+    or t2, s6, t2
+    slli s6, t0, 24
+    or s5, s5, s6
+    xor t0, t0, s5
+    lw s11, 144(sp)                     /* spill tower.duo:73 */
+    lw s9, 140(sp)                      /* spill */
+    and s5, s10, t0                     /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:68 */
+    srli s6, s1, 8
+    slli s10, s1, 24
+    or s10, s6, s10
+    xor s6, s1, s10
+    and s10, s6, a7                     /* circuits.duo:6 */
+    srli a7, s6, 4                      /* tower.duo:68 */
+    slli a5, s6, 28
+    or a7, a7, a5
+    and t0, t0, a7                      /* circuits.duo:6 */
+    xor t2, t0, t2
+    xor t2, t2, s5
+    xor t0, a4, t2
+    and a0, a0, a7
+    xor t0, a0, t0
+    or t2, zero, zero                   /* clear */
+    lw t2, 104(sp)                      /* spill */
+    slli a7, t0, 24                     /* tower.duo:68 */
+    srli t0, t0, 8
+    or t0, t0, a7
+    xor a7, t0, s3                      /* tower.duo:56 */
+    xor a7, a7, a1
+    srli s5, t0, 8                      /* tower.duo:73 */
+    slli a0, t0, 24
+    lw a4, 108(sp)                      /* spill circuits.duo:6 */
+    srli a1, a7, 24                     /* tower.duo:75 */
+    or a0, s5, a0                       /* tower.duo:73 */
+    xor s5, t0, a0
+    and a0, s3, s5                      /* circuits.duo:6 */
+    and t6, s5, t6
+    and t0, a7, s5
+    xor t0, t0, s11
+    and a5, a7, s9
+    slli a7, a7, 8                      /* tower.duo:75 */
+    or a1, a7, a1
+    xor t0, a5, t0                      /* circuits.duo:6 */
+    lw a7, 136(sp)                      /* spill tower.duo:76 */
+    xor t0, t2, t0                      /* circuits.duo:6 */
+    xor t0, t0, a0
+    srli t2, t0, 8                      /* tower.duo:75 */
+    slli a0, t0, 24
+    or a0, t2, a0
+    xor t0, t0, a0
+    srli t2, t0, 16
+    slli a0, t0, 16
+    lw t0, 40(sp)                       /* spill circuits.duo:6 */
+    or a0, t2, a0                       /* tower.duo:75 */
+    and t2, s5, a0                      /* circuits.duo:6 */
+    xor t2, a1, t2
+    xor t2, t6, t2
+    lw a1, 124(sp)                      /* spill tower.duo:81 */
+    lw s5, 128(sp)                      /* spill circuits.duo:6 */
+    lw t6, 112(sp)                      /* spill tower.duo:81 */
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    xor t2, a4, t2
+    and a0, s9, a0
+    xor t2, t2, a0
+    and t2, t2, a3                      /* tower.duo:75 */
+    slli a0, t2, 4                      /* tower.duo:76 */
+    xor t2, t2, a0
+    srli a0, t2, 8                      /* tower.duo:80 */
+    slli s9, t2, 24
+    or s9, a0, s9
+    and a4, s9, s11                     /* circuits.duo:6 */
+    and a7, a7, s9
+    and a0, s9, s1
+    xor s11, a0, s2
+    and s1, s1, t0
+    xor a0, s1, s11
+    lw s1, 120(sp)                      /* spill tower.duo:82 */
+    xor a0, a0, s5                      /* circuits.duo:6 */
+    lw s11, 116(sp)                     /* spill tower.duo:83 */
+    xor s5, a4, a0                      /* circuits.duo:6 */
+    and a4, a1, s9
+    srli a0, t2, 16                     /* tower.duo:81 */
+    slli t2, t2, 16
+    or t2, a0, t2
+    and a0, s6, t2                      /* circuits.duo:6 */
+    xor s5, a0, s5
+    xor s5, s5, s10
+    xor s5, t6, s5
+    and t2, a1, t2
+    xor s5, s5, t2
+    srli a0, s5, 16                     /* tower.duo:82 */
+    slli t2, s5, 16
+    or s5, a0, t2
+    and t2, s6, s9                      /* circuits.duo:6 */
+    xor t2, s5, t2
+    and s9, s7, s9
+    lui a1, 1                           /* control tower.duo:50 */
+    and a0, t0, s6                      /* circuits.duo:6 */
+    xor a0, t2, a0
+    and t0, s7, t0
+    xor s1, a0, s1
+    lui a0, 0xff10                      /* control tower.duo:50 */
+    addi s5, a0, -16                    /* control */
+    xor a0, a4, s1                      /* circuits.duo:6 */
+    srli s1, a0, 24                     /* tower.duo:83 */
+    slli a0, a0, 8
+    or s1, s1, a0
+    xor s1, s1, s9                      /* circuits.duo:6 */
+    xor s1, t0, s1
+    lui t0, 0xffff1                     /* control tower.duo:50 */
+    xor s1, s1, s11                     /* circuits.duo:6 */
+    xor s1, a7, s1
+    srli a7, s1, 8                      /* tower.duo:83 */
+    slli s1, s1, 24
+    or s1, a7, s1
+    and a7, s1, s5                      /* tower.duo:50 */
+    srli s9, a7, 4
+    slli a0, a7, 28
+    or a0, s9, a0
+    andi a7, s1, 15                     /* tower.duo:49 */
+    xor a0, a7, a0                      /* tower.duo:50 */
+    addi s6, a1, -241                   /* control */
+    and a7, s1, s6
+    srli s7, a7, 8
+    slli t2, a7, 24
+    or t2, s7, t2
+    xor t2, a0, t2
+    addi s7, t0, -16                    /* control */
+    and a0, s1, s7
+    srli a7, a0, 12
+    slli a0, a0, 20
+    or a0, a7, a0
+    xor t2, t2, a0
+    lui a1, 255                         /* control */
+    sw t2, 8(sp)                        /* spill */
+    sw s1, 12(sp)                       /* spill */
+    sw t4, 20(sp)                       /* spill */
+    sw s2, 16(sp)                       /* spill */
+    sw t5, 24(sp)                       /* spill */
+    mv a0, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv a7, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw s2, 148(sp)                      /* spill */
-    bnez a6, .Lduo_sm4_expand_1         /* control */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw s1, 12(sp)                       /* spill */
+    lw s3, 48(sp)                       /* spill */
+    lw s2, 16(sp)                       /* spill */
+    lw t4, 20(sp)                       /* spill */
+    lw t5, 0(sp)                        /* clear */
+    lw t5, 24(sp)                       /* spill */
+    and a0, s1, a1
+    srli a7, a0, 16
+    slli a0, a0, 16
+    or a0, a7, a0
+    xor t2, t2, a0
+    lui a0, 0xfff01                     /* control */
+    addi s9, a0, -16                    /* control */
+    and t0, s1, s9
+    srli a0, t0, 20
+    slli t0, t0, 12
+    or t0, a0, t0
+    xor t0, t2, t0
+    lui t2, 15                          /* control */
+    lw a0, 32(sp)                       /* spill tower.duo:22 */
+    addi s10, t2, 240                   /* control tower.duo:50 */
+    and a7, s1, s10
+    lui t2, 241                         /* control */
+    addi t2, t2, -1                     /* control */
+    and s1, s1, t2
+    srli t2, a7, 24
+    slli a7, a7, 8
+    or t2, t2, a7
+    xor t0, t0, t2
+    srli t2, s1, 28
+    slli s1, s1, 4
+    lw s11, 52(sp)                      /* spill schedule.duo:31 */
+    or t2, t2, s1                       /* tower.duo:50 */
+    xor s1, t0, t2
+    srli t2, s1, 7                      /* tower.duo:22 */
+    lw t0, 132(sp)                      /* spill schedule.duo:31 */
+    xor a4, s1, t2                      /* tower.duo:22 */
+    lui t2, 2720                        /* control */
+    addi t2, t2, 170                    /* control */
+    lw t6, 4(s11)                       /* memory schedule.duo:32 */
+    and a4, a4, t2                      /* tower.duo:22 */
+    xor s1, s1, a4                      /* tower.duo:23 */
+    slli a4, a4, 7
+    xor a4, s1, a4
+    srli s1, a4, 14                     /* tower.duo:22 */
+    xor a7, a4, s1
+    lui s1, 13                          /* control */
+    addi s1, s1, -820                   /* control */
+    and a7, a7, s1
+    xor a4, a4, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor a4, a4, a7
+    lui a7, 0xd3d3d                     /* control schedule.duo:30 */
+    addi a7, a7, 979                    /* control */
+    xor a7, a4, a7
+    xor a0, a0, a7                      /* schedule.duo:31 */
+    srli a4, a7, 19
+    slli a5, a7, 13
+    or a4, a4, a5
+    xor a0, a0, a4
+    srli a4, a7, 9
+    slli a5, a7, 23
+    lw a7, 56(sp)                       /* spill */
+    or a4, a4, a5
+    xor a4, a0, a4
+    xor a0, t0, a4                      /* schedule.duo:32 */
+    lw t0, 64(sp)                       /* spill stored.duo:11 */
+    xor a0, a0, t6
+    sw zero, 8(a2)                      /* clear schedule.duo:32 */
+    sw a0, 8(a2)                        /* memory */
+    addi t0, t0, -1                     /* control */
+    xor t6, a7, t6                      /* stored.duo:11 */
+    sw zero, 12(a2)                     /* clear schedule.duo:32 */
+    sw t6, 12(a2)                       /* memory */
+    addi a0, a2, 16                     /* control schedule.duo:27 */
+    addi a2, s11, 8                     /* control */
+    lw a5, 80(sp)                       /* spill */
+    sw a5, 32(sp)                       /* spill */
+    lw s11, 28(sp)                      /* spill */
+    sw s11, 52(sp)                      /* spill */
+    sw t4, 28(sp)                       /* spill */
+    lw t6, 68(sp)                       /* spill */
+    sw t6, 40(sp)                       /* spill */
+    sw t0, 64(sp)                       /* spill */
+    lw t0, 36(sp)                       /* spill */
+    sw t0, 72(sp)                       /* spill */
+    sw t5, 36(sp)                       /* spill */
+    sw t0, 56(sp)                       /* spill */
+    lw t0, 64(sp)                       /* spill */
+    mv a5, s0                           /* spill */
+    lui t4, 241                         /* control */
+    or zero, zero, zero                 /* clear */
+    addi t4, t4, -1                     /* control */
+    lui t5, 0xd3d3d                     /* control */
+    or zero, zero, zero                 /* clear */
+    addi t5, t5, 979                    /* control */
+    bnez t0, .Lduo_sm4_expand_1         /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:10 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:13 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1018,9 +1317,8 @@ duo_sm4_expand:
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
     sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 3                    /* control */
+    addi t1, sp, 12                     /* control */
+    addi ra, zero, 2                    /* control */
 .Lduo_sm4_expand_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1036,305 +1334,1721 @@ duo_sm4_expand:
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
     sw zero, 52(t1)                     /* clear */
-    addi t1, t1, 56                     /* control */
+    sw zero, 56(t1)                     /* clear */
+    sw zero, 60(t1)                     /* clear */
+    sw zero, 64(t1)                     /* clear */
+    addi t1, t1, 68                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_expand_leave     /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 240(sp)                      /* control */
-    lw s11, 236(sp)                     /* control */
-    lw s10, 232(sp)                     /* control */
-    lw s9, 228(sp)                      /* control */
-    lw s8, 224(sp)                      /* control */
-    lw s7, 220(sp)                      /* control */
-    lw s6, 216(sp)                      /* control */
-    lw s5, 212(sp)                      /* control */
-    lw s4, 208(sp)                      /* control */
-    lw s3, 204(sp)                      /* control */
-    lw s2, 200(sp)                      /* control */
-    lw s1, 196(sp)                      /* control */
-    lw s0, 192(sp)                      /* control */
-    addi sp, sp, 256                    /* control */
+    lw ra, 208(sp)                      /* control */
+    lw s11, 204(sp)                     /* control */
+    lw s10, 200(sp)                     /* control */
+    lw s9, 196(sp)                      /* control */
+    lw s8, 192(sp)                      /* control */
+    lw s7, 188(sp)                      /* control */
+    lw s6, 184(sp)                      /* control */
+    lw s5, 180(sp)                      /* control */
+    lw s4, 176(sp)                      /* control */
+    lw s3, 172(sp)                      /* control */
+    lw s2, 168(sp)                      /* control */
+    lw s1, 164(sp)                      /* control */
+    lw s0, 160(sp)                      /* control */
+    addi sp, sp, 224                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_expand, . - duo_sm4_expand
-    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words, answers 206d1b80b24c67bd"
+    duo_record duo_sm4_expand, "duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words, answers 206d1b80b24c67bd"
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 3
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 2
     .balign 4
-    .type duo_rounds.2, %function
-duo_rounds.2:
+    .type duo_rounds.1, %function
+duo_rounds.1:
+    lw t4, 0(a2)                        /* memory tower.duo:88 */
+    lw t5, 4(a2)                        /* memory */
+    lw t6, 8(a2)                        /* memory */
+    sw a6, 52(sp)                       /* spill */
+    sw t1, 56(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw t1, 136(sp)                      /* spill */
-    sw a3, 144(sp)                      /* spill */
-    sw a0, 140(sp)                      /* spill */
-    sw a4, 148(sp)                      /* spill */
-    sw a5, 152(sp)                      /* spill */
-    sw t0, 160(sp)                      /* spill */
-    sw a7, 156(sp)                      /* spill */
-    addi t0, zero, 8                    /* control */
-.Lduo_rounds.2_1:
-    lw t1, 0(a2)                        /* memory single.duo:17 */
-    lw a0, 8(a2)                        /* memory */
-    lw a3, 4(a2)                        /* memory */
-    lw a4, 136(sp)                      /* spill */
-    lw a5, 12(a2)                       /* memory */
-    lw a7, 140(sp)                      /* spill */
-    lw t4, 16(a2)                       /* memory */
-    lw t5, 24(a2)                       /* memory */
-    lw t6, 20(a2)                       /* memory */
-    lw s1, 28(a2)                       /* memory */
-    xor s2, a4, t2                      /* single.duo:21 */
-    or s3, zero, zero                   /* clear */
-    lw s3, 144(sp)                      /* spill */
+    sw a1, 64(sp)                       /* spill */
+    sw a0, 60(sp)                       /* spill */
+    sw a3, 68(sp)                       /* spill */
+    sw t4, 72(sp)                       /* spill */
+    sw a4, 76(sp)                       /* spill */
+    sw t6, 80(sp)                       /* spill */
+    sw a5, 84(sp)                       /* spill */
+    sw t0, 92(sp)                       /* spill */
+    sw a7, 88(sp)                       /* spill */
+    addi a2, zero, 8                    /* control */
+    lui a6, 2720                        /* control */
+    addi a6, a6, 170                    /* control */
+    lui t0, 13                          /* control */
+    addi t0, t0, -820                   /* control */
+    lui t1, 255                         /* control */
+    lui a0, 0xffff                      /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 0xf0f1                      /* control */
+    addi a1, a1, -241                   /* control */
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    lui a4, 16                          /* control */
     or zero, zero, zero                 /* clear */
-    xor s5, a7, a1
+    addi a4, a4, -1                     /* control */
+    lui a5, 16                          /* control */
+    addi a5, a5, -256                   /* control */
+    lui a7, 0xff10                      /* control */
     or zero, zero, zero                 /* clear */
-    xor t1, s2, t1
+    addi a7, a7, -16                    /* control */
+    lui t4, 1                           /* control */
+    addi t4, t4, -241                   /* control */
+    lui t3, 0xffff1                     /* control */
+    addi t3, t3, -16                    /* control */
+    lui s0, 0xfff01                     /* control */
+    addi s0, s0, -16                    /* control */
+    lui s4, 15                          /* control */
     or zero, zero, zero                 /* clear */
+    addi s4, s4, 240                    /* control */
+    lui s8, 241                         /* control */
+    addi s8, s8, -1                     /* control */
+.Lduo_rounds.1_1:
+    lw s1, 52(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw t5, 12(sp)                       /* spill */
+    sw t6, 16(sp)                       /* spill */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    lw t5, 12(sp)                       /* spill */
+    lw t6, 16(sp)                       /* spill */
+    lw a7, 56(sp)                       /* spill */
+    lw s2, 64(sp)                       /* spill */
+    lw s5, 60(sp)                       /* spill */
+    lw s6, 68(sp)                       /* spill */
+    lw s9, 0(s1)                        /* memory single.duo:18 */
+    lw s10, 72(sp)                      /* spill single.duo:22 */
+    lw s3, 4(s1)                        /* memory single.duo:18 */
+    lw s7, 8(s1)                        /* memory */
+    lw s11, 76(sp)                      /* spill single.duo:22 */
+    xor a7, a7, t2
+    lw t4, 12(s1)                       /* memory single.duo:18 */
+    xor s1, s2, s5                      /* single.duo:22 */
+    xor s9, a7, s9
+    xor s5, s9, s6                      /* single.duo:23 */
+    xor s5, s5, s10                     /* tower.duo:56 */
+    xor s2, s1, s3                      /* single.duo:22 */
+    xor s9, s2, s11                     /* single.duo:23 */
+    xor s5, s5, s9                      /* tower.duo:56 */
+    xor a7, a7, s7                      /* single.duo:22 */
+    srli s2, s5, 7                      /* tower.duo:22 */
+    xor s1, t4, s1                      /* single.duo:22 */
+    xor s9, s5, s2                      /* tower.duo:22 */
+    and s9, s9, a6
+    xor s5, s5, s9                      /* tower.duo:23 */
+    slli s9, s9, 7
+    xor s5, s5, s9
+    sw zero, 96(sp)                     /* clear single.duo:22 */
+    sw t2, 96(sp)                       /* spill */
+    srli t2, s10, 7                     /* tower.duo:22 */
+    xor t2, s10, t2
+    and t2, t2, a6
+    xor t4, s10, t2                     /* tower.duo:23 */
+    slli t2, t2, 7
+    xor t2, t4, t2
+    srli s3, t2, 14                     /* tower.duo:22 */
+    xor s3, t2, s3
+    and s3, s3, t0
+    xor t2, t2, s3                      /* tower.duo:23 */
+    slli s3, s3, 14
+    xor t2, t2, s3
+    lui t4, 0xff001                     /* control tower.duo:49 */
+    addi t4, t4, -1                     /* control */
+    and s3, t2, t4
+    srli s2, t2, 8                      /* tower.duo:50 */
+    slli s6, t2, 24
+    or s9, s6, s2
+    srli s2, s5, 14                     /* tower.duo:22 */
+    xor s6, s5, s2
+    and t0, s6, t0
+    xor s5, s5, t0                      /* tower.duo:23 */
+    slli t0, t0, 14
+    xor t0, s5, t0
+    and s5, t0, t4                      /* tower.duo:49 */
+    srli t4, t0, 8                      /* tower.duo:50 */
+    slli s6, t0, 24
+    or t4, t4, s6
+    xor t4, s5, t4
+    andi s5, t0, 15
+    srli s6, s5, 12
+    slli s2, s5, 20
+    or s2, s6, s2
+    xor s5, s3, s9
+    andi s3, t2, 15
+    xor s2, t4, s2
+    srli t4, s3, 12
+    slli s3, s3, 20
+    or t4, s3, t4
+    xor s5, s5, t4
+    and s9, t2, t1
+    srli s3, s9, 16
+    slli s9, s9, 16
+    or s9, s3, s9
+    xor s5, s5, s9
+    and s9, t2, a0
+    srli s3, s9, 20
+    and s6, t1, t0
+    srli s7, s6, 16
+    slli s6, s6, 16
+    or s6, s7, s6
+    xor s2, s2, s6
+    and a0, t0, a0
+    srli s6, a0, 20
+    slli a0, a0, 12
+    or a0, s6, a0
     xor a0, s2, a0
-    xor a3, a3, s5
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor t1, t1, s3
-    xor a5, s5, a5                      /* single.duo:21 */
-    lw s2, 0(sp)                        /* clear single.duo:22 */
-    lw s2, 148(sp)                      /* spill */
-    xor a3, a3, s2
-    sw t0, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    sw a1, 172(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t2, 176(sp)                      /* spill */
-    sw s1, 180(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t5, 184(sp)                      /* spill */
-    sw t6, 188(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw t4, 192(sp)                      /* spill */
-    sw a5, 196(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 200(sp)                      /* spill */
-    mv t2, a3                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, s1, 8                      /* single.duo:10 */
-    lw a0, 152(sp)                      /* spill single.duo:11 */
-    lw a3, 200(sp)                      /* spill */
-    lw a4, 156(sp)                      /* spill */
-    lw a7, 196(sp)                      /* spill */
-    srli s2, t0, 8                      /* single.duo:10 */
-    slli s5, t0, 24
-    or s2, s2, s5
-    xor s5, s2, t0
-    srli s2, s5, 16                     /* single.duo:11 */
-    slli s6, s1, 24                     /* single.duo:10 */
-    or t1, t1, s6
-    xor t1, s1, t1
-    srli s6, t1, 16                     /* single.duo:11 */
-    slli s9, t1, 16
-    or s6, s6, s9
+    and s2, t0, a1
+    and t0, t0, a3
+    srli s6, s2, 24
+    and s7, a1, t2
+    slli s9, s9, 12
+    or s9, s3, s9
+    xor s5, s5, s9
+    and t2, t2, a3
+    srli s9, s7, 24
+    slli a3, s7, 8
+    or a3, s9, a3
+    xor a3, s5, a3
+    srli s5, t2, 28
+    slli t2, t2, 4
+    or t2, s5, t2
+    xor t2, a3, t2
+    and a3, t2, a1                      /* tower.duo:65 */
+    srli s5, t2, 4
+    slli s9, t2, 28
+    or s9, s5, s9
+    slli s5, s2, 8                      /* tower.duo:50 */
+    or s2, s6, s5
+    xor a0, a0, s2
+    srli s5, t0, 28
+    slli t0, t0, 4
+    or t0, s5, t0
+    xor t0, a0, t0
+    and a0, t0, a1                      /* tower.duo:65 */
+    srli s5, t0, 4
+    slli s2, t0, 28
+    or s5, s5, s2
+    srli s2, a0, 16                     /* tower.duo:66 */
+    slli s3, a0, 16
+    or s2, s2, s3
+    xor s2, a0, s2
+    srli s3, t0, 16
+    slli s6, t0, 16
+    or s6, s3, s6
+    xor s3, t0, s6
+    srli s6, s3, 4
+    srli s7, a3, 16
+    slli s10, a3, 16
+    srli s11, t2, 16
+    slli t1, t2, 16
+    or s7, s7, s10
+    xor s7, a3, s7
+    or t1, s11, t1
+    xor t1, t2, t1
+    srli t4, t1, 4
+    slli s10, t1, 28
+    or s10, t4, s10
+    and t4, s7, s10                     /* circuits.duo:6 */
+    sw a2, 108(sp)                      /* spill tower.duo:49 */
+    slli s11, s3, 28                    /* tower.duo:66 */
+    or s6, s11, s6
+    and s11, s2, s6                     /* circuits.duo:6 */
+    sw s1, 112(sp)                      /* spill tower.duo:49 */
+    xor s1, s11, t5                     /* circuits.duo:6 */
+    and s2, s2, s10
+    xor s1, s2, s1
+    xor s1, s1, t4
+    sw s7, 100(sp)                      /* spill tower.duo:67 */
+    and s7, s7, s6                      /* circuits.duo:6 */
+    xor s1, s7, s1
+    srli s2, s1, 8                      /* tower.duo:67 */
+    slli s6, s1, 24
+    or s6, s2, s6
     xor s1, s1, s6
-    srli s6, s1, 30
-    slli s10, s5, 16
-    slli s1, s1, 2
-    or s1, s6, s1
-    xor t1, t1, s1
-    xor s1, a4, t1                      /* single.duo:22 */
-    xor t2, a7, s1                      /* single.duo:23 */
-    or zero, zero, zero                 /* clear single.duo:11 */
-    or a4, s2, s10
-    xor t0, t0, a4
-    srli a4, t0, 30
-    slli t0, t0, 2
-    or t0, a4, t0
-    xor t0, s5, t0
-    xor t0, t0, a0                      /* single.duo:22 */
-    xor t1, a3, t0                      /* single.duo:23 */
-    sw t0, 152(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 156(sp)                      /* spill */
+    xor s2, t0, s5
+    xor s1, s1, t5                      /* tower.duo:60 */
+    xor s6, t2, s9                      /* tower.duo:67 */
+    srli s11, t5, 8
+    slli s7, t5, 24
+    or s7, s11, s7
+    xor s7, t5, s7
+    xor s7, s7, t5                      /* tower.duo:60 */
+    sw t4, 104(sp)                      /* spill tower.duo:67 */
+    lui a2, 0x1000                      /* control tower.duo:49 */
+    addi a2, a2, -256                   /* control */
+    sw s10, 116(sp)                     /* spill */
+    and s10, s6, a2
+    and t4, s6, a4                      /* tower.duo:50 */
+    sw a7, 120(sp)                      /* spill */
+    and s11, s2, a2                     /* tower.duo:49 */
+    and a4, s2, a4                      /* tower.duo:50 */
+    srli a7, a4, 8
+    slli a4, a4, 24
+    or a4, a7, a4
+    xor a4, s11, a4
+    lui s11, 0xff010                    /* control */
+    addi a7, s11, -256                  /* control */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 144(sp)                      /* spill single.duo:11 */
-    lw a3, 152(sp)                      /* spill */
-    lw a4, 148(sp)                      /* spill */
-    lw a7, 156(sp)                      /* spill */
-    lw s2, 192(sp)                      /* spill */
-    slli s5, t0, 24                     /* single.duo:10 */
-    or t1, t1, s5
-    lw s6, 184(sp)                      /* spill single.duo:23 */
-    lw s9, 188(sp)                      /* spill */
-    lw s10, 180(sp)                     /* spill */
-    srli s5, s1, 8                      /* single.duo:10 */
-    slli t4, s1, 24
-    lw t5, 176(sp)                      /* spill single.duo:21 */
-    or s5, t4, s5                       /* single.duo:10 */
-    xor s5, s1, s5
-    srli t2, s5, 16                     /* single.duo:11 */
-    slli a1, s5, 16
-    or t2, t2, a1
-    xor s1, s1, t2
-    srli t2, s1, 30
-    slli s1, s1, 2
-    or zero, zero, zero                 /* clear single.duo:10 */
-    xor t4, t0, t1
-    srli a5, t4, 16                     /* single.duo:11 */
-    slli t1, t4, 16
-    or t1, a5, t1
-    xor t0, t0, t1
-    srli t1, t0, 30
-    slli t0, t0, 2
-    or t1, t1, t0
-    xor t4, t4, t1
-    xor t0, t4, a0                      /* single.duo:23 */
-    xor t1, a3, t0                      /* single.duo:21 */
-    or t2, s1, t2                       /* single.duo:11 */
-    xor s1, t2, s5
-    xor s1, a4, s1                      /* single.duo:23 */
-    xor s5, a7, s1                      /* single.duo:21 */
-    xor s2, t1, s2
-    xor s6, s6, t1
-    xor s9, s5, s9
-    xor s5, s5, s10
-    xor t1, s2, t5                      /* single.duo:22 */
-    lw s2, 0(sp)                        /* clear */
-    lw s2, 172(sp)                      /* spill */
+    srli s11, t4, 8
+    slli t4, t4, 24
+    or s11, s11, t4
+    xor s10, s10, s11
+    and s11, s6, a7
+    and s6, s6, a5
     or zero, zero, zero                 /* clear */
-    xor t2, s9, s2
-    sw t0, 144(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 148(sp)                      /* spill */
-    sw s5, 180(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s6, 184(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, s1, 8                      /* single.duo:10 */
-    lw a0, 136(sp)                      /* spill single.duo:11 */
-    lw a3, 184(sp)                      /* spill */
-    lw a4, 140(sp)                      /* spill */
-    lw a7, 180(sp)                      /* spill */
-    srli s2, t0, 8                      /* single.duo:10 */
-    slli s5, t0, 24
-    or s2, s2, s5
-    xor s5, s2, t0
-    srli s2, s5, 16                     /* single.duo:11 */
-    slli s6, s1, 24                     /* single.duo:10 */
-    or t1, t1, s6
-    xor t1, s1, t1
-    srli s6, t1, 16                     /* single.duo:11 */
-    slli s9, t1, 16
-    or s6, s6, s9
-    xor s1, s1, s6
-    srli s6, s1, 30
-    slli s10, s5, 16
-    slli s1, s1, 2
-    or s1, s6, s1
-    xor t1, t1, s1
-    xor s1, a4, t1                      /* single.duo:22 */
-    xor t2, a7, s1                      /* single.duo:23 */
-    or zero, zero, zero                 /* clear single.duo:11 */
-    or a4, s2, s10
-    xor t0, t0, a4
-    srli a4, t0, 30
-    slli t0, t0, 2
-    or t0, a4, t0
-    xor t0, s5, t0
-    xor t0, t0, a0                      /* single.duo:22 */
-    xor t1, a3, t0                      /* single.duo:23 */
-    sw t0, 136(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 140(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 176(sp)                      /* spill single.duo:11 */
-    lw a2, 168(sp)                      /* spill */
-    lw a3, 172(sp)                      /* spill */
-    lw a6, 164(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli a7, s1, 8                      /* single.duo:10 */
-    slli s2, s1, 24
-    or a7, a7, s2
-    xor a7, s1, a7
-    srli s2, a7, 16                     /* single.duo:11 */
-    slli s5, a7, 16
-    or s2, s2, s5
-    xor s1, s1, s2
-    srli s2, s1, 30
-    slli s6, a4, 16
-    slli s5, s1, 2
-    or s1, s2, s5
+    and a7, s2, a7
+    and t4, s2, a5
+    srli a5, a7, 16
+    slli a7, a7, 16
+    or a5, a5, a7
+    xor a4, a4, a5
+    srli a7, t4, 24
+    slli t4, t4, 8
+    or t4, a7, t4
+    srli a7, s11, 16
+    slli s11, s11, 16
+    or a7, s11, a7
+    xor s10, s10, a7
+    srli a7, s6, 24
+    slli s6, s6, 8
+    or s6, a7, s6
+    xor s6, s10, s6
+    xor a7, s7, s6                      /* tower.duo:67 */
+    and s6, a3, s9                      /* circuits.duo:6 */
+    srli a5, a7, 24                     /* tower.duo:68 */
+    xor a4, a4, t4                      /* tower.duo:50 */
+    xor s1, s1, a4                      /* tower.duo:67 */
+    and a4, a0, s5                      /* circuits.duo:6 */
+    xor s1, a4, s1
+    and s7, s5, a3
+    slli s5, a7, 8                      /* tower.duo:68 */
+    and a7, a0, s9                      /* circuits.duo:6 */
     xor s1, a7, s1
-    xor a1, s1, a3                      /* single.duo:23 */
-    or t1, t1, s6                       /* single.duo:11 */
-    xor t0, t0, t1
-    srli t1, t0, 30
-    slli t0, t0, 2
-    or t0, t1, t0
+    srli a7, a0, 8                      /* tower.duo:68 */
+    xor s1, s1, s6                      /* circuits.duo:6 */
+    xor s1, s7, s1
+    srli a4, s1, 24                     /* tower.duo:68 */
+    slli s1, s1, 8
+    or s1, s1, a4
+    slli a4, a0, 24
+    or t4, a5, s5
+    or a7, a7, a4
+    xor a0, a0, a7
+    srli a7, t0, 8
+    slli a4, t0, 24
+    or a7, a7, a4
+    xor s5, t0, a7
+    srli a7, s5, 4
+    srli a4, a3, 8
+    slli a5, a3, 24
+    srli s10, t2, 8
+    slli s11, t2, 24
+    or a4, a4, a5
+    xor a4, a3, a4
+    or a5, s10, s11
+    xor a5, t2, a5
+    srli s10, a5, 4
+    slli s11, a5, 28
+    or s10, s10, s11
+    and s11, a4, s10                    /* circuits.duo:6 */
+    srli s2, t4, 8                      /* tower.duo:68 */
+    slli t4, t4, 24
+    or s2, s2, t4
+    slli t4, s5, 28
+    or a7, a7, t4
+    and t4, a0, a7                      /* circuits.duo:6 */
+    xor s1, t4, s1
+    and a0, a0, s10
+    xor s1, a0, s1
+    slli a0, s2, 24                     /* tower.duo:73 */
+    and s7, a7, a4                      /* circuits.duo:6 */
+    xor s1, s1, s11
+    xor s1, s7, s1
+    srli a7, s1, 8                      /* tower.duo:68 */
+    slli s1, s1, 24
+    or s1, a7, s1
+    xor a7, s1, t6                      /* tower.duo:56 */
+    xor a7, a7, s2
+    srli s7, s1, 8                      /* tower.duo:73 */
+    slli t4, s1, 24
+    or t4, s7, t4
+    xor t4, s1, t4
+    and s7, a7, t4                      /* circuits.duo:6 */
+    xor s7, t2, s7
+    sw a4, 124(sp)                      /* spill */
+    srli s1, s2, 8                      /* tower.duo:73 */
+    or s1, a0, s1
+    xor s1, s2, s1
+    and a0, a7, s1                      /* circuits.duo:6 */
+    xor a0, a0, s7
+    and a4, s1, t6
+    xor a0, a0, a4
+    sw a4, 128(sp)                      /* spill tower.duo:75 */
+    srli a4, t6, 24
+    and s7, t4, t6                      /* circuits.duo:6 */
+    xor s7, a0, s7
+    slli t6, t6, 8                      /* tower.duo:75 */
+    or a4, a4, t6
+    and a4, a4, a1
+    srli t6, s7, 8
+    srli a0, a7, 24
+    slli a7, a7, 8
+    or a7, a7, a0
+    slli a0, s7, 24
+    or t6, t6, a0
+    xor s7, s7, t6
+    srli t6, s7, 16
+    slli s7, s7, 16
+    or s7, t6, s7
+    or t6, zero, zero                   /* clear */
+    srli t6, a5, 16
+    slli a0, a5, 16
+    or a0, a0, t6
+    or t6, zero, zero                   /* clear circuits.duo:6 */
+    and t6, t4, s7
+    xor a7, t6, a7
+    and t4, t4, a0
+    xor a7, t4, a7
+    slli t4, a4, 4                      /* tower.duo:76 */
+    xor t4, a4, t4
+    and a4, s1, a0                      /* circuits.duo:6 */
+    xor a7, a4, a7
+    and s7, s1, s7
+    xor a7, s7, a7
+    and a7, a7, a1                      /* tower.duo:75 */
+    slli s7, a7, 4                      /* tower.duo:76 */
+    xor a7, a7, s7
+    srli t6, a7, 8                      /* tower.duo:80 */
+    slli s7, a7, 24
+    or t6, t6, s7
+    sw a4, 132(sp)                      /* spill */
+    srli s7, t4, 8
+    slli a4, t4, 24
+    sw a0, 136(sp)                      /* spill circuits.duo:6 */
+    or a0, a4, s7                       /* tower.duo:80 */
+    and a4, a0, t0                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t6
+    xor t0, t0, t5
+    xor t0, t0, a4
+    or zero, zero, zero                 /* clear */
+    and s7, t2, a0
+    xor a4, s7, t0
+    and t0, t2, t6
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a4
+    srli a4, a7, 16                     /* tower.duo:81 */
+    slli a7, a7, 16
+    or a4, a4, a7
+    or zero, zero, zero                 /* clear */
+    srli a7, t4, 16
+    slli t4, t4, 16
+    or t4, t4, a7
+    or a7, zero, zero                   /* clear circuits.duo:6 */
+    and a7, s5, a4
+    xor a7, a7, t0
+    and t0, s5, t4
+    xor t0, a7, t0
+    or zero, zero, zero                 /* clear */
+    and a7, a5, t4
+    sw a7, 140(sp)                      /* spill tower.duo:82 */
+    xor t0, a7, t0                      /* circuits.duo:6 */
+    and a4, a5, a4
     xor t0, a4, t0
-    xor t2, t0, a0                      /* single.duo:23 */
-    addi a2, a2, 32                     /* control single.duo:15 */
-    addi t0, a6, -1                     /* control */
-    bnez t0, .Lduo_rounds.2_1           /* control */
+    srli a4, t0, 16                     /* tower.duo:82 */
+    slli t0, t0, 16
+    or a7, a4, t0
+    or zero, zero, zero                 /* clear */
+    srli t0, t5, 16
+    slli a4, t5, 16
+    or a4, t0, a4
+    and t0, s5, t6                      /* circuits.duo:6 */
+    xor a7, t0, a7
+    and s5, s5, a0
+    xor t0, s5, a7
+    and a7, a0, a5
+    or zero, zero, zero                 /* clear */
+    xor s5, t0, a7
+    and t0, t6, a5
+    sw t1, 144(sp)                      /* spill tower.duo:50 */
+    xor s5, s5, t0                      /* circuits.duo:6 */
+    srli t0, s5, 24                     /* tower.duo:83 */
+    slli s5, s5, 8
+    or t0, t0, s5
+    sw a7, 152(sp)                      /* spill tower.duo:50 */
+    srli s5, a4, 24                     /* tower.duo:83 */
+    slli a4, a4, 8
+    or a7, a4, s5
+    and a4, s3, t6                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    and s3, s3, a0
+    xor t0, s3, t0
+    and s5, a0, t1
+    xor t0, s5, t0
+    and t1, t1, t6
+    xor t0, t1, t0
+    srli t1, t0, 8                      /* tower.duo:83 */
+    slli a4, t0, 24
+    or t0, t1, a4
+    lui t1, 0xff10                      /* control tower.duo:50 */
+    srli a4, a7, 8                      /* tower.duo:83 */
+    slli a7, a7, 24
+    or a7, a7, a4
+    andi a4, a7, 15                     /* tower.duo:49 */
+    addi s3, t1, -16                    /* control tower.duo:50 */
+    andi t1, t0, 15                     /* tower.duo:49 */
+    and t6, s3, a7                      /* tower.duo:50 */
+    sw s5, 148(sp)                      /* spill */
+    and s3, s3, t0
+    srli s5, s3, 4
+    slli s3, s3, 28
+    or s3, s5, s3
+    xor s5, t1, s3
+    slli t1, t6, 28
+    srli t6, t6, 4
+    or t1, t6, t1
+    xor a4, a4, t1
+    lui t1, 1                           /* control */
+    addi t6, t1, -241                   /* control */
+    and t1, t6, t0
+    sw t4, 156(sp)                      /* spill */
+    and s3, t6, a7
+    srli t4, t1, 8
+    slli t6, t1, 24
+    or t1, t4, t6
+    xor t4, s5, t1
+    and t1, t3, t0
+    slli s5, s3, 24
+    srli s3, s3, 8
+    or s3, s3, s5
+    xor a4, a4, s3
+    and s3, t3, a7
+    slli s5, t1, 20
+    srli t1, t1, 12
+    or t1, t1, s5
+    xor t4, t4, t1
+    lui s5, 255                         /* control */
+    srli t6, s3, 12
+    slli s3, s3, 20
+    and t1, a7, s5
+    or t6, s3, t6
+    xor a4, a4, t6
+    and t6, s5, t0
+    srli s3, t6, 16
+    slli t6, t6, 16
+    or s3, t6, s3
+    or zero, zero, zero                 /* clear */
+    xor s3, t4, s3
+    srli t6, t1, 16
+    slli t4, t1, 16
+    and t1, s0, t0
+    or t4, t4, t6
+    xor a4, t4, a4
+    srli t4, t1, 20
+    slli t1, t1, 12
+    or t4, t1, t4
+    xor t4, s3, t4
+    and s3, t0, s4
+    and t0, t0, s8
+    or t1, zero, zero                   /* clear */
+    and t1, a7, s0
+    srli t6, t1, 20
+    slli t1, t1, 12
+    or t1, t6, t1
+    xor t1, a4, t1
+    and a4, a7, s4
+    and a7, s8, a7
+    srli t6, s3, 24
+    slli s3, s3, 8
+    or s3, s3, t6
+    xor s3, t4, s3
+    srli t6, t0, 28
+    slli t0, t0, 4
+    or t4, t6, t0
+    srli t6, a4, 24
+    slli t0, a4, 8
+    or t0, t6, t0
+    xor t0, t1, t0
+    srli t1, a7, 28
+    xor s3, s3, t4
+    slli a4, a7, 4
+    or t1, a4, t1
+    xor t0, t0, t1
+    srli t1, t0, 7                      /* tower.duo:22 */
+    xor t1, t0, t1
+    and a7, t1, a6
+    xor t0, t0, a7                      /* tower.duo:23 */
+    slli a7, a7, 7
+    xor t0, t0, a7
+    lui a7, 13                          /* control tower.duo:22 */
+    addi a7, a7, -820                   /* control */
+    srli t1, t0, 14
+    xor t1, t0, t1
+    and t1, t1, a7
+    xor t0, t0, t1                      /* tower.duo:23 */
+    slli t1, t1, 14
+    xor t0, t0, t1
+    srli t1, t0, 8                      /* single.duo:10 */
+    slli a4, t0, 24
+    or zero, zero, zero                 /* clear tower.duo:22 */
+    srli t4, s3, 7
+    xor t4, s3, t4
+    and t4, t4, a6
+    xor s3, s3, t4                      /* tower.duo:23 */
+    slli t4, t4, 7
+    xor t4, s3, t4
+    srli s3, t4, 14                     /* tower.duo:22 */
+    xor s3, s3, t4
+    and s3, s3, a7
+    xor t4, t4, s3                      /* tower.duo:23 */
+    sw a5, 160(sp)                      /* spill single.duo:11 */
+    lw t6, 84(sp)                       /* spill */
+    slli a5, s3, 14                     /* tower.duo:23 */
+    xor a5, t4, a5
+    srli s3, a5, 8                      /* single.duo:10 */
+    sw s7, 164(sp)                      /* spill single.duo:11 */
+    lw t4, 120(sp)                      /* spill */
+    slli s7, a5, 24                     /* single.duo:10 */
+    or s3, s3, s7
+    xor s3, a5, s3
+    or zero, zero, zero                 /* clear */
+    or t1, t1, a4
+    xor t1, t0, t1
+    or zero, zero, zero                 /* clear single.duo:11 */
+    srli a4, s3, 16
+    slli s7, s3, 16
+    or s7, a4, s7
+    xor a4, a5, s7
+    or s7, zero, zero                   /* clear */
+    srli s7, t1, 16
+    slli a5, t1, 16
+    or a5, a5, s7
+    xor t0, a5, t0
+    srli a5, a4, 30
+    lw s7, 72(sp)                       /* spill */
+    slli a4, a4, 2
+    or a5, a4, a5
+    lw a4, 88(sp)                       /* spill single.duo:24 */
+    xor a5, s3, a5                      /* single.duo:11 */
+    xor a5, t6, a5                      /* single.duo:23 */
+    lw s3, 112(sp)                      /* spill tower.duo:56 */
+    xor t4, t4, a5                      /* single.duo:24 */
+    xor s7, t4, s7                      /* tower.duo:56 */
+    lw t4, 76(sp)                       /* spill single.duo:11 */
+    srli t6, t0, 30
+    slli t0, t0, 2
+    or t0, t6, t0
+    lw t6, 60(sp)                       /* spill */
+    xor t1, t0, t1
+    lw t0, 64(sp)                       /* spill */
+    xor a4, a4, t1                      /* single.duo:23 */
+    xor s3, s3, a4                      /* single.duo:24 */
+    xor s7, s7, s3                      /* tower.duo:56 */
+    xor s3, t4, t1                      /* single.duo:24 */
+    xor t4, t6, t1                      /* single.duo:23 */
+    xor t0, t0, t1                      /* single.duo:24 */
+    srli t1, s7, 7                      /* tower.duo:22 */
+    lui t6, 0xff001                     /* control tower.duo:49 */
+    xor t1, s7, t1                      /* tower.duo:22 */
+    and t1, a6, t1
+    xor s7, s7, t1                      /* tower.duo:23 */
+    addi t6, t6, -1                     /* control tower.duo:49 */
+    slli t1, t1, 7                      /* tower.duo:23 */
+    sw t0, 60(sp)                       /* spill tower.duo:49 */
+    xor t0, s7, t1                      /* tower.duo:23 */
+    srli t1, t0, 14                     /* tower.duo:22 */
+    xor s7, t0, t1
+    and a7, s7, a7
+    xor t0, t0, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor t0, t0, a7
+    and a7, t0, t6                      /* tower.duo:49 */
+    srli s7, t0, 8                      /* tower.duo:50 */
+    slli t1, t0, 24
+    or t1, s7, t1
+    xor a7, a7, t1
+    andi s7, t0, 15
+    srli t6, s7, 12
+    slli t1, s7, 20
+    or t1, t6, t1
+    xor a7, a7, t1
+    and s5, t0, s5
+    srli s7, s5, 16
+    slli t1, s5, 16
+    or t1, s7, t1
+    xor a7, a7, t1
+    lui s5, 0xffff                      /* control */
+    addi s5, s5, 255                    /* control */
+    and s5, t0, s5
+    srli s7, s5, 20
+    slli t1, s5, 12
+    or t1, s7, t1
+    xor a7, a7, t1
+    and s5, t0, a1
+    lui s7, 0xf0000                     /* control */
+    addi t6, s7, 15                     /* control */
+    and t0, t0, t6
+    srli s7, s5, 24
+    slli s5, s5, 8
+    or s5, s7, s5
+    xor a7, a7, s5
+    srli s5, t0, 28
+    slli t0, t0, 4
+    or t0, s5, t0
+    xor t0, a7, t0
+    and a7, t0, a1                      /* tower.duo:65 */
+    srli s5, t0, 4
+    slli t1, t0, 28
+    or t1, s5, t1
+    srli s5, a7, 16                     /* tower.duo:66 */
+    slli t6, a7, 16
+    or s5, s5, t6
+    xor s5, a7, s5
+    srli s7, t0, 16
+    slli t6, t0, 16
+    or s7, s7, t6
+    xor s7, t0, s7
+    sw a4, 88(sp)                       /* spill */
+    lw t6, 116(sp)                      /* spill */
+    sw s3, 84(sp)                       /* spill */
+    lw a4, 104(sp)                      /* spill */
+    sw t4, 76(sp)                       /* spill */
+    srli s3, s7, 4
+    slli t4, s7, 28
+    or t4, s3, t4
+    lw s3, 100(sp)                      /* spill */
+    sw a5, 112(sp)                      /* spill circuits.duo:6 */
+    and a5, t4, s5
+    xor a5, a5, t5
+    and s3, t4, s3
+    or zero, zero, zero                 /* clear */
+    and s5, s5, t6
+    xor s5, s5, a5
+    xor s5, s5, a4
+    xor t4, t0, t1                      /* tower.duo:67 */
+    xor s5, s5, s3                      /* circuits.duo:6 */
+    srli a5, s5, 8                      /* tower.duo:67 */
+    slli s3, s5, 24
+    or a5, s3, a5
+    xor s5, s5, a5
+    and a5, t4, a2                      /* tower.duo:49 */
+    xor a4, s5, t5                      /* tower.duo:60 */
+    lui a2, 16                          /* control tower.duo:50 */
+    addi a2, a2, -1                     /* control */
+    and s5, t4, a2
+    srli s3, s5, 8
+    slli s5, s5, 24
+    or s5, s5, s3
+    xor s3, a5, s5
+    lui a5, 0xff010                     /* control */
+    addi a5, a5, -256                   /* control */
+    and s5, t4, a5
+    lui a2, 16                          /* control */
+    addi a2, a2, -256                   /* control */
+    and t4, t4, a2
+    srli a5, s5, 16
+    slli s5, s5, 16
+    or s5, s5, a5
+    xor s5, s3, s5
+    srli s3, t4, 24
+    slli t4, t4, 8
+    or t4, s3, t4
+    xor s5, s5, t4
+    xor s5, a4, s5                      /* tower.duo:67 */
+    lw s3, 124(sp)                      /* spill tower.duo:68 */
+    srli t4, a7, 8
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and a4, a7, t1
+    xor a4, s5, a4
+    slli s5, a7, 24                     /* tower.duo:68 */
+    or s5, t4, s5
+    and t4, s9, a7                      /* circuits.duo:6 */
+    xor t4, a4, t4
+    xor t4, s6, t4
+    lw a4, 80(sp)                       /* spill */
+    xor a7, a7, s5                      /* tower.duo:68 */
+    or a5, zero, zero                   /* clear circuits.duo:6 */
+    and a5, a3, t1
+    xor t4, a5, t4
+    srli s5, t4, 24                     /* tower.duo:68 */
+    slli t1, t4, 8
+    or s5, s5, t1
+    srli t4, t0, 8
+    slli t1, t0, 24
+    or t1, t4, t1
+    xor t4, t0, t1
+    srli t1, t4, 4
+    or a5, zero, zero                   /* clear */
+    slli a5, t4, 28
+    or a5, t1, a5
+    and t1, a7, a5                      /* circuits.duo:6 */
+    xor s5, t1, s5
+    and a7, a7, s10
+    xor s5, a7, s5
+    xor s5, s5, s11
+    and s3, a5, s3
+    xor s5, s5, s3
+    srli t1, s5, 8                      /* tower.duo:68 */
+    slli s5, s5, 24
+    or s5, t1, s5
+    xor a7, a4, s5                      /* tower.duo:56 */
+    srli t1, s5, 8                      /* tower.duo:73 */
+    slli s3, s5, 24
+    or t1, t1, s3
+    xor a7, a7, s2                      /* tower.duo:56 */
+    and s3, a7, s1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:73 */
+    xor s5, s5, t1
+    and t1, a7, s5                      /* circuits.duo:6 */
+    xor t1, t2, t1
+    lw a5, 128(sp)                      /* spill */
+    xor t1, s3, t1
+    srli s3, a7, 24                     /* tower.duo:75 */
+    slli a7, a7, 8
+    xor t1, t1, a5                      /* circuits.duo:6 */
+    and a4, s5, a4
+    lw a5, 136(sp)                      /* spill */
+    xor t1, a4, t1
+    srli a4, t1, 8                      /* tower.duo:75 */
+    or a7, s3, a7
+    slli s3, t1, 24
+    or a4, a4, s3
+    xor t1, t1, a4
+    srli a4, t1, 16
+    slli t1, t1, 16
+    or t1, a4, t1
+    and a4, s5, t1                      /* circuits.duo:6 */
+    xor a4, a4, a7
+    and a7, s5, a5
+    lw s5, 164(sp)                      /* spill */
+    lw s3, 132(sp)                      /* spill */
+    xor a4, a7, a4
+    lw a7, 160(sp)                      /* spill */
+    lw a5, 156(sp)                      /* spill */
+    and t1, s1, t1
+    xor a4, s3, a4
+    xor a4, a4, t1
+    and a4, a4, a1                      /* tower.duo:75 */
+    slli s3, a4, 4                      /* tower.duo:76 */
+    xor a4, a4, s3
+    srli t1, a4, 8                      /* tower.duo:80 */
+    slli s3, a4, 24
+    or s3, t1, s3
+    and t1, s3, t0                      /* circuits.duo:6 */
+    xor t1, t1, t5
+    or zero, zero, zero                 /* clear */
+    and t0, a0, t0
+    and a5, t4, a5
+    xor t0, t1, t0
+    xor s5, s5, t0
+    lw t1, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t0, t2, s3
+    xor t0, s5, t0
+    srli s5, a4, 16                     /* tower.duo:81 */
+    slli a4, a4, 16
+    or s5, a4, s5
+    and a4, t4, s5                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    xor t0, t0, a5
+    xor t0, t1, t0
+    lw t1, 144(sp)                      /* spill tower.duo:83 */
+    and s5, a7, s5                      /* circuits.duo:6 */
+    xor s5, t0, s5
+    lw t0, 152(sp)                      /* spill tower.duo:82 */
+    srli a4, s5, 16
+    and a7, a7, s3                      /* circuits.duo:6 */
+    slli s5, s5, 16                     /* tower.duo:82 */
+    or s5, a4, s5
+    and a4, t4, s3                      /* circuits.duo:6 */
+    xor s5, a4, s5
+    and t4, t4, a0
+    xor s5, t4, s5
+    xor t0, s5, t0
+    xor t0, a7, t0
+    lw s5, 148(sp)                      /* spill tower.duo:83 */
+    srli t4, t0, 24
+    slli t0, t0, 8
+    or t0, t4, t0
+    and t4, s7, s3                      /* circuits.duo:6 */
+    xor t0, t0, t4
+    lui a7, 1                           /* control tower.duo:50 */
+    and s7, a0, s7                      /* circuits.duo:6 */
+    xor t0, s7, t0
+    xor t0, t0, s5
+    and t1, s3, t1
+    xor t0, t0, t1
+    srli s5, t0, 8                      /* tower.duo:83 */
+    slli t0, t0, 24
+    or t0, s5, t0
+    lui s5, 0xff10                      /* control tower.duo:50 */
+    addi s5, s5, -16                    /* control */
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw s2, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s6, 32(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s9, 36(sp)                       /* spill */
+    sw s10, 40(sp)                      /* spill */
+    sw s11, 44(sp)                      /* spill */
+    sw t5, 48(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw s2, 28(sp)                       /* spill */
+    lw s6, 32(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw s10, 40(sp)                      /* spill */
+    lw s11, 44(sp)                      /* spill */
+    lw t5, 48(sp)                       /* spill */
+    lw t6, 116(sp)                      /* spill */
+    andi t1, t0, 15                     /* tower.duo:49 */
+    and t4, t0, s5                      /* tower.duo:50 */
+    srli s5, t4, 4
+    slli a4, t4, 28
+    or s5, s5, a4
+    xor s5, t1, s5
+    addi a7, a7, -241                   /* control */
+    and a7, t0, a7
+    srli t1, a7, 8
+    slli a7, a7, 24
+    or a7, t1, a7
+    xor a7, s5, a7
+    and s5, t0, t3
+    srli t1, s5, 12
+    slli s5, s5, 20
+    or s5, t1, s5
+    xor a7, a7, s5
+    lui s5, 255                         /* control */
+    and t1, t0, s5
+    srli t4, t1, 16
+    slli t1, t1, 16
+    or t1, t4, t1
+    xor a7, a7, t1
+    and t1, t0, s0
+    srli t4, t1, 20
+    slli t1, t1, 12
+    or t1, t4, t1
+    xor a7, a7, t1
+    and t1, t0, s4
+    and t0, t0, s8
+    srli t4, t1, 24
+    slli t1, t1, 8
+    or t1, t4, t1
+    xor a7, a7, t1
+    srli t1, t0, 28
+    slli t0, t0, 4
+    lw s8, 52(sp)                       /* spill single.duo:11 */
+    or t0, t1, t0                       /* tower.duo:50 */
+    lw t1, 68(sp)                       /* spill single.duo:11 */
+    xor t0, a7, t0                      /* tower.duo:50 */
+    lw a7, 112(sp)                      /* spill single.duo:11 */
+    srli a4, t0, 7                      /* tower.duo:22 */
+    xor a4, t0, a4
+    lw s3, 84(sp)                       /* spill single.duo:11 */
+    and a4, a4, a6                      /* tower.duo:22 */
+    xor t0, t0, a4                      /* tower.duo:23 */
+    slli a4, a4, 7
+    xor t0, t0, a4
+    srli a4, t0, 14                     /* tower.duo:22 */
+    xor a4, t0, a4
+    lui s7, 13                          /* control */
+    addi s7, s7, -820                   /* control */
+    and a4, a4, s7
+    xor t0, t0, a4                      /* tower.duo:23 */
+    slli a4, a4, 14
+    xor t0, t0, a4
+    srli a4, t0, 8                      /* single.duo:10 */
+    sw a0, 120(sp)                      /* spill single.duo:22 */
+    lw t4, 88(sp)                       /* spill single.duo:11 */
+    slli a0, t0, 24                     /* single.duo:10 */
+    or a0, a4, a0
+    xor a0, t0, a0
+    xor a4, t4, s3                      /* single.duo:22 */
+    lw t4, 16(s8)                       /* memory single.duo:18 */
+    srli s3, a0, 16                     /* single.duo:11 */
+    slli a5, a0, 16
+    or s3, a5, s3
+    lw a5, 96(sp)                       /* spill */
+    xor t0, t0, s3
+    or zero, zero, zero                 /* clear */
+    srli s3, t0, 30
+    slli t0, t0, 2
+    or t0, s3, t0
+    lw s3, 72(sp)                       /* spill single.duo:22 */
+    xor t0, a0, t0                      /* single.duo:11 */
+    lw a0, 20(s8)                       /* memory single.duo:18 */
+    xor t0, t1, t0                      /* single.duo:24 */
+    xor t1, a7, t0                      /* single.duo:22 */
+    lw a7, 64(sp)                       /* spill */
+    sw t0, 68(sp)                       /* spill single.duo:18 */
+    xor t4, t1, t4                      /* single.duo:22 */
+    lw t0, 24(s8)                       /* memory single.duo:18 */
+    xor t4, t4, a5                      /* single.duo:23 */
+    xor s3, t4, s3                      /* tower.duo:56 */
+    lw t4, 76(sp)                       /* spill single.duo:18 */
+    xor t0, t1, t0                      /* single.duo:22 */
+    lw t1, 28(s8)                       /* memory single.duo:18 */
+    xor a0, a4, a0                      /* single.duo:22 */
+    xor a0, a0, a7                      /* single.duo:23 */
+    xor a0, s3, a0                      /* tower.duo:56 */
+    xor t1, a4, t1                      /* single.duo:22 */
+    xor a7, t1, t4                      /* single.duo:24 */
+    srli t1, a0, 7                      /* tower.duo:22 */
+    addi s8, s8, 32                     /* control single.duo:16 */
+    xor t1, a0, t1                      /* tower.duo:22 */
+    and t1, t1, a6
+    xor a0, a0, t1                      /* tower.duo:23 */
+    lui t4, 0xff001                     /* control tower.duo:49 */
+    slli a4, t1, 7                      /* tower.duo:23 */
+    addi t1, t4, -1                     /* control tower.duo:49 */
+    xor a0, a0, a4                      /* tower.duo:23 */
+    srli t4, a0, 14                     /* tower.duo:22 */
+    xor a4, a0, t4
+    and t4, a4, s7
+    xor a0, a0, t4                      /* tower.duo:23 */
+    slli a4, t4, 14
+    xor a0, a0, a4
+    and a4, a0, t1                      /* tower.duo:49 */
+    srli s3, a0, 8                      /* tower.duo:50 */
+    slli t1, a0, 24
+    or t1, s3, t1
+    xor t4, a4, t1
+    andi t1, a0, 15
+    srli a4, t1, 12
+    slli t1, t1, 20
+    or t1, a4, t1
+    xor t1, t4, t1
+    and s5, a0, s5
+    srli a4, s5, 16
+    slli s5, s5, 16
+    or s5, a4, s5
+    xor s5, t1, s5
+    and t1, a0, a1
+    lui t4, 0xf0000                     /* control */
+    lui a4, 0xffff                      /* control */
+    addi a4, a4, 255                    /* control */
+    and a4, a0, a4
+    srli s3, a4, 20
+    slli a4, a4, 12
+    or a4, s3, a4
+    xor a4, s5, a4
+    addi s5, t4, 15                     /* control */
+    and s5, a0, s5
+    lw t4, 100(sp)                      /* spill tower.duo:66 */
+    srli a0, t1, 24                     /* tower.duo:50 */
+    slli s3, t1, 8
+    or t1, a0, s3
+    xor t1, a4, t1
+    srli a0, s5, 28
+    slli a4, s5, 4
+    or a0, a0, a4
+    xor a0, t1, a0
+    and t1, a0, a1                      /* tower.duo:65 */
+    srli a4, a0, 4
+    slli s3, a0, 28
+    or s3, a4, s3
+    srli a4, t1, 16                     /* tower.duo:66 */
+    slli s5, t1, 16
+    or a4, a4, s5
+    xor s5, t1, a4
+    srli a4, a0, 16
+    slli s7, a0, 16
+    sw a7, 52(sp)                       /* spill circuits.duo:6 */
+    lw a5, 104(sp)                      /* spill tower.duo:66 */
+    or a7, s7, a4
+    xor s7, a7, a0
+    srli a7, s7, 4
+    slli a4, s7, 28
+    or a4, a7, a4
+    and a7, s5, a4                      /* circuits.duo:6 */
+    xor a7, a7, t5
+    and s5, s5, t6
+    sw s8, 64(sp)                       /* spill tower.duo:50 */
+    xor a7, s5, a7                      /* circuits.duo:6 */
+    lui s5, 0x1000                      /* control tower.duo:49 */
+    xor a7, a7, a5                      /* circuits.duo:6 */
+    and t4, a4, t4
+    xor a7, a7, t4
+    srli a4, a7, 8                      /* tower.duo:67 */
+    slli t4, a7, 24
+    or t4, a4, t4
+    xor a7, a7, t4
+    xor t4, a0, s3
+    xor a7, a7, t5                      /* tower.duo:60 */
+    addi s5, s5, -256                   /* control tower.duo:49 */
+    lui s8, 16                          /* control tower.duo:50 */
+    and a4, t4, s5                      /* tower.duo:49 */
+    addi s8, s8, -1                     /* control tower.duo:50 */
+    and s5, t4, s8
+    srli a5, s5, 8
+    slli s5, s5, 24
+    or a5, s5, a5
+    lui s5, 0xff010                     /* control */
+    xor a4, a4, a5
+    addi s5, s5, -256                   /* control */
+    and s5, s5, t4
+    and a5, t4, a2
+    srli t4, s5, 16
+    slli s5, s5, 16
+    or s5, s5, t4
+    xor s5, a4, s5
+    srli t4, a5, 24
+    slli a4, a5, 8
+    or t4, t4, a4
+    xor s5, s5, t4
+    xor a7, s5, a7                      /* tower.duo:67 */
+    and s5, s3, t1                      /* circuits.duo:6 */
+    xor s5, s5, a7
+    and a7, s3, a3
+    lw s3, 124(sp)                      /* spill tower.duo:68 */
+    srli t4, t1, 8
+    lw a4, 80(sp)                       /* spill circuits.duo:6 */
+    or a5, zero, zero                   /* clear */
+    and a5, t1, s9
+    or zero, zero, zero                 /* clear */
+    xor s5, a5, s5
+    xor s5, s5, s6
+    xor s5, a7, s5
+    srli a7, s5, 24                     /* tower.duo:68 */
+    slli s5, s5, 8
+    or s5, s5, a7
+    slli a7, t1, 24
+    or a7, t4, a7
+    xor a7, t1, a7
+    srli t1, a0, 8
+    slli t4, a0, 24
+    or t1, t1, t4
+    xor t1, a0, t1
+    srli t4, t1, 4
+    slli a5, t1, 28
+    or zero, zero, zero                 /* clear */
+    or a5, t4, a5
+    and t4, a7, a5                      /* circuits.duo:6 */
+    xor t4, t4, s5
+    and s5, a5, s3
+    lw a5, 128(sp)                      /* spill */
+    and a7, a7, s10
+    xor t4, a7, t4
+    xor t4, t4, s11
+    xor s5, s5, t4
+    slli a7, s5, 24                     /* tower.duo:68 */
+    srli s5, s5, 8
+    or s5, s5, a7
+    xor a7, s5, a4                      /* tower.duo:56 */
+    xor t4, a7, s2
+    srli a7, s5, 8                      /* tower.duo:73 */
+    slli s3, s5, 24
+    or a7, a7, s3
+    xor a7, s5, a7
+    and s5, t4, a7                      /* circuits.duo:6 */
+    xor s3, t2, s5
+    or s5, zero, zero                   /* clear */
+    and s5, s1, t4
+    xor s3, s3, s5
+    xor s3, a5, s3
+    lw s5, 136(sp)                      /* spill */
+    and a4, a7, a4
+    xor s3, s3, a4
+    slli a5, s3, 24                     /* tower.duo:75 */
+    and a4, a7, s5                      /* circuits.duo:6 */
+    srli s5, t4, 24                     /* tower.duo:75 */
+    slli t4, t4, 8
+    or s5, s5, t4
+    srli t4, s3, 8
+    or t4, t4, a5
+    xor s3, s3, t4
+    srli t4, s3, 16
+    slli s3, s3, 16
+    or t4, s3, t4
+    lw s3, 120(sp)                      /* spill circuits.duo:6 */
+    and a7, a7, t4
+    xor a7, s5, a7
+    xor a7, a4, a7
+    lw s5, 132(sp)                      /* spill */
+    lw a4, 164(sp)                      /* spill */
+    lw a5, 156(sp)                      /* spill */
+    and t4, s1, t4
+    xor a7, s5, a7
+    xor a7, a7, t4
+    sw s1, 168(sp)                      /* spill */
+    lw s5, 160(sp)                      /* spill */
+    and a7, a7, a1                      /* tower.duo:75 */
+    slli t4, a7, 4                      /* tower.duo:76 */
+    xor s1, a7, t4
+    srli a7, s1, 8                      /* tower.duo:80 */
+    slli t4, s1, 24
+    or a7, a7, t4
+    and t4, a0, a7                      /* circuits.duo:6 */
+    xor t4, t4, t5
+    and a0, a0, s3
+    or zero, zero, zero                 /* clear */
+    xor a0, t4, a0
+    srli t4, s1, 16                     /* tower.duo:81 */
+    slli s1, s1, 16
+    or zero, zero, zero                 /* clear */
+    or s1, t4, s1
+    and t4, t2, a7                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a0
+    lw a4, 140(sp)                      /* spill */
+    xor t4, a0, t4
+    and a0, t1, s1
+    xor t4, a0, t4
+    and s1, s1, s5
+    or a0, zero, zero                   /* clear */
+    and a0, a5, t1
+    xor a0, t4, a0
+    xor a0, a4, a0
+    lw t4, 152(sp)                      /* spill tower.duo:82 */
+    xor s1, s1, a0                      /* circuits.duo:6 */
+    lw a4, 148(sp)                      /* spill tower.duo:83 */
+    srli a0, s1, 16                     /* tower.duo:82 */
+    slli s1, s1, 16
+    or s1, a0, s1
+    and a0, t1, a7                      /* circuits.duo:6 */
+    xor s1, a0, s1
+    and t1, t1, s3
+    xor s1, t1, s1
+    xor s1, s1, t4
+    and s5, a7, s5
+    lw t4, 144(sp)                      /* spill tower.duo:83 */
+    xor s1, s1, s5                      /* circuits.duo:6 */
+    srli s5, s1, 24                     /* tower.duo:83 */
+    slli s1, s1, 8
+    or s1, s1, s5
+    and s5, s7, a7                      /* circuits.duo:6 */
+    xor s1, s5, s1
+    and s3, s7, s3
+    xor s1, s3, s1
+    xor s1, s1, a4
+    and a7, a7, t4
+    xor s1, s1, a7
+    srli a0, s1, 8                      /* tower.duo:83 */
+    slli s1, s1, 24
+    or s1, a0, s1
+    andi a0, s1, 15                     /* tower.duo:49 */
+    lui a7, 0xff10                      /* control tower.duo:50 */
+    addi a7, a7, -16                    /* control */
+    and a7, s1, a7
+    srli t1, a7, 4
+    slli a7, a7, 28
+    or a7, t1, a7
+    xor a0, a0, a7
+    lui a7, 1                           /* control */
+    addi a7, a7, -241                   /* control */
+    and a7, s1, a7
+    srli t1, a7, 8
+    slli a7, a7, 24
+    or a7, t1, a7
+    xor a0, a0, a7
+    and a7, s1, t3
+    srli t1, a7, 12
+    slli a7, a7, 20
+    or a7, t1, a7
+    xor a0, a0, a7
+    lui s5, 255                         /* control */
+    and a7, s1, s5
+    srli t1, a7, 16
+    slli a7, a7, 16
+    or t1, t1, a7
+    xor a0, a0, t1
+    and t1, s1, s0
+    srli a7, t1, 20
+    slli t1, t1, 12
+    or t1, a7, t1
+    xor a0, a0, t1
+    and t1, s1, s4
+    srli s3, t1, 24
+    lui a7, 241                         /* control */
+    addi a7, a7, -1                     /* control */
+    and s1, s1, a7
+    slli t1, t1, 8
+    or t1, s3, t1
+    xor a0, a0, t1
+    srli t1, s1, 28
+    slli s1, s1, 4
+    lw a7, 56(sp)                       /* spill single.duo:11 */
+    or t1, t1, s1                       /* tower.duo:50 */
+    xor s1, a0, t1
+    lw a0, 72(sp)                       /* spill single.duo:11 */
+    srli t1, s1, 7                      /* tower.duo:22 */
+    xor t1, s1, t1
+    and t1, t1, a6
+    xor s1, s1, t1                      /* tower.duo:23 */
+    slli t1, t1, 7
+    xor t1, s1, t1
+    srli s1, t1, 14                     /* tower.duo:22 */
+    xor s1, t1, s1
+    lui s3, 13                          /* control */
+    addi s3, s3, -820                   /* control */
+    and s1, s1, s3
+    xor t1, t1, s1                      /* tower.duo:23 */
+    slli s1, s1, 14
+    xor t1, t1, s1
+    srli s1, t1, 8                      /* single.duo:10 */
+    slli s7, t1, 24
+    or s1, s1, s7
+    xor s1, t1, s1
+    srli s7, s1, 16                     /* single.duo:11 */
+    slli a4, s1, 16
+    or s7, s7, a4
+    xor t1, t1, s7
+    slli s7, t1, 2
+    srli t1, t1, 30
+    lw a4, 52(sp)                       /* spill */
+    or t1, t1, s7
+    xor t1, s1, t1
+    xor s1, a7, t1                      /* single.duo:23 */
+    xor a7, t0, s1                      /* single.duo:24 */
+    xor a0, a7, a0                      /* tower.duo:56 */
+    xor a0, a0, a4
+    srli t0, a0, 7                      /* tower.duo:22 */
+    lui a7, 0xff001                     /* control tower.duo:49 */
+    xor t0, a0, t0                      /* tower.duo:22 */
+    and t1, t0, a6
+    xor t0, a0, t1                      /* tower.duo:23 */
+    addi a0, a7, -1                     /* control tower.duo:49 */
+    slli t1, t1, 7                      /* tower.duo:23 */
+    lui a7, 0xffff                      /* control tower.duo:50 */
+    addi s7, a7, 255                    /* control */
+    xor t0, t0, t1                      /* tower.duo:23 */
+    srli t1, t0, 14                     /* tower.duo:22 */
+    xor a7, t0, t1
+    and a7, a7, s3
+    xor t0, t0, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor t0, t0, a7
+    and a7, t0, a0                      /* tower.duo:49 */
+    srli a0, t0, 8                      /* tower.duo:50 */
+    slli t1, t0, 24
+    or t1, a0, t1
+    xor a0, a7, t1
+    andi a7, t0, 15
+    srli s3, a7, 12
+    slli t1, a7, 20
+    or t1, s3, t1
+    xor a0, a0, t1
+    and a7, t0, s5
+    srli s5, a7, 16
+    slli a7, a7, 16
+    or a7, s5, a7
+    xor a0, a0, a7
+    and a7, t0, s7
+    srli t1, a7, 20
+    slli s5, a7, 12
+    or a7, t1, s5
+    xor a0, a0, a7
+    and a7, t0, a1
+    lui s5, 0xf0000                     /* control */
+    addi t1, s5, 15                     /* control */
+    and t0, t0, t1
+    srli s3, a7, 24
+    slli s5, a7, 8
+    or a7, s3, s5
+    lw t1, 100(sp)                      /* spill tower.duo:66 */
+    xor a0, a0, a7                      /* tower.duo:50 */
+    srli a7, t0, 28
+    slli t0, t0, 4
+    or t0, a7, t0
+    xor t0, a0, t0
+    and a0, t0, a1                      /* tower.duo:65 */
+    and s7, a0, s9                      /* circuits.duo:6 */
+    slli a7, t0, 28                     /* tower.duo:65 */
+    srli s3, t0, 4
+    srli s5, a0, 16                     /* tower.duo:66 */
+    slli s9, a0, 16
+    or s5, s5, s9
+    xor s5, a0, s5
+    or a7, s3, a7                       /* tower.duo:65 */
+    and s3, s5, t6                      /* circuits.duo:6 */
+    srli s9, t0, 16                     /* tower.duo:66 */
+    slli t6, t0, 16
+    or s9, s9, t6
+    xor a4, t0, s9
+    srli s9, a4, 4
+    slli t6, a4, 28
+    or s9, s9, t6
+    and s5, s5, s9                      /* circuits.duo:6 */
+    xor t6, t5, s5
+    or s5, zero, zero                   /* clear */
+    and s5, a3, a7
+    xor s3, s3, t6
+    lw a3, 104(sp)                      /* spill tower.duo:66 */
+    lui t6, 0x1000                      /* control tower.duo:49 */
+    and t1, s9, t1                      /* circuits.duo:6 */
+    addi s9, t6, -256                   /* control tower.duo:49 */
+    xor a3, a3, s3                      /* circuits.duo:6 */
+    xor a3, a3, t1
+    srli t1, a3, 8                      /* tower.duo:67 */
+    slli t6, a3, 24
+    or t6, t6, t1
+    xor a3, a3, t6
+    xor s3, t0, a7
+    xor a3, a3, t5                      /* tower.duo:60 */
+    and t1, a0, a7                      /* circuits.duo:6 */
+    and a7, s3, s9                      /* tower.duo:49 */
+    and s9, s3, s8                      /* tower.duo:50 */
+    srli t6, s9, 8
+    slli s9, s9, 24
+    or s9, t6, s9
+    xor a7, a7, s9
+    lui s9, 0xff010                     /* control */
+    addi s9, s9, -256                   /* control */
+    and s9, s3, s9
+    and s3, s3, a2
+    srli t6, s9, 16
+    slli s9, s9, 16
+    or s9, t6, s9
+    xor a7, a7, s9
+    srli s9, s3, 24
+    slli s3, s3, 8
+    or s3, s9, s3
+    xor a7, a7, s3
+    xor a3, a3, a7                      /* tower.duo:67 */
+    xor a3, t1, a3                      /* circuits.duo:6 */
+    lw s9, 124(sp)                      /* spill tower.duo:68 */
+    xor a3, s7, a3                      /* circuits.duo:6 */
+    lw t6, 80(sp)                       /* spill */
+    xor a3, a3, s6
+    xor a3, s5, a3
+    srli a7, a3, 24                     /* tower.duo:68 */
+    slli a3, a3, 8
+    or a3, a7, a3
+    srli t1, a0, 8
+    slli a7, a0, 24
+    lw s6, 136(sp)                      /* spill tower.duo:56 */
+    or t1, t1, a7                       /* tower.duo:68 */
+    xor a0, a0, t1
+    lw a7, 168(sp)                      /* spill tower.duo:73 */
+    and t1, s10, a0                     /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:68 */
+    srli s3, t0, 8
+    slli s10, t0, 24
+    or s10, s3, s10
+    xor s3, t0, s10
+    and s10, s3, a5                     /* circuits.duo:6 */
+    lw s5, 128(sp)                      /* spill */
+    srli a5, s3, 4                      /* tower.duo:68 */
+    slli s7, s3, 28
+    or zero, zero, zero                 /* clear */
+    or s7, a5, s7
+    and a0, a0, s7                      /* circuits.duo:6 */
+    xor a3, a0, a3
+    xor a3, a3, t1
+    xor a3, s11, a3
+    and s9, s9, s7
+    xor a3, s9, a3
+    srli a0, a3, 8                      /* tower.duo:68 */
+    slli a3, a3, 24
+    or a0, a0, a3
+    xor a3, a0, t6                      /* tower.duo:56 */
+    xor a3, a3, s2
+    srli t1, a0, 8                      /* tower.duo:73 */
+    slli s2, a0, 24
+    lw s11, 132(sp)                     /* spill circuits.duo:6 */
+    and s7, a3, a7
+    srli s9, a3, 24                     /* tower.duo:75 */
+    or t1, t1, s2                       /* tower.duo:73 */
+    xor t1, a0, t1
+    and a0, t6, t1                      /* circuits.duo:6 */
+    and s2, t1, s6
+    and s6, a3, t1
+    xor s6, s6, t2
+    xor s6, s6, s7
+    slli a3, a3, 8                      /* tower.duo:75 */
+    or a3, s9, a3
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    xor s5, s5, s6
+    xor s5, s5, a0
+    srli a0, s5, 8                      /* tower.duo:75 */
+    lw s9, 120(sp)                      /* spill circuits.duo:6 */
+    slli s6, s5, 24                     /* tower.duo:75 */
+    or s6, a0, s6
+    xor a0, s5, s6
+    srli s6, a0, 16
+    slli a0, a0, 16
+    or a0, s6, a0
+    and t1, t1, a0                      /* circuits.duo:6 */
+    xor a3, t1, a3
+    lw s5, 160(sp)                      /* spill tower.duo:81 */
+    xor a3, a3, s2                      /* circuits.duo:6 */
+    xor a3, s11, a3
+    and a0, a7, a0
+    xor a3, a3, a0
+    and a3, a3, a1                      /* tower.duo:75 */
+    slli a0, a3, 4                      /* tower.duo:76 */
+    xor a3, a3, a0
+    srli a0, a3, 8                      /* tower.duo:80 */
+    slli a7, a3, 24
+    or a0, a0, a7
+    and t2, t2, a0                      /* circuits.duo:6 */
+    and a7, t4, a0
+    or t1, zero, zero                   /* clear */
+    lw t1, 164(sp)                      /* spill */
+    lw s2, 140(sp)                      /* spill tower.duo:81 */
+    lw s11, 152(sp)                     /* spill tower.duo:82 */
+    or s6, zero, zero                   /* clear circuits.duo:6 */
+    and s6, t0, a0
+    xor t4, s6, t5
+    and t0, t0, s9
+    xor t0, t0, t4
+    xor t1, t0, t1
+    lw t0, 148(sp)                      /* spill tower.duo:83 */
+    xor t1, t2, t1                      /* circuits.duo:6 */
+    srli t4, a3, 16                     /* tower.duo:81 */
+    slli t2, a3, 16
+    or a3, t4, t2
+    and t4, s3, a3                      /* circuits.duo:6 */
+    xor t4, t4, t1
+    and t1, a3, s5
+    and a3, a0, s5
+    and s6, a4, a0
+    or zero, zero, zero                 /* clear */
+    xor t4, s10, t4
+    xor t4, t4, s2
+    xor s5, t1, t4
+    srli t4, s5, 16                     /* tower.duo:82 */
+    slli t1, s5, 16
+    or s5, t4, t1
+    and t4, s3, a0                      /* circuits.duo:6 */
+    xor s5, t4, s5
+    and s3, s3, s9
+    xor s5, s3, s5
+    xor s5, s5, s11
+    xor a0, a3, s5
+    srli a3, a0, 24                     /* tower.duo:83 */
+    and s5, a4, s9                      /* circuits.duo:6 */
+    slli a0, a0, 8                      /* tower.duo:83 */
+    or a0, a3, a0
+    xor a0, a0, s6                      /* circuits.duo:6 */
+    xor a0, s5, a0
+    lui a3, 0xff10                      /* control tower.duo:50 */
+    xor a0, a0, t0                      /* circuits.duo:6 */
+    xor a0, a7, a0
+    srli t0, a0, 8                      /* tower.duo:83 */
+    slli a0, a0, 24
+    or t0, t0, a0
+    andi a0, t0, 15                     /* tower.duo:49 */
+    addi a7, a3, -16                    /* control tower.duo:50 */
+    and s5, t0, a7
+    srli s9, s5, 4
+    slli t4, s5, 28
+    or s5, s9, t4
+    xor a0, a0, s5
+    lui s5, 1                           /* control */
+    addi t4, s5, -241                   /* control */
+    and a3, t0, t4
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    xor a0, a0, a3
+    and a3, t0, t3
+    srli s5, a3, 12
+    slli a3, a3, 20
+    or a3, s5, a3
+    xor a3, a0, a3
+    lui t1, 255                         /* control */
+    and t2, t1, t0
+    and a0, s0, t0
+    srli s5, t2, 16
+    slli t2, t2, 16
+    or t2, s5, t2
+    xor t2, a3, t2
+    srli a3, a0, 20
+    slli a0, a0, 12
+    or a0, a3, a0
+    xor t2, t2, a0
+    and a0, t0, s4
+    srli a3, a0, 24
+    lui s5, 241                         /* control */
+    slli a0, a0, 8
+    or a0, a3, a0
+    xor t2, t2, a0
+    lui a0, 13                          /* control tower.duo:22 */
+    addi a3, s5, -1                     /* control tower.duo:50 */
+    and t0, t0, a3
+    srli s5, t0, 28
+    lw s2, 96(sp)                       /* spill single.duo:11 */
+    slli t0, t0, 4                      /* tower.duo:50 */
+    lw s3, 108(sp)                      /* spill single.duo:11 */
+    or t0, s5, t0                       /* tower.duo:50 */
+    xor t0, t2, t0
+    srli t2, t0, 7                      /* tower.duo:22 */
+    xor t2, t0, t2
+    and t2, t2, a6
+    xor t0, t0, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    xor t2, t0, t2
+    srli t0, t2, 14                     /* tower.duo:22 */
+    xor s5, t2, t0
+    addi t0, a0, -820                   /* control */
+    and s5, s5, t0
+    xor t2, t2, s5                      /* tower.duo:23 */
+    slli s5, s5, 14
+    xor t2, t2, s5
+    srli s5, t2, 8                      /* single.duo:10 */
+    slli a0, t2, 24
+    or a0, s5, a0
+    xor a0, t2, a0
+    srli s5, a0, 16                     /* single.duo:11 */
+    slli s6, a0, 16
+    or s5, s5, s6
+    xor t2, t2, s5
+    slli s5, t2, 2
+    srli s9, t2, 30
+    or t2, s5, s9
+    xor t2, a0, t2
+    xor t2, s2, t2                      /* single.duo:24 */
+    addi a0, s3, -1                     /* control */
+    sw s1, 56(sp)                       /* spill */
+    lw a4, 64(sp)                       /* spill */
+    sw a4, 52(sp)                       /* spill */
+    lw a5, 76(sp)                       /* spill */
+    lw s2, 60(sp)                       /* spill */
+    sw s2, 96(sp)                       /* spill */
+    sw a5, 60(sp)                       /* spill */
+    sw s2, 64(sp)                       /* spill */
+    lw s3, 84(sp)                       /* spill */
+    sw s3, 76(sp)                       /* spill */
+    lw s5, 112(sp)                      /* spill */
+    sw s5, 84(sp)                       /* spill */
+    mv a2, a0                           /* spill */
+    lui a0, 0xffff                      /* control */
+    addi a0, a0, 255                    /* control */
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    mv a4, s8                           /* spill */
+    lui a5, 16                          /* control */
+    addi a5, a5, -256                   /* control */
+    lui s8, 241                         /* control */
+    addi s8, s8, -1                     /* control */
+    beqz a2, .Lduo_rounds.1_1_end       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 160(sp)                      /* spill */
-    jr a2                               /* control */
+    j .Lduo_rounds.1_1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.2, . - duo_rounds.2
-    duo_record duo_rounds.2, "routine"
+.Lduo_rounds.1_1_end:
+    lw s0, 92(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.1, . - duo_rounds.1
+    duo_record duo_rounds.1, "routine"
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21981 modelled cycles, 272 stack bytes, 4344 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 21334 instructions run: 15888 logic, 2877 spill, 2205 clear, 288 control, 76 memory
+ * 13246 modelled cycles, 240 stack bytes, 7620 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 12964 instructions run: 10048 logic, 1185 spill, 853 clear, 799 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 4
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_encrypt_block
     .type duo_sm4_encrypt_block, %function
 duo_sm4_encrypt_block:
-    addi sp, sp, -272                   /* control duo_sm4.duo:14 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi sp, sp, -240                   /* control duo_sm4.duo:17 */
+    sw s0, 176(sp)                      /* control */
+    sw s1, 180(sp)                      /* control */
+    sw s2, 184(sp)                      /* control */
+    sw s3, 188(sp)                      /* control */
+    sw s4, 192(sp)                      /* control */
+    sw s5, 196(sp)                      /* control */
+    sw s6, 200(sp)                      /* control */
+    sw s7, 204(sp)                      /* control */
+    sw s8, 208(sp)                      /* control */
+    sw s9, 212(sp)                      /* control */
+    sw s10, 216(sp)                     /* control */
+    sw s11, 220(sp)                     /* control */
+    sw ra, 224(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1349,7 +3063,8 @@ duo_sm4_encrypt_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1430,36 +3145,45 @@ duo_sm4_encrypt_block:
     lw t4, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t5                      /* boundary.duo:5 */
-    xor a3, t1, a5
-    xor t1, t2, a7
-    xor t2, a1, t4
-    sw a0, 204(sp)                      /* spill */
+    xor t1, t1, a5
+    xor t2, t2, a7
+    xor a1, a1, t4
+    addi a3, a3, 16                     /* control */
+    sw a0, 172(sp)                      /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
     mv a0, a7                           /* spill */
     mv a7, t5                           /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a1                           /* spill */
     mv a1, t4                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.2                /* control */
+    jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 144(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    lw a0, 148(sp)                      /* spill */
-    lw a3, 152(sp)                      /* spill */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 64(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw s1, 68(sp)                       /* spill */
+    lw a0, 60(sp)                       /* spill */
+    lw a1, 76(sp)                       /* spill */
+    lw a3, 84(sp)                       /* spill */
 duo_reveal.0:
-    xor t2, t2, a1                      /* boundary.duo:10 */
+    xor t0, t2, t0                      /* boundary.duo:10 */
 duo_reveal.1:
-    xor t0, t0, s1
-duo_reveal.2:
     xor t1, t1, a0
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and s1, t2, a2
-    and a0, t0, a2
-    and a1, t1, a2
+duo_reveal.2:
+    xor t2, s1, a1
+    lui s0, 4080                        /* control words.duo:4 */
+    addi s0, s0, 255                    /* control */
+    or zero, zero, zero                 /* clear */
+    and s1, t0, s0
+    and a0, t1, s0
+    and a1, t2, s0
     srli a4, s1, 8
     slli s1, s1, 24
     or s1, a4, s1
@@ -1469,43 +3193,43 @@ duo_reveal.2:
     srli a4, a1, 8
     slli a1, a1, 24
     or a1, a4, a1
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t2, t2, a6
-    and t0, t0, a6
-    and t1, t1, a6
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    and t1, t1, a2
+    and t2, t2, a2
     srli a4, t0, 24
     slli t0, t0, 8
     or t0, a4, t0
     srli a4, t1, 24
     slli t1, t1, 8
     or t1, a4, t1
-    xor t2, s1, t2
-    xor t0, a0, t0
-    xor t1, a1, t1
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t0, s1, t0
+    xor t1, a0, t1
+    xor t2, a1, t2
     lw s1, 0(sp)                        /* clear boundary.duo:10 */
-    lw s1, 156(sp)                      /* spill */
+    lw s1, 88(sp)                       /* spill */
 duo_reveal.3:
     xor s1, a3, s1
     or zero, zero, zero                 /* clear words.duo:4 */
-    and a0, s1, a2
+    and a0, s1, s0
     srli a1, a0, 8
     slli a0, a0, 24
     or a0, a1, a0
-    lw a2, 204(sp)                      /* spill */
-    and s1, s1, a6
+    lw s0, 172(sp)                      /* spill */
+    and s1, s1, a2
     srli a1, s1, 24
     slli s1, s1, 8
     or s1, a1, s1
     xor s1, a0, s1
-    sw t2, 0(a2)                        /* memory duo_sm4.duo:15 */
-    sw t0, 4(a2)                        /* memory */
-    sw t1, 8(a2)                        /* memory */
-    sw s1, 12(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:14 */
+    sw t0, 0(s0)                        /* memory duo_sm4.duo:18 */
+    sw t1, 4(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:17 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -1517,6 +3241,7 @@ duo_reveal.3:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
@@ -1530,10 +3255,8 @@ duo_reveal.3:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 4                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1547,306 +3270,1720 @@ duo_reveal.3:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    lw ra, 224(sp)                      /* control */
+    lw s11, 220(sp)                     /* control */
+    lw s10, 216(sp)                     /* control */
+    lw s9, 212(sp)                      /* control */
+    lw s8, 208(sp)                      /* control */
+    lw s7, 204(sp)                      /* control */
+    lw s6, 200(sp)                      /* control */
+    lw s5, 196(sp)                      /* control */
+    lw s4, 192(sp)                      /* control */
+    lw s3, 188(sp)                      /* control */
+    lw s2, 184(sp)                      /* control */
+    lw s1, 180(sp)                      /* control */
+    lw s0, 176(sp)                      /* control */
+    addi sp, sp, 240                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_block, . - duo_sm4_encrypt_block
-    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
+    duo_record duo_sm4_encrypt_block, "duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers da2f2e04d9667bc8", duo_reveal.0, duo_reveal.1, duo_reveal.2, duo_reveal.3
 
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 5
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 4
     .balign 4
-    .type duo_rounds.4, %function
-duo_rounds.4:
+    .type duo_rounds.3, %function
+duo_rounds.3:
+    lw t4, 0(a2)                        /* memory tower.duo:88 */
+    lw t5, 4(a2)                        /* memory */
+    lw t6, 8(a2)                        /* memory */
+    sw a6, 52(sp)                       /* spill */
+    sw t1, 56(sp)                       /* spill */
     or zero, zero, zero                 /* clear */
-    sw t1, 136(sp)                      /* spill */
-    sw a3, 144(sp)                      /* spill */
-    sw a0, 140(sp)                      /* spill */
-    sw a4, 148(sp)                      /* spill */
-    sw a5, 152(sp)                      /* spill */
-    sw t0, 160(sp)                      /* spill */
-    sw a7, 156(sp)                      /* spill */
-    addi t0, zero, 8                    /* control */
-.Lduo_rounds.4_1:
-    lw t1, 224(a2)                      /* memory single.duo:17 */
-    lw a0, 232(a2)                      /* memory */
-    lw a3, 228(a2)                      /* memory */
-    lw a4, 136(sp)                      /* spill */
-    lw a5, 236(a2)                      /* memory */
-    lw a7, 140(sp)                      /* spill */
-    lw t4, 240(a2)                      /* memory */
-    lw t5, 248(a2)                      /* memory */
-    lw t6, 244(a2)                      /* memory */
-    lw s1, 252(a2)                      /* memory */
-    xor s2, a4, t2                      /* single.duo:21 */
-    or s3, zero, zero                   /* clear */
-    lw s3, 144(sp)                      /* spill */
+    sw a1, 64(sp)                       /* spill */
+    sw a0, 60(sp)                       /* spill */
+    sw a3, 68(sp)                       /* spill */
+    sw t4, 72(sp)                       /* spill */
+    sw a4, 76(sp)                       /* spill */
+    sw t6, 80(sp)                       /* spill */
+    sw a5, 84(sp)                       /* spill */
+    sw t0, 92(sp)                       /* spill */
+    sw a7, 88(sp)                       /* spill */
+    addi a2, zero, 8                    /* control */
+    lui a6, 2720                        /* control */
+    addi a6, a6, 170                    /* control */
+    lui t0, 13                          /* control */
+    addi t0, t0, -820                   /* control */
+    lui t1, 255                         /* control */
+    lui a0, 0xffff                      /* control */
+    addi a0, a0, 255                    /* control */
+    lui a1, 0xf0f1                      /* control */
+    addi a1, a1, -241                   /* control */
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    lui a4, 16                          /* control */
     or zero, zero, zero                 /* clear */
-    xor s5, a7, a1
-    xor t5, s2, t5
+    addi a4, a4, -1                     /* control */
+    lui a5, 16                          /* control */
+    addi a5, a5, -256                   /* control */
+    lui a7, 0xff10                      /* control */
     or zero, zero, zero                 /* clear */
-    xor s2, s2, t4
-    xor s1, s1, s5
-    or zero, zero, zero                 /* clear single.duo:22 */
-    xor t4, t5, s3
-    xor s5, s5, t6                      /* single.duo:21 */
-    lw t5, 0(sp)                        /* clear single.duo:22 */
-    lw t5, 148(sp)                      /* spill */
-    xor s1, s1, t5
-    sw t0, 164(sp)                      /* spill */
-    sw a2, 168(sp)                      /* spill */
-    sw a1, 172(sp)                      /* spill */
+    addi a7, a7, -16                    /* control */
+    lui t4, 1                           /* control */
+    addi t4, t4, -241                   /* control */
+    lui t3, 0xffff1                     /* control */
+    addi t3, t3, -16                    /* control */
+    lui s0, 0xfff01                     /* control */
+    addi s0, s0, -16                    /* control */
+    lui s4, 15                          /* control */
+    or zero, zero, zero                 /* clear */
+    addi s4, s4, 240                    /* control */
+    lui s8, 241                         /* control */
+    addi s8, s8, -1                     /* control */
+.Lduo_rounds.3_1:
+    lw s1, 52(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    sw t5, 12(sp)                       /* spill */
+    sw t6, 16(sp)                       /* spill */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t2, 176(sp)                      /* spill */
-    sw a3, 180(sp)                      /* spill */
+    or t2, zero, zero                   /* clear */
+    or s2, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
     sw zero, 0(sp)                      /* clear */
-    sw t1, 184(sp)                      /* spill */
-    sw a5, 188(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw a0, 192(sp)                      /* spill */
-    sw s5, 196(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s2, 200(sp)                      /* spill */
-    mv t1, t4                           /* spill */
     or zero, zero, zero                 /* clear */
-    mv t2, s1                           /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, s1, 8                      /* single.duo:10 */
-    lw a0, 152(sp)                      /* spill single.duo:11 */
-    lw a3, 200(sp)                      /* spill */
-    lw a4, 156(sp)                      /* spill */
-    lw a7, 196(sp)                      /* spill */
-    srli s2, t0, 8                      /* single.duo:10 */
-    slli s5, t0, 24
-    or s2, s2, s5
-    xor s5, s2, t0
-    srli s2, s5, 16                     /* single.duo:11 */
-    slli s6, s1, 24                     /* single.duo:10 */
-    or t1, t1, s6
-    xor t1, s1, t1
-    srli s6, t1, 16                     /* single.duo:11 */
-    slli s9, t1, 16
-    or s6, s6, s9
-    xor s1, s1, s6
-    srli s6, s1, 30
-    slli s10, s5, 16
-    slli s1, s1, 2
-    or s1, s6, s1
-    xor t1, t1, s1
-    xor s1, a4, t1                      /* single.duo:22 */
-    xor t2, a7, s1                      /* single.duo:23 */
-    or zero, zero, zero                 /* clear single.duo:11 */
-    or a4, s2, s10
-    xor t0, t0, a4
-    srli a4, t0, 30
-    slli t0, t0, 2
-    or t0, a4, t0
+    lw t2, 8(sp)                        /* spill */
+    lw t5, 12(sp)                       /* spill */
+    lw t6, 16(sp)                       /* spill */
+    lw a7, 56(sp)                       /* spill */
+    lw s2, 64(sp)                       /* spill */
+    lw s5, 60(sp)                       /* spill */
+    lw s6, 68(sp)                       /* spill */
+    lw s9, 248(s1)                      /* memory single.duo:18 */
+    lw s10, 72(sp)                      /* spill single.duo:22 */
+    lw s3, 252(s1)                      /* memory single.duo:18 */
+    lw s7, 240(s1)                      /* memory */
+    lw s11, 76(sp)                      /* spill single.duo:22 */
+    xor a7, a7, t2
+    lw t4, 244(s1)                      /* memory single.duo:18 */
+    xor s1, s2, s5                      /* single.duo:22 */
+    xor s9, a7, s9
+    xor s5, s9, s6                      /* single.duo:23 */
+    xor s5, s5, s10                     /* tower.duo:56 */
+    xor s2, s1, s3                      /* single.duo:22 */
+    xor s9, s2, s11                     /* single.duo:23 */
+    xor s5, s5, s9                      /* tower.duo:56 */
+    xor a7, a7, s7                      /* single.duo:22 */
+    srli s2, s5, 7                      /* tower.duo:22 */
+    xor s1, t4, s1                      /* single.duo:22 */
+    xor s9, s5, s2                      /* tower.duo:22 */
+    and s9, s9, a6
+    xor s5, s5, s9                      /* tower.duo:23 */
+    slli s9, s9, 7
+    xor s5, s5, s9
+    sw zero, 96(sp)                     /* clear single.duo:22 */
+    sw t2, 96(sp)                       /* spill */
+    srli t2, s10, 7                     /* tower.duo:22 */
+    xor t2, s10, t2
+    and t2, t2, a6
+    xor t4, s10, t2                     /* tower.duo:23 */
+    slli t2, t2, 7
+    xor t2, t4, t2
+    srli s3, t2, 14                     /* tower.duo:22 */
+    xor s3, t2, s3
+    and s3, s3, t0
+    xor t2, t2, s3                      /* tower.duo:23 */
+    slli s3, s3, 14
+    xor t2, t2, s3
+    lui t4, 0xff001                     /* control tower.duo:49 */
+    addi t4, t4, -1                     /* control */
+    and s3, t2, t4
+    srli s2, t2, 8                      /* tower.duo:50 */
+    slli s6, t2, 24
+    or s9, s6, s2
+    srli s2, s5, 14                     /* tower.duo:22 */
+    xor s6, s5, s2
+    and t0, s6, t0
+    xor s5, s5, t0                      /* tower.duo:23 */
+    slli t0, t0, 14
     xor t0, s5, t0
-    xor t0, t0, a0                      /* single.duo:22 */
-    xor t1, a3, t0                      /* single.duo:23 */
-    sw t0, 152(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 156(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 144(sp)                      /* spill single.duo:11 */
-    lw a3, 152(sp)                      /* spill */
-    lw a4, 148(sp)                      /* spill */
-    lw a7, 156(sp)                      /* spill */
-    lw s2, 192(sp)                      /* spill */
-    slli s5, t0, 24                     /* single.duo:10 */
-    or t1, t1, s5
-    lw s6, 184(sp)                      /* spill single.duo:23 */
-    lw s9, 188(sp)                      /* spill */
-    lw s10, 180(sp)                     /* spill */
-    srli s5, s1, 8                      /* single.duo:10 */
-    slli t4, s1, 24
-    lw t5, 176(sp)                      /* spill single.duo:21 */
-    or s5, t4, s5                       /* single.duo:10 */
-    xor s5, s1, s5
-    srli t2, s5, 16                     /* single.duo:11 */
-    slli a1, s5, 16
-    or t2, t2, a1
-    xor s1, s1, t2
-    srli t2, s1, 30
-    slli s1, s1, 2
-    or zero, zero, zero                 /* clear single.duo:10 */
-    xor t4, t0, t1
-    srli a5, t4, 16                     /* single.duo:11 */
-    slli t1, t4, 16
-    or t1, a5, t1
-    xor t0, t0, t1
-    srli t1, t0, 30
-    slli t0, t0, 2
-    or t1, t1, t0
-    xor t4, t4, t1
-    xor t0, t4, a0                      /* single.duo:23 */
-    xor t1, a3, t0                      /* single.duo:21 */
-    or t2, s1, t2                       /* single.duo:11 */
-    xor s1, t2, s5
-    xor s1, a4, s1                      /* single.duo:23 */
-    xor s5, a7, s1                      /* single.duo:21 */
-    xor s2, t1, s2
-    xor s6, s6, t1
-    xor s9, s5, s9
-    xor s5, s5, s10
-    xor t1, s2, t5                      /* single.duo:22 */
-    lw s2, 0(sp)                        /* clear */
-    lw s2, 172(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    xor t2, s9, s2
-    sw t0, 144(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 148(sp)                      /* spill */
-    sw s5, 180(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s6, 184(sp)                      /* spill */
-    or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, s1, 8                      /* single.duo:10 */
-    lw a0, 136(sp)                      /* spill single.duo:11 */
-    lw a3, 184(sp)                      /* spill */
-    lw a4, 140(sp)                      /* spill */
-    lw a7, 180(sp)                      /* spill */
-    srli s2, t0, 8                      /* single.duo:10 */
-    slli s5, t0, 24
-    or s2, s2, s5
-    xor s5, s2, t0
-    srli s2, s5, 16                     /* single.duo:11 */
-    slli s6, s1, 24                     /* single.duo:10 */
-    or t1, t1, s6
-    xor t1, s1, t1
-    srli s6, t1, 16                     /* single.duo:11 */
-    slli s9, t1, 16
-    or s6, s6, s9
+    and s5, t0, t4                      /* tower.duo:49 */
+    srli t4, t0, 8                      /* tower.duo:50 */
+    slli s6, t0, 24
+    or t4, t4, s6
+    xor t4, s5, t4
+    andi s5, t0, 15
+    srli s6, s5, 12
+    slli s2, s5, 20
+    or s2, s6, s2
+    xor s5, s3, s9
+    andi s3, t2, 15
+    xor s2, t4, s2
+    srli t4, s3, 12
+    slli s3, s3, 20
+    or t4, s3, t4
+    xor s5, s5, t4
+    and s9, t2, t1
+    srli s3, s9, 16
+    slli s9, s9, 16
+    or s9, s3, s9
+    xor s5, s5, s9
+    and s9, t2, a0
+    srli s3, s9, 20
+    and s6, t1, t0
+    srli s7, s6, 16
+    slli s6, s6, 16
+    or s6, s7, s6
+    xor s2, s2, s6
+    and a0, t0, a0
+    srli s6, a0, 20
+    slli a0, a0, 12
+    or a0, s6, a0
+    xor a0, s2, a0
+    and s2, t0, a1
+    and t0, t0, a3
+    srli s6, s2, 24
+    and s7, a1, t2
+    slli s9, s9, 12
+    or s9, s3, s9
+    xor s5, s5, s9
+    and t2, t2, a3
+    srli s9, s7, 24
+    slli a3, s7, 8
+    or a3, s9, a3
+    xor a3, s5, a3
+    srli s5, t2, 28
+    slli t2, t2, 4
+    or t2, s5, t2
+    xor t2, a3, t2
+    and a3, t2, a1                      /* tower.duo:65 */
+    srli s5, t2, 4
+    slli s9, t2, 28
+    or s9, s5, s9
+    slli s5, s2, 8                      /* tower.duo:50 */
+    or s2, s6, s5
+    xor a0, a0, s2
+    srli s5, t0, 28
+    slli t0, t0, 4
+    or t0, s5, t0
+    xor t0, a0, t0
+    and a0, t0, a1                      /* tower.duo:65 */
+    srli s5, t0, 4
+    slli s2, t0, 28
+    or s5, s5, s2
+    srli s2, a0, 16                     /* tower.duo:66 */
+    slli s3, a0, 16
+    or s2, s2, s3
+    xor s2, a0, s2
+    srli s3, t0, 16
+    slli s6, t0, 16
+    or s6, s3, s6
+    xor s3, t0, s6
+    srli s6, s3, 4
+    srli s7, a3, 16
+    slli s10, a3, 16
+    srli s11, t2, 16
+    slli t1, t2, 16
+    or s7, s7, s10
+    xor s7, a3, s7
+    or t1, s11, t1
+    xor t1, t2, t1
+    srli t4, t1, 4
+    slli s10, t1, 28
+    or s10, t4, s10
+    and t4, s7, s10                     /* circuits.duo:6 */
+    sw a2, 108(sp)                      /* spill tower.duo:49 */
+    slli s11, s3, 28                    /* tower.duo:66 */
+    or s6, s11, s6
+    and s11, s2, s6                     /* circuits.duo:6 */
+    sw s1, 112(sp)                      /* spill tower.duo:49 */
+    xor s1, s11, t5                     /* circuits.duo:6 */
+    and s2, s2, s10
+    xor s1, s2, s1
+    xor s1, s1, t4
+    sw s7, 100(sp)                      /* spill tower.duo:67 */
+    and s7, s7, s6                      /* circuits.duo:6 */
+    xor s1, s7, s1
+    srli s2, s1, 8                      /* tower.duo:67 */
+    slli s6, s1, 24
+    or s6, s2, s6
     xor s1, s1, s6
-    srli s6, s1, 30
-    slli s10, s5, 16
-    slli s1, s1, 2
-    or s1, s6, s1
-    xor t1, t1, s1
-    xor s1, a4, t1                      /* single.duo:22 */
-    xor t2, a7, s1                      /* single.duo:23 */
-    or zero, zero, zero                 /* clear single.duo:11 */
-    or a4, s2, s10
-    xor t0, t0, a4
-    srli a4, t0, 30
-    slli t0, t0, 2
-    or t0, a4, t0
-    xor t0, s5, t0
-    xor t0, t0, a0                      /* single.duo:22 */
-    xor t1, a3, t0                      /* single.duo:23 */
-    sw t0, 136(sp)                      /* spill */
-    sw zero, 0(sp)                      /* clear */
-    sw s1, 140(sp)                      /* spill */
+    xor s2, t0, s5
+    xor s1, s1, t5                      /* tower.duo:60 */
+    xor s6, t2, s9                      /* tower.duo:67 */
+    srli s11, t5, 8
+    slli s7, t5, 24
+    or s7, s11, s7
+    xor s7, t5, s7
+    xor s7, s7, t5                      /* tower.duo:60 */
+    sw t4, 104(sp)                      /* spill tower.duo:67 */
+    lui a2, 0x1000                      /* control tower.duo:49 */
+    addi a2, a2, -256                   /* control */
+    sw s10, 116(sp)                     /* spill */
+    and s10, s6, a2
+    and t4, s6, a4                      /* tower.duo:50 */
+    sw a7, 120(sp)                      /* spill */
+    and s11, s2, a2                     /* tower.duo:49 */
+    and a4, s2, a4                      /* tower.duo:50 */
+    srli a7, a4, 8
+    slli a4, a4, 24
+    or a4, a7, a4
+    xor a4, s11, a4
+    lui s11, 0xff010                    /* control */
+    addi a7, s11, -256                  /* control */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_sliced.0                /* control */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    nop                                 /* clear */
-    srli t1, t0, 8                      /* single.duo:10 */
-    lw a0, 176(sp)                      /* spill single.duo:11 */
-    lw a2, 168(sp)                      /* spill */
-    lw a3, 172(sp)                      /* spill */
-    lw a6, 164(sp)                      /* spill */
-    slli a4, t0, 24                     /* single.duo:10 */
-    or t1, t1, a4
-    xor a4, t1, t0
-    srli t1, a4, 16                     /* single.duo:11 */
-    srli a7, s1, 8                      /* single.duo:10 */
-    slli s2, s1, 24
-    or a7, a7, s2
-    xor a7, s1, a7
-    srli s2, a7, 16                     /* single.duo:11 */
-    slli s5, a7, 16
-    or s2, s2, s5
-    xor s1, s1, s2
-    srli s2, s1, 30
-    slli s6, a4, 16
-    slli s5, s1, 2
-    or s1, s2, s5
+    srli s11, t4, 8
+    slli t4, t4, 24
+    or s11, s11, t4
+    xor s10, s10, s11
+    and s11, s6, a7
+    and s6, s6, a5
+    or zero, zero, zero                 /* clear */
+    and a7, s2, a7
+    and t4, s2, a5
+    srli a5, a7, 16
+    slli a7, a7, 16
+    or a5, a5, a7
+    xor a4, a4, a5
+    srli a7, t4, 24
+    slli t4, t4, 8
+    or t4, a7, t4
+    srli a7, s11, 16
+    slli s11, s11, 16
+    or a7, s11, a7
+    xor s10, s10, a7
+    srli a7, s6, 24
+    slli s6, s6, 8
+    or s6, a7, s6
+    xor s6, s10, s6
+    xor a7, s7, s6                      /* tower.duo:67 */
+    and s6, a3, s9                      /* circuits.duo:6 */
+    srli a5, a7, 24                     /* tower.duo:68 */
+    xor a4, a4, t4                      /* tower.duo:50 */
+    xor s1, s1, a4                      /* tower.duo:67 */
+    and a4, a0, s5                      /* circuits.duo:6 */
+    xor s1, a4, s1
+    and s7, s5, a3
+    slli s5, a7, 8                      /* tower.duo:68 */
+    and a7, a0, s9                      /* circuits.duo:6 */
     xor s1, a7, s1
-    xor a1, s1, a3                      /* single.duo:23 */
-    or t1, t1, s6                       /* single.duo:11 */
-    xor t0, t0, t1
-    srli t1, t0, 30
-    slli t0, t0, 2
-    or t0, t1, t0
+    srli a7, a0, 8                      /* tower.duo:68 */
+    xor s1, s1, s6                      /* circuits.duo:6 */
+    xor s1, s7, s1
+    srli a4, s1, 24                     /* tower.duo:68 */
+    slli s1, s1, 8
+    or s1, s1, a4
+    slli a4, a0, 24
+    or t4, a5, s5
+    or a7, a7, a4
+    xor a0, a0, a7
+    srli a7, t0, 8
+    slli a4, t0, 24
+    or a7, a7, a4
+    xor s5, t0, a7
+    srli a7, s5, 4
+    srli a4, a3, 8
+    slli a5, a3, 24
+    srli s10, t2, 8
+    slli s11, t2, 24
+    or a4, a4, a5
+    xor a4, a3, a4
+    or a5, s10, s11
+    xor a5, t2, a5
+    srli s10, a5, 4
+    slli s11, a5, 28
+    or s10, s10, s11
+    and s11, a4, s10                    /* circuits.duo:6 */
+    srli s2, t4, 8                      /* tower.duo:68 */
+    slli t4, t4, 24
+    or s2, s2, t4
+    slli t4, s5, 28
+    or a7, a7, t4
+    and t4, a0, a7                      /* circuits.duo:6 */
+    xor s1, t4, s1
+    and a0, a0, s10
+    xor s1, a0, s1
+    slli a0, s2, 24                     /* tower.duo:73 */
+    and s7, a7, a4                      /* circuits.duo:6 */
+    xor s1, s1, s11
+    xor s1, s7, s1
+    srli a7, s1, 8                      /* tower.duo:68 */
+    slli s1, s1, 24
+    or s1, a7, s1
+    xor a7, s1, t6                      /* tower.duo:56 */
+    xor a7, a7, s2
+    srli s7, s1, 8                      /* tower.duo:73 */
+    slli t4, s1, 24
+    or t4, s7, t4
+    xor t4, s1, t4
+    and s7, a7, t4                      /* circuits.duo:6 */
+    xor s7, t2, s7
+    sw a4, 124(sp)                      /* spill */
+    srli s1, s2, 8                      /* tower.duo:73 */
+    or s1, a0, s1
+    xor s1, s2, s1
+    and a0, a7, s1                      /* circuits.duo:6 */
+    xor a0, a0, s7
+    and a4, s1, t6
+    xor a0, a0, a4
+    sw a4, 128(sp)                      /* spill tower.duo:75 */
+    srli a4, t6, 24
+    and s7, t4, t6                      /* circuits.duo:6 */
+    xor s7, a0, s7
+    slli t6, t6, 8                      /* tower.duo:75 */
+    or a4, a4, t6
+    and a4, a4, a1
+    srli t6, s7, 8
+    srli a0, a7, 24
+    slli a7, a7, 8
+    or a7, a7, a0
+    slli a0, s7, 24
+    or t6, t6, a0
+    xor s7, s7, t6
+    srli t6, s7, 16
+    slli s7, s7, 16
+    or s7, t6, s7
+    or t6, zero, zero                   /* clear */
+    srli t6, a5, 16
+    slli a0, a5, 16
+    or a0, a0, t6
+    or t6, zero, zero                   /* clear circuits.duo:6 */
+    and t6, t4, s7
+    xor a7, t6, a7
+    and t4, t4, a0
+    xor a7, t4, a7
+    slli t4, a4, 4                      /* tower.duo:76 */
+    xor t4, a4, t4
+    and a4, s1, a0                      /* circuits.duo:6 */
+    xor a7, a4, a7
+    and s7, s1, s7
+    xor a7, s7, a7
+    and a7, a7, a1                      /* tower.duo:75 */
+    slli s7, a7, 4                      /* tower.duo:76 */
+    xor a7, a7, s7
+    srli t6, a7, 8                      /* tower.duo:80 */
+    slli s7, a7, 24
+    or t6, t6, s7
+    sw a4, 132(sp)                      /* spill */
+    srli s7, t4, 8
+    slli a4, t4, 24
+    sw a0, 136(sp)                      /* spill circuits.duo:6 */
+    or a0, a4, s7                       /* tower.duo:80 */
+    and a4, a0, t0                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    and t0, t0, t6
+    xor t0, t0, t5
+    xor t0, t0, a4
+    or zero, zero, zero                 /* clear */
+    and s7, t2, a0
+    xor a4, s7, t0
+    and t0, t2, t6
+    or zero, zero, zero                 /* clear */
+    xor t0, t0, a4
+    srli a4, a7, 16                     /* tower.duo:81 */
+    slli a7, a7, 16
+    or a4, a4, a7
+    or zero, zero, zero                 /* clear */
+    srli a7, t4, 16
+    slli t4, t4, 16
+    or t4, t4, a7
+    or a7, zero, zero                   /* clear circuits.duo:6 */
+    and a7, s5, a4
+    xor a7, a7, t0
+    and t0, s5, t4
+    xor t0, a7, t0
+    or zero, zero, zero                 /* clear */
+    and a7, a5, t4
+    sw a7, 140(sp)                      /* spill tower.duo:82 */
+    xor t0, a7, t0                      /* circuits.duo:6 */
+    and a4, a5, a4
     xor t0, a4, t0
-    xor t2, t0, a0                      /* single.duo:23 */
-    addi a2, a2, -32                    /* control single.duo:15 */
-    addi t0, a6, -1                     /* control */
-    bnez t0, .Lduo_rounds.4_1           /* control */
+    srli a4, t0, 16                     /* tower.duo:82 */
+    slli t0, t0, 16
+    or a7, a4, t0
+    or zero, zero, zero                 /* clear */
+    srli t0, t5, 16
+    slli a4, t5, 16
+    or a4, t0, a4
+    and t0, s5, t6                      /* circuits.duo:6 */
+    xor a7, t0, a7
+    and s5, s5, a0
+    xor t0, s5, a7
+    and a7, a0, a5
+    or zero, zero, zero                 /* clear */
+    xor s5, t0, a7
+    and t0, t6, a5
+    sw t1, 144(sp)                      /* spill tower.duo:50 */
+    xor s5, s5, t0                      /* circuits.duo:6 */
+    srli t0, s5, 24                     /* tower.duo:83 */
+    slli s5, s5, 8
+    or t0, t0, s5
+    sw a7, 152(sp)                      /* spill tower.duo:50 */
+    srli s5, a4, 24                     /* tower.duo:83 */
+    slli a4, a4, 8
+    or a7, a4, s5
+    and a4, s3, t6                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    and s3, s3, a0
+    xor t0, s3, t0
+    and s5, a0, t1
+    xor t0, s5, t0
+    and t1, t1, t6
+    xor t0, t1, t0
+    srli t1, t0, 8                      /* tower.duo:83 */
+    slli a4, t0, 24
+    or t0, t1, a4
+    lui t1, 0xff10                      /* control tower.duo:50 */
+    srli a4, a7, 8                      /* tower.duo:83 */
+    slli a7, a7, 24
+    or a7, a7, a4
+    andi a4, a7, 15                     /* tower.duo:49 */
+    addi s3, t1, -16                    /* control tower.duo:50 */
+    andi t1, t0, 15                     /* tower.duo:49 */
+    and t6, s3, a7                      /* tower.duo:50 */
+    sw s5, 148(sp)                      /* spill */
+    and s3, s3, t0
+    srli s5, s3, 4
+    slli s3, s3, 28
+    or s3, s5, s3
+    xor s5, t1, s3
+    slli t1, t6, 28
+    srli t6, t6, 4
+    or t1, t6, t1
+    xor a4, a4, t1
+    lui t1, 1                           /* control */
+    addi t6, t1, -241                   /* control */
+    and t1, t6, t0
+    sw t4, 156(sp)                      /* spill */
+    and s3, t6, a7
+    srli t4, t1, 8
+    slli t6, t1, 24
+    or t1, t4, t6
+    xor t4, s5, t1
+    and t1, t3, t0
+    slli s5, s3, 24
+    srli s3, s3, 8
+    or s3, s3, s5
+    xor a4, a4, s3
+    and s3, t3, a7
+    slli s5, t1, 20
+    srli t1, t1, 12
+    or t1, t1, s5
+    xor t4, t4, t1
+    lui s5, 255                         /* control */
+    srli t6, s3, 12
+    slli s3, s3, 20
+    and t1, a7, s5
+    or t6, s3, t6
+    xor a4, a4, t6
+    and t6, s5, t0
+    srli s3, t6, 16
+    slli t6, t6, 16
+    or s3, t6, s3
+    or zero, zero, zero                 /* clear */
+    xor s3, t4, s3
+    srli t6, t1, 16
+    slli t4, t1, 16
+    and t1, s0, t0
+    or t4, t4, t6
+    xor a4, t4, a4
+    srli t4, t1, 20
+    slli t1, t1, 12
+    or t4, t1, t4
+    xor t4, s3, t4
+    and s3, t0, s4
+    and t0, t0, s8
+    or t1, zero, zero                   /* clear */
+    and t1, a7, s0
+    srli t6, t1, 20
+    slli t1, t1, 12
+    or t1, t6, t1
+    xor t1, a4, t1
+    and a4, a7, s4
+    and a7, s8, a7
+    srli t6, s3, 24
+    slli s3, s3, 8
+    or s3, s3, t6
+    xor s3, t4, s3
+    srli t6, t0, 28
+    slli t0, t0, 4
+    or t4, t6, t0
+    srli t6, a4, 24
+    slli t0, a4, 8
+    or t0, t6, t0
+    xor t0, t1, t0
+    srli t1, a7, 28
+    xor s3, s3, t4
+    slli a4, a7, 4
+    or t1, a4, t1
+    xor t0, t0, t1
+    srli t1, t0, 7                      /* tower.duo:22 */
+    xor t1, t0, t1
+    and a7, t1, a6
+    xor t0, t0, a7                      /* tower.duo:23 */
+    slli a7, a7, 7
+    xor t0, t0, a7
+    lui a7, 13                          /* control tower.duo:22 */
+    addi a7, a7, -820                   /* control */
+    srli t1, t0, 14
+    xor t1, t0, t1
+    and t1, t1, a7
+    xor t0, t0, t1                      /* tower.duo:23 */
+    slli t1, t1, 14
+    xor t0, t0, t1
+    srli t1, t0, 8                      /* single.duo:10 */
+    slli a4, t0, 24
+    or zero, zero, zero                 /* clear tower.duo:22 */
+    srli t4, s3, 7
+    xor t4, s3, t4
+    and t4, t4, a6
+    xor s3, s3, t4                      /* tower.duo:23 */
+    slli t4, t4, 7
+    xor t4, s3, t4
+    srli s3, t4, 14                     /* tower.duo:22 */
+    xor s3, s3, t4
+    and s3, s3, a7
+    xor t4, t4, s3                      /* tower.duo:23 */
+    sw a5, 160(sp)                      /* spill single.duo:11 */
+    lw t6, 84(sp)                       /* spill */
+    slli a5, s3, 14                     /* tower.duo:23 */
+    xor a5, t4, a5
+    srli s3, a5, 8                      /* single.duo:10 */
+    sw s7, 164(sp)                      /* spill single.duo:11 */
+    lw t4, 120(sp)                      /* spill */
+    slli s7, a5, 24                     /* single.duo:10 */
+    or s3, s3, s7
+    xor s3, a5, s3
+    or zero, zero, zero                 /* clear */
+    or t1, t1, a4
+    xor t1, t0, t1
+    or zero, zero, zero                 /* clear single.duo:11 */
+    srli a4, s3, 16
+    slli s7, s3, 16
+    or s7, a4, s7
+    xor a4, a5, s7
+    or s7, zero, zero                   /* clear */
+    srli s7, t1, 16
+    slli a5, t1, 16
+    or a5, a5, s7
+    xor t0, a5, t0
+    srli a5, a4, 30
+    lw s7, 72(sp)                       /* spill */
+    slli a4, a4, 2
+    or a5, a4, a5
+    lw a4, 88(sp)                       /* spill single.duo:24 */
+    xor a5, s3, a5                      /* single.duo:11 */
+    xor a5, t6, a5                      /* single.duo:23 */
+    lw s3, 112(sp)                      /* spill tower.duo:56 */
+    xor t4, t4, a5                      /* single.duo:24 */
+    xor s7, t4, s7                      /* tower.duo:56 */
+    lw t4, 76(sp)                       /* spill single.duo:11 */
+    srli t6, t0, 30
+    slli t0, t0, 2
+    or t0, t6, t0
+    lw t6, 60(sp)                       /* spill */
+    xor t1, t0, t1
+    lw t0, 64(sp)                       /* spill */
+    xor a4, a4, t1                      /* single.duo:23 */
+    xor s3, s3, a4                      /* single.duo:24 */
+    xor s7, s7, s3                      /* tower.duo:56 */
+    xor s3, t4, t1                      /* single.duo:24 */
+    xor t4, t6, t1                      /* single.duo:23 */
+    xor t0, t0, t1                      /* single.duo:24 */
+    srli t1, s7, 7                      /* tower.duo:22 */
+    lui t6, 0xff001                     /* control tower.duo:49 */
+    xor t1, s7, t1                      /* tower.duo:22 */
+    and t1, a6, t1
+    xor s7, s7, t1                      /* tower.duo:23 */
+    addi t6, t6, -1                     /* control tower.duo:49 */
+    slli t1, t1, 7                      /* tower.duo:23 */
+    sw t0, 60(sp)                       /* spill tower.duo:49 */
+    xor t0, s7, t1                      /* tower.duo:23 */
+    srli t1, t0, 14                     /* tower.duo:22 */
+    xor s7, t0, t1
+    and a7, s7, a7
+    xor t0, t0, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor t0, t0, a7
+    and a7, t0, t6                      /* tower.duo:49 */
+    srli s7, t0, 8                      /* tower.duo:50 */
+    slli t1, t0, 24
+    or t1, s7, t1
+    xor a7, a7, t1
+    andi s7, t0, 15
+    srli t6, s7, 12
+    slli t1, s7, 20
+    or t1, t6, t1
+    xor a7, a7, t1
+    and s5, t0, s5
+    srli s7, s5, 16
+    slli t1, s5, 16
+    or t1, s7, t1
+    xor a7, a7, t1
+    lui s5, 0xffff                      /* control */
+    addi s5, s5, 255                    /* control */
+    and s5, t0, s5
+    srli s7, s5, 20
+    slli t1, s5, 12
+    or t1, s7, t1
+    xor a7, a7, t1
+    and s5, t0, a1
+    lui s7, 0xf0000                     /* control */
+    addi t6, s7, 15                     /* control */
+    and t0, t0, t6
+    srli s7, s5, 24
+    slli s5, s5, 8
+    or s5, s7, s5
+    xor a7, a7, s5
+    srli s5, t0, 28
+    slli t0, t0, 4
+    or t0, s5, t0
+    xor t0, a7, t0
+    and a7, t0, a1                      /* tower.duo:65 */
+    srli s5, t0, 4
+    slli t1, t0, 28
+    or t1, s5, t1
+    srli s5, a7, 16                     /* tower.duo:66 */
+    slli t6, a7, 16
+    or s5, s5, t6
+    xor s5, a7, s5
+    srli s7, t0, 16
+    slli t6, t0, 16
+    or s7, s7, t6
+    xor s7, t0, s7
+    sw a4, 88(sp)                       /* spill */
+    lw t6, 116(sp)                      /* spill */
+    sw s3, 84(sp)                       /* spill */
+    lw a4, 104(sp)                      /* spill */
+    sw t4, 76(sp)                       /* spill */
+    srli s3, s7, 4
+    slli t4, s7, 28
+    or t4, s3, t4
+    lw s3, 100(sp)                      /* spill */
+    sw a5, 112(sp)                      /* spill circuits.duo:6 */
+    and a5, t4, s5
+    xor a5, a5, t5
+    and s3, t4, s3
+    or zero, zero, zero                 /* clear */
+    and s5, s5, t6
+    xor s5, s5, a5
+    xor s5, s5, a4
+    xor t4, t0, t1                      /* tower.duo:67 */
+    xor s5, s5, s3                      /* circuits.duo:6 */
+    srli a5, s5, 8                      /* tower.duo:67 */
+    slli s3, s5, 24
+    or a5, s3, a5
+    xor s5, s5, a5
+    and a5, t4, a2                      /* tower.duo:49 */
+    xor a4, s5, t5                      /* tower.duo:60 */
+    lui a2, 16                          /* control tower.duo:50 */
+    addi a2, a2, -1                     /* control */
+    and s5, t4, a2
+    srli s3, s5, 8
+    slli s5, s5, 24
+    or s5, s5, s3
+    xor s3, a5, s5
+    lui a5, 0xff010                     /* control */
+    addi a5, a5, -256                   /* control */
+    and s5, t4, a5
+    lui a2, 16                          /* control */
+    addi a2, a2, -256                   /* control */
+    and t4, t4, a2
+    srli a5, s5, 16
+    slli s5, s5, 16
+    or s5, s5, a5
+    xor s5, s3, s5
+    srli s3, t4, 24
+    slli t4, t4, 8
+    or t4, s3, t4
+    xor s5, s5, t4
+    xor s5, a4, s5                      /* tower.duo:67 */
+    lw s3, 124(sp)                      /* spill tower.duo:68 */
+    srli t4, a7, 8
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    and a4, a7, t1
+    xor a4, s5, a4
+    slli s5, a7, 24                     /* tower.duo:68 */
+    or s5, t4, s5
+    and t4, s9, a7                      /* circuits.duo:6 */
+    xor t4, a4, t4
+    xor t4, s6, t4
+    lw a4, 80(sp)                       /* spill */
+    xor a7, a7, s5                      /* tower.duo:68 */
+    or a5, zero, zero                   /* clear circuits.duo:6 */
+    and a5, a3, t1
+    xor t4, a5, t4
+    srli s5, t4, 24                     /* tower.duo:68 */
+    slli t1, t4, 8
+    or s5, s5, t1
+    srli t4, t0, 8
+    slli t1, t0, 24
+    or t1, t4, t1
+    xor t4, t0, t1
+    srli t1, t4, 4
+    or a5, zero, zero                   /* clear */
+    slli a5, t4, 28
+    or a5, t1, a5
+    and t1, a7, a5                      /* circuits.duo:6 */
+    xor s5, t1, s5
+    and a7, a7, s10
+    xor s5, a7, s5
+    xor s5, s5, s11
+    and s3, a5, s3
+    xor s5, s5, s3
+    srli t1, s5, 8                      /* tower.duo:68 */
+    slli s5, s5, 24
+    or s5, t1, s5
+    xor a7, a4, s5                      /* tower.duo:56 */
+    srli t1, s5, 8                      /* tower.duo:73 */
+    slli s3, s5, 24
+    or t1, t1, s3
+    xor a7, a7, s2                      /* tower.duo:56 */
+    and s3, a7, s1                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:73 */
+    xor s5, s5, t1
+    and t1, a7, s5                      /* circuits.duo:6 */
+    xor t1, t2, t1
+    lw a5, 128(sp)                      /* spill */
+    xor t1, s3, t1
+    srli s3, a7, 24                     /* tower.duo:75 */
+    slli a7, a7, 8
+    xor t1, t1, a5                      /* circuits.duo:6 */
+    and a4, s5, a4
+    lw a5, 136(sp)                      /* spill */
+    xor t1, a4, t1
+    srli a4, t1, 8                      /* tower.duo:75 */
+    or a7, s3, a7
+    slli s3, t1, 24
+    or a4, a4, s3
+    xor t1, t1, a4
+    srli a4, t1, 16
+    slli t1, t1, 16
+    or t1, a4, t1
+    and a4, s5, t1                      /* circuits.duo:6 */
+    xor a4, a4, a7
+    and a7, s5, a5
+    lw s5, 164(sp)                      /* spill */
+    lw s3, 132(sp)                      /* spill */
+    xor a4, a7, a4
+    lw a7, 160(sp)                      /* spill */
+    lw a5, 156(sp)                      /* spill */
+    and t1, s1, t1
+    xor a4, s3, a4
+    xor a4, a4, t1
+    and a4, a4, a1                      /* tower.duo:75 */
+    slli s3, a4, 4                      /* tower.duo:76 */
+    xor a4, a4, s3
+    srli t1, a4, 8                      /* tower.duo:80 */
+    slli s3, a4, 24
+    or s3, t1, s3
+    and t1, s3, t0                      /* circuits.duo:6 */
+    xor t1, t1, t5
+    or zero, zero, zero                 /* clear */
+    and t0, a0, t0
+    and a5, t4, a5
+    xor t0, t1, t0
+    xor s5, s5, t0
+    lw t1, 140(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and t0, t2, s3
+    xor t0, s5, t0
+    srli s5, a4, 16                     /* tower.duo:81 */
+    slli a4, a4, 16
+    or s5, a4, s5
+    and a4, t4, s5                      /* circuits.duo:6 */
+    xor t0, a4, t0
+    xor t0, t0, a5
+    xor t0, t1, t0
+    lw t1, 144(sp)                      /* spill tower.duo:83 */
+    and s5, a7, s5                      /* circuits.duo:6 */
+    xor s5, t0, s5
+    lw t0, 152(sp)                      /* spill tower.duo:82 */
+    srli a4, s5, 16
+    and a7, a7, s3                      /* circuits.duo:6 */
+    slli s5, s5, 16                     /* tower.duo:82 */
+    or s5, a4, s5
+    and a4, t4, s3                      /* circuits.duo:6 */
+    xor s5, a4, s5
+    and t4, t4, a0
+    xor s5, t4, s5
+    xor t0, s5, t0
+    xor t0, a7, t0
+    lw s5, 148(sp)                      /* spill tower.duo:83 */
+    srli t4, t0, 24
+    slli t0, t0, 8
+    or t0, t4, t0
+    and t4, s7, s3                      /* circuits.duo:6 */
+    xor t0, t0, t4
+    lui a7, 1                           /* control tower.duo:50 */
+    and s7, a0, s7                      /* circuits.duo:6 */
+    xor t0, s7, t0
+    xor t0, t0, s5
+    and t1, s3, t1
+    xor t0, t0, t1
+    srli s5, t0, 8                      /* tower.duo:83 */
+    slli t0, t0, 24
+    or t0, s5, t0
+    lui s5, 0xff10                      /* control tower.duo:50 */
+    addi s5, s5, -16                    /* control */
+    sw t0, 8(sp)                        /* spill */
+    sw t2, 12(sp)                       /* spill */
+    sw s1, 16(sp)                       /* spill */
+    sw a0, 20(sp)                       /* spill */
+    sw a3, 24(sp)                       /* spill */
+    sw s2, 28(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s6, 32(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    sw s9, 36(sp)                       /* spill */
+    sw s10, 40(sp)                      /* spill */
+    sw s11, 44(sp)                      /* spill */
+    sw t5, 48(sp)                       /* spill */
+    mv t2, zero                         /* clear */
+    mv s1, zero                         /* clear */
+    mv a0, zero                         /* clear */
+    mv a3, zero                         /* clear */
+    mv a4, zero                         /* clear */
+    mv a5, zero                         /* clear */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t4, zero                         /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t0, zero, zero                   /* clear */
+    or t1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t0, 8(sp)                        /* spill */
+    lw t2, 12(sp)                       /* spill */
+    lw s1, 16(sp)                       /* spill */
+    lw a0, 20(sp)                       /* spill */
+    lw a3, 24(sp)                       /* spill */
+    lw s2, 28(sp)                       /* spill */
+    lw s6, 32(sp)                       /* spill */
+    lw s9, 36(sp)                       /* spill */
+    lw s10, 40(sp)                      /* spill */
+    lw s11, 44(sp)                      /* spill */
+    lw t5, 48(sp)                       /* spill */
+    lw t6, 116(sp)                      /* spill */
+    andi t1, t0, 15                     /* tower.duo:49 */
+    and t4, t0, s5                      /* tower.duo:50 */
+    srli s5, t4, 4
+    slli a4, t4, 28
+    or s5, s5, a4
+    xor s5, t1, s5
+    addi a7, a7, -241                   /* control */
+    and a7, t0, a7
+    srli t1, a7, 8
+    slli a7, a7, 24
+    or a7, t1, a7
+    xor a7, s5, a7
+    and s5, t0, t3
+    srli t1, s5, 12
+    slli s5, s5, 20
+    or s5, t1, s5
+    xor a7, a7, s5
+    lui s5, 255                         /* control */
+    and t1, t0, s5
+    srli t4, t1, 16
+    slli t1, t1, 16
+    or t1, t4, t1
+    xor a7, a7, t1
+    and t1, t0, s0
+    srli t4, t1, 20
+    slli t1, t1, 12
+    or t1, t4, t1
+    xor a7, a7, t1
+    and t1, t0, s4
+    and t0, t0, s8
+    srli t4, t1, 24
+    slli t1, t1, 8
+    or t1, t4, t1
+    xor a7, a7, t1
+    srli t1, t0, 28
+    slli t0, t0, 4
+    lw s8, 52(sp)                       /* spill single.duo:11 */
+    or t0, t1, t0                       /* tower.duo:50 */
+    lw t1, 68(sp)                       /* spill single.duo:11 */
+    xor t0, a7, t0                      /* tower.duo:50 */
+    lw a7, 112(sp)                      /* spill single.duo:11 */
+    srli a4, t0, 7                      /* tower.duo:22 */
+    xor a4, t0, a4
+    lw s3, 84(sp)                       /* spill single.duo:11 */
+    and a4, a4, a6                      /* tower.duo:22 */
+    xor t0, t0, a4                      /* tower.duo:23 */
+    slli a4, a4, 7
+    xor t0, t0, a4
+    srli a4, t0, 14                     /* tower.duo:22 */
+    xor a4, t0, a4
+    lui s7, 13                          /* control */
+    addi s7, s7, -820                   /* control */
+    and a4, a4, s7
+    xor t0, t0, a4                      /* tower.duo:23 */
+    slli a4, a4, 14
+    xor t0, t0, a4
+    srli a4, t0, 8                      /* single.duo:10 */
+    sw a0, 120(sp)                      /* spill single.duo:22 */
+    lw t4, 88(sp)                       /* spill single.duo:11 */
+    slli a0, t0, 24                     /* single.duo:10 */
+    or a0, a4, a0
+    xor a0, t0, a0
+    xor a4, t4, s3                      /* single.duo:22 */
+    lw t4, 232(s8)                      /* memory single.duo:18 */
+    srli s3, a0, 16                     /* single.duo:11 */
+    slli a5, a0, 16
+    or s3, a5, s3
+    lw a5, 96(sp)                       /* spill */
+    xor t0, t0, s3
+    or zero, zero, zero                 /* clear */
+    srli s3, t0, 30
+    slli t0, t0, 2
+    or t0, s3, t0
+    lw s3, 72(sp)                       /* spill single.duo:22 */
+    xor t0, a0, t0                      /* single.duo:11 */
+    lw a0, 236(s8)                      /* memory single.duo:18 */
+    xor t0, t1, t0                      /* single.duo:24 */
+    xor t1, a7, t0                      /* single.duo:22 */
+    lw a7, 64(sp)                       /* spill */
+    sw t0, 68(sp)                       /* spill single.duo:18 */
+    xor t4, t1, t4                      /* single.duo:22 */
+    lw t0, 224(s8)                      /* memory single.duo:18 */
+    xor t4, t4, a5                      /* single.duo:23 */
+    xor s3, t4, s3                      /* tower.duo:56 */
+    lw t4, 76(sp)                       /* spill single.duo:18 */
+    xor t0, t1, t0                      /* single.duo:22 */
+    lw t1, 228(s8)                      /* memory single.duo:18 */
+    xor a0, a4, a0                      /* single.duo:22 */
+    xor a0, a0, a7                      /* single.duo:23 */
+    xor a0, s3, a0                      /* tower.duo:56 */
+    xor t1, a4, t1                      /* single.duo:22 */
+    xor a7, t1, t4                      /* single.duo:24 */
+    srli t1, a0, 7                      /* tower.duo:22 */
+    addi s8, s8, -32                    /* control single.duo:16 */
+    xor t1, a0, t1                      /* tower.duo:22 */
+    and t1, t1, a6
+    xor a0, a0, t1                      /* tower.duo:23 */
+    lui t4, 0xff001                     /* control tower.duo:49 */
+    slli a4, t1, 7                      /* tower.duo:23 */
+    addi t1, t4, -1                     /* control tower.duo:49 */
+    xor a0, a0, a4                      /* tower.duo:23 */
+    srli t4, a0, 14                     /* tower.duo:22 */
+    xor a4, a0, t4
+    and t4, a4, s7
+    xor a0, a0, t4                      /* tower.duo:23 */
+    slli a4, t4, 14
+    xor a0, a0, a4
+    and a4, a0, t1                      /* tower.duo:49 */
+    srli s3, a0, 8                      /* tower.duo:50 */
+    slli t1, a0, 24
+    or t1, s3, t1
+    xor t4, a4, t1
+    andi t1, a0, 15
+    srli a4, t1, 12
+    slli t1, t1, 20
+    or t1, a4, t1
+    xor t1, t4, t1
+    and s5, a0, s5
+    srli a4, s5, 16
+    slli s5, s5, 16
+    or s5, a4, s5
+    xor s5, t1, s5
+    and t1, a0, a1
+    lui t4, 0xf0000                     /* control */
+    lui a4, 0xffff                      /* control */
+    addi a4, a4, 255                    /* control */
+    and a4, a0, a4
+    srli s3, a4, 20
+    slli a4, a4, 12
+    or a4, s3, a4
+    xor a4, s5, a4
+    addi s5, t4, 15                     /* control */
+    and s5, a0, s5
+    lw t4, 100(sp)                      /* spill tower.duo:66 */
+    srli a0, t1, 24                     /* tower.duo:50 */
+    slli s3, t1, 8
+    or t1, a0, s3
+    xor t1, a4, t1
+    srli a0, s5, 28
+    slli a4, s5, 4
+    or a0, a0, a4
+    xor a0, t1, a0
+    and t1, a0, a1                      /* tower.duo:65 */
+    srli a4, a0, 4
+    slli s3, a0, 28
+    or s3, a4, s3
+    srli a4, t1, 16                     /* tower.duo:66 */
+    slli s5, t1, 16
+    or a4, a4, s5
+    xor s5, t1, a4
+    srli a4, a0, 16
+    slli s7, a0, 16
+    sw a7, 52(sp)                       /* spill circuits.duo:6 */
+    lw a5, 104(sp)                      /* spill tower.duo:66 */
+    or a7, s7, a4
+    xor s7, a7, a0
+    srli a7, s7, 4
+    slli a4, s7, 28
+    or a4, a7, a4
+    and a7, s5, a4                      /* circuits.duo:6 */
+    xor a7, a7, t5
+    and s5, s5, t6
+    sw s8, 64(sp)                       /* spill tower.duo:50 */
+    xor a7, s5, a7                      /* circuits.duo:6 */
+    lui s5, 0x1000                      /* control tower.duo:49 */
+    xor a7, a7, a5                      /* circuits.duo:6 */
+    and t4, a4, t4
+    xor a7, a7, t4
+    srli a4, a7, 8                      /* tower.duo:67 */
+    slli t4, a7, 24
+    or t4, a4, t4
+    xor a7, a7, t4
+    xor t4, a0, s3
+    xor a7, a7, t5                      /* tower.duo:60 */
+    addi s5, s5, -256                   /* control tower.duo:49 */
+    lui s8, 16                          /* control tower.duo:50 */
+    and a4, t4, s5                      /* tower.duo:49 */
+    addi s8, s8, -1                     /* control tower.duo:50 */
+    and s5, t4, s8
+    srli a5, s5, 8
+    slli s5, s5, 24
+    or a5, s5, a5
+    lui s5, 0xff010                     /* control */
+    xor a4, a4, a5
+    addi s5, s5, -256                   /* control */
+    and s5, s5, t4
+    and a5, t4, a2
+    srli t4, s5, 16
+    slli s5, s5, 16
+    or s5, s5, t4
+    xor s5, a4, s5
+    srli t4, a5, 24
+    slli a4, a5, 8
+    or t4, t4, a4
+    xor s5, s5, t4
+    xor a7, s5, a7                      /* tower.duo:67 */
+    and s5, s3, t1                      /* circuits.duo:6 */
+    xor s5, s5, a7
+    and a7, s3, a3
+    lw s3, 124(sp)                      /* spill tower.duo:68 */
+    srli t4, t1, 8
+    lw a4, 80(sp)                       /* spill circuits.duo:6 */
+    or a5, zero, zero                   /* clear */
+    and a5, t1, s9
+    or zero, zero, zero                 /* clear */
+    xor s5, a5, s5
+    xor s5, s5, s6
+    xor s5, a7, s5
+    srli a7, s5, 24                     /* tower.duo:68 */
+    slli s5, s5, 8
+    or s5, s5, a7
+    slli a7, t1, 24
+    or a7, t4, a7
+    xor a7, t1, a7
+    srli t1, a0, 8
+    slli t4, a0, 24
+    or t1, t1, t4
+    xor t1, a0, t1
+    srli t4, t1, 4
+    slli a5, t1, 28
+    or zero, zero, zero                 /* clear */
+    or a5, t4, a5
+    and t4, a7, a5                      /* circuits.duo:6 */
+    xor t4, t4, s5
+    and s5, a5, s3
+    lw a5, 128(sp)                      /* spill */
+    and a7, a7, s10
+    xor t4, a7, t4
+    xor t4, t4, s11
+    xor s5, s5, t4
+    slli a7, s5, 24                     /* tower.duo:68 */
+    srli s5, s5, 8
+    or s5, s5, a7
+    xor a7, s5, a4                      /* tower.duo:56 */
+    xor t4, a7, s2
+    srli a7, s5, 8                      /* tower.duo:73 */
+    slli s3, s5, 24
+    or a7, a7, s3
+    xor a7, s5, a7
+    and s5, t4, a7                      /* circuits.duo:6 */
+    xor s3, t2, s5
+    or s5, zero, zero                   /* clear */
+    and s5, s1, t4
+    xor s3, s3, s5
+    xor s3, a5, s3
+    lw s5, 136(sp)                      /* spill */
+    and a4, a7, a4
+    xor s3, s3, a4
+    slli a5, s3, 24                     /* tower.duo:75 */
+    and a4, a7, s5                      /* circuits.duo:6 */
+    srli s5, t4, 24                     /* tower.duo:75 */
+    slli t4, t4, 8
+    or s5, s5, t4
+    srli t4, s3, 8
+    or t4, t4, a5
+    xor s3, s3, t4
+    srli t4, s3, 16
+    slli s3, s3, 16
+    or t4, s3, t4
+    lw s3, 120(sp)                      /* spill circuits.duo:6 */
+    and a7, a7, t4
+    xor a7, s5, a7
+    xor a7, a4, a7
+    lw s5, 132(sp)                      /* spill */
+    lw a4, 164(sp)                      /* spill */
+    lw a5, 156(sp)                      /* spill */
+    and t4, s1, t4
+    xor a7, s5, a7
+    xor a7, a7, t4
+    sw s1, 168(sp)                      /* spill */
+    lw s5, 160(sp)                      /* spill */
+    and a7, a7, a1                      /* tower.duo:75 */
+    slli t4, a7, 4                      /* tower.duo:76 */
+    xor s1, a7, t4
+    srli a7, s1, 8                      /* tower.duo:80 */
+    slli t4, s1, 24
+    or a7, a7, t4
+    and t4, a0, a7                      /* circuits.duo:6 */
+    xor t4, t4, t5
+    and a0, a0, s3
+    or zero, zero, zero                 /* clear */
+    xor a0, t4, a0
+    srli t4, s1, 16                     /* tower.duo:81 */
+    slli s1, s1, 16
+    or zero, zero, zero                 /* clear */
+    or s1, t4, s1
+    and t4, t2, a7                      /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear */
+    xor a0, a4, a0
+    lw a4, 140(sp)                      /* spill */
+    xor t4, a0, t4
+    and a0, t1, s1
+    xor t4, a0, t4
+    and s1, s1, s5
+    or a0, zero, zero                   /* clear */
+    and a0, a5, t1
+    xor a0, t4, a0
+    xor a0, a4, a0
+    lw t4, 152(sp)                      /* spill tower.duo:82 */
+    xor s1, s1, a0                      /* circuits.duo:6 */
+    lw a4, 148(sp)                      /* spill tower.duo:83 */
+    srli a0, s1, 16                     /* tower.duo:82 */
+    slli s1, s1, 16
+    or s1, a0, s1
+    and a0, t1, a7                      /* circuits.duo:6 */
+    xor s1, a0, s1
+    and t1, t1, s3
+    xor s1, t1, s1
+    xor s1, s1, t4
+    and s5, a7, s5
+    lw t4, 144(sp)                      /* spill tower.duo:83 */
+    xor s1, s1, s5                      /* circuits.duo:6 */
+    srli s5, s1, 24                     /* tower.duo:83 */
+    slli s1, s1, 8
+    or s1, s1, s5
+    and s5, s7, a7                      /* circuits.duo:6 */
+    xor s1, s5, s1
+    and s3, s7, s3
+    xor s1, s3, s1
+    xor s1, s1, a4
+    and a7, a7, t4
+    xor s1, s1, a7
+    srli a0, s1, 8                      /* tower.duo:83 */
+    slli s1, s1, 24
+    or s1, a0, s1
+    andi a0, s1, 15                     /* tower.duo:49 */
+    lui a7, 0xff10                      /* control tower.duo:50 */
+    addi a7, a7, -16                    /* control */
+    and a7, s1, a7
+    srli t1, a7, 4
+    slli a7, a7, 28
+    or a7, t1, a7
+    xor a0, a0, a7
+    lui a7, 1                           /* control */
+    addi a7, a7, -241                   /* control */
+    and a7, s1, a7
+    srli t1, a7, 8
+    slli a7, a7, 24
+    or a7, t1, a7
+    xor a0, a0, a7
+    and a7, s1, t3
+    srli t1, a7, 12
+    slli a7, a7, 20
+    or a7, t1, a7
+    xor a0, a0, a7
+    lui s5, 255                         /* control */
+    and a7, s1, s5
+    srli t1, a7, 16
+    slli a7, a7, 16
+    or t1, t1, a7
+    xor a0, a0, t1
+    and t1, s1, s0
+    srli a7, t1, 20
+    slli t1, t1, 12
+    or t1, a7, t1
+    xor a0, a0, t1
+    and t1, s1, s4
+    srli s3, t1, 24
+    lui a7, 241                         /* control */
+    addi a7, a7, -1                     /* control */
+    and s1, s1, a7
+    slli t1, t1, 8
+    or t1, s3, t1
+    xor a0, a0, t1
+    srli t1, s1, 28
+    slli s1, s1, 4
+    lw a7, 56(sp)                       /* spill single.duo:11 */
+    or t1, t1, s1                       /* tower.duo:50 */
+    xor s1, a0, t1
+    lw a0, 72(sp)                       /* spill single.duo:11 */
+    srli t1, s1, 7                      /* tower.duo:22 */
+    xor t1, s1, t1
+    and t1, t1, a6
+    xor s1, s1, t1                      /* tower.duo:23 */
+    slli t1, t1, 7
+    xor t1, s1, t1
+    srli s1, t1, 14                     /* tower.duo:22 */
+    xor s1, t1, s1
+    lui s3, 13                          /* control */
+    addi s3, s3, -820                   /* control */
+    and s1, s1, s3
+    xor t1, t1, s1                      /* tower.duo:23 */
+    slli s1, s1, 14
+    xor t1, t1, s1
+    srli s1, t1, 8                      /* single.duo:10 */
+    slli s7, t1, 24
+    or s1, s1, s7
+    xor s1, t1, s1
+    srli s7, s1, 16                     /* single.duo:11 */
+    slli a4, s1, 16
+    or s7, s7, a4
+    xor t1, t1, s7
+    slli s7, t1, 2
+    srli t1, t1, 30
+    lw a4, 52(sp)                       /* spill */
+    or t1, t1, s7
+    xor t1, s1, t1
+    xor s1, a7, t1                      /* single.duo:23 */
+    xor a7, t0, s1                      /* single.duo:24 */
+    xor a0, a7, a0                      /* tower.duo:56 */
+    xor a0, a0, a4
+    srli t0, a0, 7                      /* tower.duo:22 */
+    lui a7, 0xff001                     /* control tower.duo:49 */
+    xor t0, a0, t0                      /* tower.duo:22 */
+    and t1, t0, a6
+    xor t0, a0, t1                      /* tower.duo:23 */
+    addi a0, a7, -1                     /* control tower.duo:49 */
+    slli t1, t1, 7                      /* tower.duo:23 */
+    lui a7, 0xffff                      /* control tower.duo:50 */
+    addi s7, a7, 255                    /* control */
+    xor t0, t0, t1                      /* tower.duo:23 */
+    srli t1, t0, 14                     /* tower.duo:22 */
+    xor a7, t0, t1
+    and a7, a7, s3
+    xor t0, t0, a7                      /* tower.duo:23 */
+    slli a7, a7, 14
+    xor t0, t0, a7
+    and a7, t0, a0                      /* tower.duo:49 */
+    srli a0, t0, 8                      /* tower.duo:50 */
+    slli t1, t0, 24
+    or t1, a0, t1
+    xor a0, a7, t1
+    andi a7, t0, 15
+    srli s3, a7, 12
+    slli t1, a7, 20
+    or t1, s3, t1
+    xor a0, a0, t1
+    and a7, t0, s5
+    srli s5, a7, 16
+    slli a7, a7, 16
+    or a7, s5, a7
+    xor a0, a0, a7
+    and a7, t0, s7
+    srli t1, a7, 20
+    slli s5, a7, 12
+    or a7, t1, s5
+    xor a0, a0, a7
+    and a7, t0, a1
+    lui s5, 0xf0000                     /* control */
+    addi t1, s5, 15                     /* control */
+    and t0, t0, t1
+    srli s3, a7, 24
+    slli s5, a7, 8
+    or a7, s3, s5
+    lw t1, 100(sp)                      /* spill tower.duo:66 */
+    xor a0, a0, a7                      /* tower.duo:50 */
+    srli a7, t0, 28
+    slli t0, t0, 4
+    or t0, a7, t0
+    xor t0, a0, t0
+    and a0, t0, a1                      /* tower.duo:65 */
+    and s7, a0, s9                      /* circuits.duo:6 */
+    slli a7, t0, 28                     /* tower.duo:65 */
+    srli s3, t0, 4
+    srli s5, a0, 16                     /* tower.duo:66 */
+    slli s9, a0, 16
+    or s5, s5, s9
+    xor s5, a0, s5
+    or a7, s3, a7                       /* tower.duo:65 */
+    and s3, s5, t6                      /* circuits.duo:6 */
+    srli s9, t0, 16                     /* tower.duo:66 */
+    slli t6, t0, 16
+    or s9, s9, t6
+    xor a4, t0, s9
+    srli s9, a4, 4
+    slli t6, a4, 28
+    or s9, s9, t6
+    and s5, s5, s9                      /* circuits.duo:6 */
+    xor t6, t5, s5
+    or s5, zero, zero                   /* clear */
+    and s5, a3, a7
+    xor s3, s3, t6
+    lw a3, 104(sp)                      /* spill tower.duo:66 */
+    lui t6, 0x1000                      /* control tower.duo:49 */
+    and t1, s9, t1                      /* circuits.duo:6 */
+    addi s9, t6, -256                   /* control tower.duo:49 */
+    xor a3, a3, s3                      /* circuits.duo:6 */
+    xor a3, a3, t1
+    srli t1, a3, 8                      /* tower.duo:67 */
+    slli t6, a3, 24
+    or t6, t6, t1
+    xor a3, a3, t6
+    xor s3, t0, a7
+    xor a3, a3, t5                      /* tower.duo:60 */
+    and t1, a0, a7                      /* circuits.duo:6 */
+    and a7, s3, s9                      /* tower.duo:49 */
+    and s9, s3, s8                      /* tower.duo:50 */
+    srli t6, s9, 8
+    slli s9, s9, 24
+    or s9, t6, s9
+    xor a7, a7, s9
+    lui s9, 0xff010                     /* control */
+    addi s9, s9, -256                   /* control */
+    and s9, s3, s9
+    and s3, s3, a2
+    srli t6, s9, 16
+    slli s9, s9, 16
+    or s9, t6, s9
+    xor a7, a7, s9
+    srli s9, s3, 24
+    slli s3, s3, 8
+    or s3, s9, s3
+    xor a7, a7, s3
+    xor a3, a3, a7                      /* tower.duo:67 */
+    xor a3, t1, a3                      /* circuits.duo:6 */
+    lw s9, 124(sp)                      /* spill tower.duo:68 */
+    xor a3, s7, a3                      /* circuits.duo:6 */
+    lw t6, 80(sp)                       /* spill */
+    xor a3, a3, s6
+    xor a3, s5, a3
+    srli a7, a3, 24                     /* tower.duo:68 */
+    slli a3, a3, 8
+    or a3, a7, a3
+    srli t1, a0, 8
+    slli a7, a0, 24
+    lw s6, 136(sp)                      /* spill tower.duo:56 */
+    or t1, t1, a7                       /* tower.duo:68 */
+    xor a0, a0, t1
+    lw a7, 168(sp)                      /* spill tower.duo:73 */
+    and t1, s10, a0                     /* circuits.duo:6 */
+    or zero, zero, zero                 /* clear tower.duo:68 */
+    srli s3, t0, 8
+    slli s10, t0, 24
+    or s10, s3, s10
+    xor s3, t0, s10
+    and s10, s3, a5                     /* circuits.duo:6 */
+    lw s5, 128(sp)                      /* spill */
+    srli a5, s3, 4                      /* tower.duo:68 */
+    slli s7, s3, 28
+    or zero, zero, zero                 /* clear */
+    or s7, a5, s7
+    and a0, a0, s7                      /* circuits.duo:6 */
+    xor a3, a0, a3
+    xor a3, a3, t1
+    xor a3, s11, a3
+    and s9, s9, s7
+    xor a3, s9, a3
+    srli a0, a3, 8                      /* tower.duo:68 */
+    slli a3, a3, 24
+    or a0, a0, a3
+    xor a3, a0, t6                      /* tower.duo:56 */
+    xor a3, a3, s2
+    srli t1, a0, 8                      /* tower.duo:73 */
+    slli s2, a0, 24
+    lw s11, 132(sp)                     /* spill circuits.duo:6 */
+    and s7, a3, a7
+    srli s9, a3, 24                     /* tower.duo:75 */
+    or t1, t1, s2                       /* tower.duo:73 */
+    xor t1, a0, t1
+    and a0, t6, t1                      /* circuits.duo:6 */
+    and s2, t1, s6
+    and s6, a3, t1
+    xor s6, s6, t2
+    xor s6, s6, s7
+    slli a3, a3, 8                      /* tower.duo:75 */
+    or a3, s9, a3
+    or zero, zero, zero                 /* clear circuits.duo:6 */
+    xor s5, s5, s6
+    xor s5, s5, a0
+    srli a0, s5, 8                      /* tower.duo:75 */
+    lw s9, 120(sp)                      /* spill circuits.duo:6 */
+    slli s6, s5, 24                     /* tower.duo:75 */
+    or s6, a0, s6
+    xor a0, s5, s6
+    srli s6, a0, 16
+    slli a0, a0, 16
+    or a0, s6, a0
+    and t1, t1, a0                      /* circuits.duo:6 */
+    xor a3, t1, a3
+    lw s5, 160(sp)                      /* spill tower.duo:81 */
+    xor a3, a3, s2                      /* circuits.duo:6 */
+    xor a3, s11, a3
+    and a0, a7, a0
+    xor a3, a3, a0
+    and a3, a3, a1                      /* tower.duo:75 */
+    slli a0, a3, 4                      /* tower.duo:76 */
+    xor a3, a3, a0
+    srli a0, a3, 8                      /* tower.duo:80 */
+    slli a7, a3, 24
+    or a0, a0, a7
+    and t2, t2, a0                      /* circuits.duo:6 */
+    and a7, t4, a0
+    or t1, zero, zero                   /* clear */
+    lw t1, 164(sp)                      /* spill */
+    lw s2, 140(sp)                      /* spill tower.duo:81 */
+    lw s11, 152(sp)                     /* spill tower.duo:82 */
+    or s6, zero, zero                   /* clear circuits.duo:6 */
+    and s6, t0, a0
+    xor t4, s6, t5
+    and t0, t0, s9
+    xor t0, t0, t4
+    xor t1, t0, t1
+    lw t0, 148(sp)                      /* spill tower.duo:83 */
+    xor t1, t2, t1                      /* circuits.duo:6 */
+    srli t4, a3, 16                     /* tower.duo:81 */
+    slli t2, a3, 16
+    or a3, t4, t2
+    and t4, s3, a3                      /* circuits.duo:6 */
+    xor t4, t4, t1
+    and t1, a3, s5
+    and a3, a0, s5
+    and s6, a4, a0
+    or zero, zero, zero                 /* clear */
+    xor t4, s10, t4
+    xor t4, t4, s2
+    xor s5, t1, t4
+    srli t4, s5, 16                     /* tower.duo:82 */
+    slli t1, s5, 16
+    or s5, t4, t1
+    and t4, s3, a0                      /* circuits.duo:6 */
+    xor s5, t4, s5
+    and s3, s3, s9
+    xor s5, s3, s5
+    xor s5, s5, s11
+    xor a0, a3, s5
+    srli a3, a0, 24                     /* tower.duo:83 */
+    and s5, a4, s9                      /* circuits.duo:6 */
+    slli a0, a0, 8                      /* tower.duo:83 */
+    or a0, a3, a0
+    xor a0, a0, s6                      /* circuits.duo:6 */
+    xor a0, s5, a0
+    lui a3, 0xff10                      /* control tower.duo:50 */
+    xor a0, a0, t0                      /* circuits.duo:6 */
+    xor a0, a7, a0
+    srli t0, a0, 8                      /* tower.duo:83 */
+    slli a0, a0, 24
+    or t0, t0, a0
+    andi a0, t0, 15                     /* tower.duo:49 */
+    addi a7, a3, -16                    /* control tower.duo:50 */
+    and s5, t0, a7
+    srli s9, s5, 4
+    slli t4, s5, 28
+    or s5, s9, t4
+    xor a0, a0, s5
+    lui s5, 1                           /* control */
+    addi t4, s5, -241                   /* control */
+    and a3, t0, t4
+    srli s5, a3, 8
+    slli a3, a3, 24
+    or a3, s5, a3
+    xor a0, a0, a3
+    and a3, t0, t3
+    srli s5, a3, 12
+    slli a3, a3, 20
+    or a3, s5, a3
+    xor a3, a0, a3
+    lui t1, 255                         /* control */
+    and t2, t1, t0
+    and a0, s0, t0
+    srli s5, t2, 16
+    slli t2, t2, 16
+    or t2, s5, t2
+    xor t2, a3, t2
+    srli a3, a0, 20
+    slli a0, a0, 12
+    or a0, a3, a0
+    xor t2, t2, a0
+    and a0, t0, s4
+    srli a3, a0, 24
+    lui s5, 241                         /* control */
+    slli a0, a0, 8
+    or a0, a3, a0
+    xor t2, t2, a0
+    lui a0, 13                          /* control tower.duo:22 */
+    addi a3, s5, -1                     /* control tower.duo:50 */
+    and t0, t0, a3
+    srli s5, t0, 28
+    lw s2, 96(sp)                       /* spill single.duo:11 */
+    slli t0, t0, 4                      /* tower.duo:50 */
+    lw s3, 108(sp)                      /* spill single.duo:11 */
+    or t0, s5, t0                       /* tower.duo:50 */
+    xor t0, t2, t0
+    srli t2, t0, 7                      /* tower.duo:22 */
+    xor t2, t0, t2
+    and t2, t2, a6
+    xor t0, t0, t2                      /* tower.duo:23 */
+    slli t2, t2, 7
+    xor t2, t0, t2
+    srli t0, t2, 14                     /* tower.duo:22 */
+    xor s5, t2, t0
+    addi t0, a0, -820                   /* control */
+    and s5, s5, t0
+    xor t2, t2, s5                      /* tower.duo:23 */
+    slli s5, s5, 14
+    xor t2, t2, s5
+    srli s5, t2, 8                      /* single.duo:10 */
+    slli a0, t2, 24
+    or a0, s5, a0
+    xor a0, t2, a0
+    srli s5, a0, 16                     /* single.duo:11 */
+    slli s6, a0, 16
+    or s5, s5, s6
+    xor t2, t2, s5
+    slli s5, t2, 2
+    srli s9, t2, 30
+    or t2, s5, s9
+    xor t2, a0, t2
+    xor t2, s2, t2                      /* single.duo:24 */
+    addi a0, s3, -1                     /* control */
+    sw s1, 56(sp)                       /* spill */
+    lw a4, 64(sp)                       /* spill */
+    sw a4, 52(sp)                       /* spill */
+    lw a5, 76(sp)                       /* spill */
+    lw s2, 60(sp)                       /* spill */
+    sw s2, 96(sp)                       /* spill */
+    sw a5, 60(sp)                       /* spill */
+    sw s2, 64(sp)                       /* spill */
+    lw s3, 84(sp)                       /* spill */
+    sw s3, 76(sp)                       /* spill */
+    lw s5, 112(sp)                      /* spill */
+    sw s5, 84(sp)                       /* spill */
+    mv a2, a0                           /* spill */
+    lui a0, 0xffff                      /* control */
+    addi a0, a0, 255                    /* control */
+    lui a3, 0xf0000                     /* control */
+    addi a3, a3, 15                     /* control */
+    mv a4, s8                           /* spill */
+    lui a5, 16                          /* control */
+    addi a5, a5, -256                   /* control */
+    lui s8, 241                         /* control */
+    addi s8, s8, -1                     /* control */
+    beqz a2, .Lduo_rounds.3_1_end       /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw a2, 160(sp)                      /* spill */
-    jr a2                               /* control */
+    j .Lduo_rounds.3_1                  /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_rounds.4, . - duo_rounds.4
-    duo_record duo_rounds.4, "routine"
+.Lduo_rounds.3_1_end:
+    lw s0, 92(sp)                       /* spill */
+    sw t2, 8(sp)                        /* spill */
+    mv s2, zero                         /* clear */
+    mv s3, zero                         /* clear */
+    mv s5, zero                         /* clear */
+    mv s6, zero                         /* clear */
+    mv s7, zero                         /* clear */
+    mv s9, zero                         /* clear */
+    mv s10, zero                        /* clear */
+    mv s11, zero                        /* clear */
+    mv t5, zero                         /* clear */
+    mv t6, zero                         /* clear */
+    lw ra, 4(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or t2, zero, zero                   /* clear */
+    or s1, zero, zero                   /* clear */
+    csrs mstatus, ra                    /* control */
+    csrrci ra, mstatus, 8               /* control */
+    lw ra, 0(sp)                        /* clear */
+    sw zero, 0(sp)                      /* clear */
+    or zero, zero, zero                 /* clear */
+    lw t2, 8(sp)                        /* spill */
+    jr s0                               /* control */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    nop                                 /* clear */
+    .size duo_rounds.3, . - duo_rounds.3
+    duo_record duo_rounds.3, "routine"
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21989 modelled cycles, 272 stack bytes, 4348 code bytes
- * interrupts wait for at most 881 modelled cycles
- * 21342 instructions run: 15888 logic, 2885 spill, 2205 clear, 288 control, 76 memory
+ * 13246 modelled cycles, 240 stack bytes, 7620 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 12964 instructions run: 10048 logic, 1185 spill, 853 clear, 799 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 6
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits
     .balign 4
     .globl duo_sm4_decrypt_block
     .type duo_sm4_decrypt_block, %function
 duo_sm4_decrypt_block:
-    addi sp, sp, -272                   /* control duo_sm4.duo:18 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi sp, sp, -240                   /* control duo_sm4.duo:21 */
+    sw s0, 176(sp)                      /* control */
+    sw s1, 180(sp)                      /* control */
+    sw s2, 184(sp)                      /* control */
+    sw s3, 188(sp)                      /* control */
+    sw s4, 192(sp)                      /* control */
+    sw s5, 196(sp)                      /* control */
+    sw s6, 200(sp)                      /* control */
+    sw s7, 204(sp)                      /* control */
+    sw s8, 208(sp)                      /* control */
+    sw s9, 212(sp)                      /* control */
+    sw s10, 216(sp)                     /* control */
+    sw s11, 220(sp)                     /* control */
+    sw ra, 224(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -1861,7 +4998,8 @@ duo_sm4_decrypt_block:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_enter /* control */
     nop                                 /* clear */
@@ -1942,36 +5080,45 @@ duo_sm4_decrypt_block:
     lw t4, 12(a3)                       /* memory boundary.duo:5 */
     xor a1, a1, a4                      /* words.duo:4 */
     xor t0, t0, t5                      /* boundary.duo:5 */
-    xor a3, t1, a5
-    xor t1, t2, a7
-    xor t2, a1, t4
-    sw a0, 204(sp)                      /* spill */
+    xor t1, t1, a5
+    xor t2, t2, a7
+    xor a1, a1, t4
+    addi a3, a3, 16                     /* control */
+    sw a0, 172(sp)                      /* spill */
     mv a4, a5                           /* spill */
     mv a5, t0                           /* spill */
     mv a0, a7                           /* spill */
     mv a7, t5                           /* spill */
+    mv a6, a2                           /* spill */
+    mv a2, a3                           /* spill */
+    mv a3, t1                           /* spill */
+    mv t1, t2                           /* spill */
+    mv t2, a1                           /* spill */
     mv a1, t4                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.4                /* control */
+    jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 144(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    lw a0, 148(sp)                      /* spill */
-    lw a3, 152(sp)                      /* spill */
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 64(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw s1, 68(sp)                       /* spill */
+    lw a0, 60(sp)                       /* spill */
+    lw a1, 76(sp)                       /* spill */
+    lw a3, 84(sp)                       /* spill */
 duo_reveal.4:
-    xor t2, t2, a1                      /* boundary.duo:10 */
+    xor t0, t2, t0                      /* boundary.duo:10 */
 duo_reveal.5:
-    xor t0, t0, s1
-duo_reveal.6:
     xor t1, t1, a0
-    lui a2, 4080                        /* control words.duo:4 */
-    addi a2, a2, 255                    /* control */
-    and s1, t2, a2
-    and a0, t0, a2
-    and a1, t1, a2
+duo_reveal.6:
+    xor t2, s1, a1
+    lui s0, 4080                        /* control words.duo:4 */
+    addi s0, s0, 255                    /* control */
+    or zero, zero, zero                 /* clear */
+    and s1, t0, s0
+    and a0, t1, s0
+    and a1, t2, s0
     srli a4, s1, 8
     slli s1, s1, 24
     or s1, a4, s1
@@ -1981,43 +5128,43 @@ duo_reveal.6:
     srli a4, a1, 8
     slli a1, a1, 24
     or a1, a4, a1
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t2, t2, a6
-    and t0, t0, a6
-    and t1, t1, a6
-    srli a4, t2, 24
-    slli t2, t2, 8
-    or t2, a4, t2
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t0, t0, a2
+    and t1, t1, a2
+    and t2, t2, a2
     srli a4, t0, 24
     slli t0, t0, 8
     or t0, a4, t0
     srli a4, t1, 24
     slli t1, t1, 8
     or t1, a4, t1
-    xor t2, s1, t2
-    xor t0, a0, t0
-    xor t1, a1, t1
+    srli a4, t2, 24
+    slli t2, t2, 8
+    or t2, a4, t2
+    xor t0, s1, t0
+    xor t1, a0, t1
+    xor t2, a1, t2
     lw s1, 0(sp)                        /* clear boundary.duo:10 */
-    lw s1, 156(sp)                      /* spill */
+    lw s1, 88(sp)                       /* spill */
 duo_reveal.7:
     xor s1, a3, s1
     or zero, zero, zero                 /* clear words.duo:4 */
-    and a0, s1, a2
+    and a0, s1, s0
     srli a1, a0, 8
     slli a0, a0, 24
     or a0, a1, a0
-    lw a2, 204(sp)                      /* spill */
-    and s1, s1, a6
+    lw s0, 172(sp)                      /* spill */
+    and s1, s1, a2
     srli a1, s1, 24
     slli s1, s1, 8
     or s1, a1, s1
     xor s1, a0, s1
-    sw t2, 0(a2)                        /* memory duo_sm4.duo:19 */
-    sw t0, 4(a2)                        /* memory */
-    sw t1, 8(a2)                        /* memory */
-    sw s1, 12(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:18 */
+    sw t0, 0(s0)                        /* memory duo_sm4.duo:22 */
+    sw t1, 4(s0)                        /* memory */
+    sw t2, 8(s0)                        /* memory */
+    sw s1, 12(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:21 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -2029,6 +5176,7 @@ duo_reveal.7:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
@@ -2042,10 +5190,8 @@ duo_reveal.7:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 4                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_block_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2059,61 +5205,64 @@ duo_reveal.7:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_block_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    lw ra, 224(sp)                      /* control */
+    lw s11, 220(sp)                     /* control */
+    lw s10, 216(sp)                     /* control */
+    lw s9, 212(sp)                      /* control */
+    lw s8, 208(sp)                      /* control */
+    lw s7, 204(sp)                      /* control */
+    lw s6, 200(sp)                      /* control */
+    lw s5, 196(sp)                      /* control */
+    lw s4, 192(sp)                      /* control */
+    lw s3, 188(sp)                      /* control */
+    lw s2, 184(sp)                      /* control */
+    lw s1, 180(sp)                      /* control */
+    lw s0, 176(sp)                      /* control */
+    addi sp, sp, 240                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_block, . - duo_sm4_decrypt_block
-    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
+    duo_record duo_sm4_decrypt_block, "duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words, answers 451ef6a376bea195", duo_reveal.4, duo_reveal.5, duo_reveal.6, duo_reveal.7
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22075 modelled cycles, 272 stack bytes, 4720 code bytes
- * interrupts wait for at most 926 modelled cycles
- * 21428 instructions run: 15952 logic, 2880 spill, 2228 clear, 288 control, 80 memory
+ * 13337 modelled cycles, 240 stack bytes, 7988 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 13056 instructions run: 10112 logic, 1183 spill, 880 clear, 798 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 7
+    .section .text.duo_sm4_encrypt_block, "ax", %progbits, unique, 6
     .balign 4
     .globl duo_sm4_encrypt_shares
     .type duo_sm4_encrypt_shares, %function
 duo_sm4_encrypt_shares:
-    addi sp, sp, -272                   /* control duo_sm4.duo:22 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi sp, sp, -240                   /* control duo_sm4.duo:25 */
+    sw s0, 176(sp)                      /* control */
+    sw s1, 180(sp)                      /* control */
+    sw s2, 184(sp)                      /* control */
+    sw s3, 188(sp)                      /* control */
+    sw s4, 192(sp)                      /* control */
+    sw s5, 196(sp)                      /* control */
+    sw s6, 200(sp)                      /* control */
+    sw s7, 204(sp)                      /* control */
+    sw s8, 208(sp)                      /* control */
+    sw s9, 212(sp)                      /* control */
+    sw s10, 216(sp)                     /* control */
+    sw s11, 220(sp)                     /* control */
+    sw ra, 224(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2128,7 +5277,8 @@ duo_sm4_encrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -2168,19 +5318,19 @@ duo_sm4_encrypt_shares:
     lw a4, 16(a0)                       /* memory */
     lw a5, 24(a0)                       /* memory */
     lw a7, 20(a0)                       /* memory */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and t4, t0, a2
+    lui a6, 4080                        /* control */
+    addi a6, a6, 255                    /* control */
+    and t4, t0, a6
     lw t5, 28(a0)                       /* memory */
-    and t6, t2, a2
-    and s1, t1, a2
-    and s2, a4, a2
-    and s3, a3, a2
-    and s5, a7, a2
-    and s6, a5, a2
+    and t6, t2, a6
+    and s1, t1, a6
+    and s2, a4, a6
+    and s3, a3, a6
+    and s5, a7, a6
+    and s6, a5, a6
     srli s7, t4, 8
     or zero, zero, zero                 /* clear */
-    and s9, t5, a2
+    and s9, t5, a6
     or zero, zero, zero                 /* clear */
     slli t4, t4, 24
     or s7, s7, t4
@@ -2204,21 +5354,21 @@ duo_sm4_encrypt_shares:
     or zero, zero, zero                 /* clear */
     or s5, t6, s5
     srli t6, s9, 8
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and t0, t0, a2
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t0, t0, a6
     slli s6, s6, 24
     or s6, t4, s6
-    and t2, t2, a2
+    and t2, t2, a6
     slli s9, s9, 24
     or s9, t6, s9
-    and t1, t1, a2
-    and a4, a4, a2
-    and a3, a3, a2
-    and a7, a7, a2
-    and a5, a5, a2
+    and t1, t1, a6
+    and a4, a4, a6
+    and a3, a3, a6
+    and a7, a7, a6
+    and a5, a5, a6
     srli t4, t0, 24
-    and t5, t5, a2
+    and t5, t5, a6
     slli t0, t0, 8
     or t0, t4, t0
     or zero, zero, zero                 /* clear */
@@ -2255,37 +5405,37 @@ duo_sm4_encrypt_shares:
     xor a3, s6, a5
     xor a5, s5, a7
     xor a7, s9, s7
-    sw a0, 204(sp)                      /* spill */
+    sw a0, 172(sp)                      /* spill */
     mv a0, a5                           /* spill */
     mv a5, t0                           /* spill */
-    mv a2, a1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, a7                           /* spill */
     mv a7, t2                           /* spill */
     mv t2, a3                           /* spill */
     mv a3, t1                           /* spill */
     mv t1, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.2                /* control */
+    jal t0, duo_rounds.1                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 144(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    lw a0, 148(sp)                      /* spill */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and a3, t0, a2
-    lw a4, 152(sp)                      /* spill */
-    and a5, t2, a2
-    and a7, s1, a2
-    and s2, a1, a2
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 64(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw s1, 68(sp)                       /* spill */
+    lw a0, 60(sp)                       /* spill */
+    lw a1, 76(sp)                       /* spill */
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and a3, t1, s0
+    lw a4, 84(sp)                       /* spill */
+    and a5, t2, s0
     or zero, zero, zero                 /* clear */
-    and s3, t1, a2
-    and s5, a4, a2
-    or zero, zero, zero                 /* clear */
-    and s6, a0, a2
-    or zero, zero, zero                 /* clear */
+    and a7, a0, s0
+    and s2, t0, s0
+    and s3, s1, s0
+    and s5, a4, s0
+    and s6, a1, s0
     srli s7, a5, 8
     slli a5, a5, 24
     or a5, s7, a5
@@ -2308,73 +5458,80 @@ duo_sm4_encrypt_shares:
     slli s6, s6, 24
     or zero, zero, zero                 /* clear */
     or s6, s9, s6
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t2, t2, a6
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t2, t2, a2
     slli s5, s5, 24
     or s5, s7, s5
-    and a1, a1, a6
-    and t0, t0, a6
-    and t1, t1, a6
-    and s1, s1, a6
-    and a0, a0, a6
-    and a4, a4, a6
+    and t0, t0, a2
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a2
+    and s1, s1, a2
+    or zero, zero, zero                 /* clear */
+    and a0, a0, a2
+    and a1, a1, a2
+    and a4, a4, a2
     srli s7, t2, 24
     slli t2, t2, 8
     or t2, s7, t2
-    srli s7, t0, 24
+    srli s7, t1, 24
+    or zero, zero, zero                 /* clear */
+    srli s9, t0, 24
+    slli t0, t0, 8
+    or t0, s9, t0
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 8
+    or t1, s7, t1
+    srli s7, s1, 24
+    or zero, zero, zero                 /* clear */
+    srli s9, a0, 24
+    slli a0, a0, 8
+    or a0, s9, a0
+    slli s1, s1, 8
+    or zero, zero, zero                 /* clear */
+    or s1, s7, s1
+    srli s7, a4, 24
     srli s9, a1, 24
     slli a1, a1, 8
     or zero, zero, zero                 /* clear */
     or a1, s9, a1
-    slli t0, t0, 8
-    or t0, s7, t0
-    srli s7, t1, 24
-    srli s9, s1, 24
-    slli s1, s1, 8
-    or zero, zero, zero                 /* clear */
-    or s1, s9, s1
-    or zero, zero, zero                 /* clear */
-    slli t1, t1, 8
-    or t1, s7, t1
-    srli s7, a4, 24
-    srli s9, a0, 24
-    slli a0, a0, 8
-    or zero, zero, zero                 /* clear */
-    or a0, s9, a0
     slli a4, a4, 8
     or a4, s7, a4
     xor t2, a5, t2
-    xor t0, a3, t0
-    xor a1, s2, a1
-    xor s1, a7, s1
-    xor t1, s3, t1
-    xor a3, s5, a4
+    xor t1, a3, t1
     or zero, zero, zero                 /* clear */
-    xor a0, s6, a0
+    xor t0, s2, t0
+    xor a0, a7, a0
+    or zero, zero, zero                 /* clear */
+    xor s1, s3, s1
+    xor a3, s5, a4
+    xor a1, s6, a1
     lw a4, 0(sp)                        /* clear */
-    lw a4, 156(sp)                      /* spill */
-    and a5, a4, a2
+    lw a4, 88(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and a5, a4, s0
     srli a7, a5, 8
     slli a5, a5, 24
-    or zero, zero, zero                 /* clear */
     or a5, a7, a5
-    lw a2, 204(sp)                      /* spill */
-    and a4, a4, a6
+    lw s0, 172(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and a4, a4, a2
     srli a7, a4, 24
     slli a4, a4, 8
+    or zero, zero, zero                 /* clear */
     or a4, a7, a4
     xor a4, a5, a4
-    or zero, zero, zero                 /* clear duo_sm4.duo:23 */
-    sw t2, 0(a2)                        /* memory */
-    sw t0, 8(a2)                        /* memory */
-    sw a1, 4(a2)                        /* memory */
-    sw s1, 12(a2)                       /* memory */
-    sw t1, 16(a2)                       /* memory */
-    sw a3, 24(a2)                       /* memory */
-    sw a0, 20(a2)                       /* memory */
-    sw a4, 28(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:22 */
+    sw t2, 0(s0)                        /* memory duo_sm4.duo:26 */
+    sw t1, 8(s0)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t0, 4(s0)                        /* memory */
+    sw a0, 12(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s1, 16(s0)                       /* memory */
+    sw a3, 24(s0)                       /* memory */
+    sw a1, 20(s0)                       /* memory */
+    sw a4, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:25 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -2386,6 +5543,7 @@ duo_sm4_encrypt_shares:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
@@ -2399,10 +5557,8 @@ duo_sm4_encrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 4                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_encrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2416,61 +5572,64 @@ duo_sm4_encrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_encrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    lw ra, 224(sp)                      /* control */
+    lw s11, 220(sp)                     /* control */
+    lw s10, 216(sp)                     /* control */
+    lw s9, 212(sp)                      /* control */
+    lw s8, 208(sp)                      /* control */
+    lw s7, 204(sp)                      /* control */
+    lw s6, 200(sp)                      /* control */
+    lw s5, 196(sp)                      /* control */
+    lw s4, 192(sp)                      /* control */
+    lw s3, 188(sp)                      /* control */
+    lw s2, 184(sp)                      /* control */
+    lw s1, 180(sp)                      /* control */
+    lw s0, 176(sp)                      /* control */
+    addi sp, sp, 240                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_encrypt_shares, . - duo_sm4_encrypt_shares
-    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers da2f2e04d9667bc8"
+    duo_record duo_sm4_encrypt_shares, "duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers da2f2e04d9667bc8"
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22083 modelled cycles, 272 stack bytes, 4724 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 21436 instructions run: 15952 logic, 2888 spill, 2228 clear, 288 control, 80 memory
+ * 13337 modelled cycles, 240 stack bytes, 7988 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 13056 instructions run: 10112 logic, 1183 spill, 880 clear, 798 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_expand, "ax", %progbits, unique, 8
+    .section .text.duo_sm4_decrypt_block, "ax", %progbits, unique, 7
     .balign 4
     .globl duo_sm4_decrypt_shares
     .type duo_sm4_decrypt_shares, %function
 duo_sm4_decrypt_shares:
-    addi sp, sp, -272                   /* control duo_sm4.duo:26 */
-    sw s0, 208(sp)                      /* control */
-    sw s1, 212(sp)                      /* control */
-    sw s2, 216(sp)                      /* control */
-    sw s3, 220(sp)                      /* control */
-    sw s4, 224(sp)                      /* control */
-    sw s5, 228(sp)                      /* control */
-    sw s6, 232(sp)                      /* control */
-    sw s7, 236(sp)                      /* control */
-    sw s8, 240(sp)                      /* control */
-    sw s9, 244(sp)                      /* control */
-    sw s10, 248(sp)                     /* control */
-    sw s11, 252(sp)                     /* control */
-    sw ra, 256(sp)                      /* control */
-    addi t1, sp, 0                      /* control */
-    addi ra, zero, 4                    /* control */
+    addi sp, sp, -240                   /* control duo_sm4.duo:29 */
+    sw s0, 176(sp)                      /* control */
+    sw s1, 180(sp)                      /* control */
+    sw s2, 184(sp)                      /* control */
+    sw s3, 188(sp)                      /* control */
+    sw s4, 192(sp)                      /* control */
+    sw s5, 196(sp)                      /* control */
+    sw s6, 200(sp)                      /* control */
+    sw s7, 204(sp)                      /* control */
+    sw s8, 208(sp)                      /* control */
+    sw s9, 212(sp)                      /* control */
+    sw s10, 216(sp)                     /* control */
+    sw s11, 220(sp)                     /* control */
+    sw ra, 224(sp)                      /* control */
+    sw zero, 0(sp)                      /* clear */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_enter:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2485,7 +5644,8 @@ duo_sm4_decrypt_shares:
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
     sw zero, 48(t1)                     /* clear */
-    addi t1, t1, 52                     /* control */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_enter /* control */
     nop                                 /* clear */
@@ -2525,19 +5685,19 @@ duo_sm4_decrypt_shares:
     lw a4, 16(a0)                       /* memory */
     lw a5, 24(a0)                       /* memory */
     lw a7, 20(a0)                       /* memory */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and t4, t0, a2
+    lui a6, 4080                        /* control */
+    addi a6, a6, 255                    /* control */
+    and t4, t0, a6
     lw t5, 28(a0)                       /* memory */
-    and t6, t2, a2
-    and s1, t1, a2
-    and s2, a4, a2
-    and s3, a3, a2
-    and s5, a7, a2
-    and s6, a5, a2
+    and t6, t2, a6
+    and s1, t1, a6
+    and s2, a4, a6
+    and s3, a3, a6
+    and s5, a7, a6
+    and s6, a5, a6
     srli s7, t4, 8
     or zero, zero, zero                 /* clear */
-    and s9, t5, a2
+    and s9, t5, a6
     or zero, zero, zero                 /* clear */
     slli t4, t4, 24
     or s7, s7, t4
@@ -2561,21 +5721,21 @@ duo_sm4_decrypt_shares:
     or zero, zero, zero                 /* clear */
     or s5, t6, s5
     srli t6, s9, 8
-    lui a2, 0xff010                     /* control */
-    addi a2, a2, -256                   /* control */
-    and t0, t0, a2
+    lui a6, 0xff010                     /* control */
+    addi a6, a6, -256                   /* control */
+    and t0, t0, a6
     slli s6, s6, 24
     or s6, t4, s6
-    and t2, t2, a2
+    and t2, t2, a6
     slli s9, s9, 24
     or s9, t6, s9
-    and t1, t1, a2
-    and a4, a4, a2
-    and a3, a3, a2
-    and a7, a7, a2
-    and a5, a5, a2
+    and t1, t1, a6
+    and a4, a4, a6
+    and a3, a3, a6
+    and a7, a7, a6
+    and a5, a5, a6
     srli t4, t0, 24
-    and t5, t5, a2
+    and t5, t5, a6
     slli t0, t0, 8
     or t0, t4, t0
     or zero, zero, zero                 /* clear */
@@ -2612,37 +5772,37 @@ duo_sm4_decrypt_shares:
     xor a3, s6, a5
     xor a5, s5, a7
     xor a7, s9, s7
-    sw a0, 204(sp)                      /* spill */
+    sw a0, 172(sp)                      /* spill */
     mv a0, a5                           /* spill */
     mv a5, t0                           /* spill */
-    mv a2, a1                           /* spill */
+    mv a6, a1                           /* spill */
     mv a1, a7                           /* spill */
     mv a7, t2                           /* spill */
     mv t2, a3                           /* spill */
     mv a3, t1                           /* spill */
     mv t1, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_rounds.4                /* control */
+    jal t0, duo_rounds.3                /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw t0, 136(sp)                      /* spill */
-    lw t1, 144(sp)                      /* spill */
-    lw s1, 140(sp)                      /* spill */
-    lw a0, 148(sp)                      /* spill */
-    lui a2, 4080                        /* control */
-    addi a2, a2, 255                    /* control */
-    and a3, t0, a2
-    lw a4, 152(sp)                      /* spill */
-    and a5, t2, a2
-    and a7, s1, a2
-    and s2, a1, a2
+    lw t0, 0(sp)                        /* clear */
+    lw t0, 64(sp)                       /* spill */
+    lw t1, 56(sp)                       /* spill */
+    lw s1, 68(sp)                       /* spill */
+    lw a0, 60(sp)                       /* spill */
+    lw a1, 76(sp)                       /* spill */
+    lui s0, 4080                        /* control */
+    addi s0, s0, 255                    /* control */
+    and a3, t1, s0
+    lw a4, 84(sp)                       /* spill */
+    and a5, t2, s0
     or zero, zero, zero                 /* clear */
-    and s3, t1, a2
-    and s5, a4, a2
-    or zero, zero, zero                 /* clear */
-    and s6, a0, a2
-    or zero, zero, zero                 /* clear */
+    and a7, a0, s0
+    and s2, t0, s0
+    and s3, s1, s0
+    and s5, a4, s0
+    and s6, a1, s0
     srli s7, a5, 8
     slli a5, a5, 24
     or a5, s7, a5
@@ -2665,73 +5825,80 @@ duo_sm4_decrypt_shares:
     slli s6, s6, 24
     or zero, zero, zero                 /* clear */
     or s6, s9, s6
-    lui a6, 0xff010                     /* control */
-    addi a6, a6, -256                   /* control */
-    and t2, t2, a6
+    lui a2, 0xff010                     /* control */
+    addi a2, a2, -256                   /* control */
+    and t2, t2, a2
     slli s5, s5, 24
     or s5, s7, s5
-    and a1, a1, a6
-    and t0, t0, a6
-    and t1, t1, a6
-    and s1, s1, a6
-    and a0, a0, a6
-    and a4, a4, a6
+    and t0, t0, a2
+    or zero, zero, zero                 /* clear */
+    and t1, t1, a2
+    and s1, s1, a2
+    or zero, zero, zero                 /* clear */
+    and a0, a0, a2
+    and a1, a1, a2
+    and a4, a4, a2
     srli s7, t2, 24
     slli t2, t2, 8
     or t2, s7, t2
-    srli s7, t0, 24
+    srli s7, t1, 24
+    or zero, zero, zero                 /* clear */
+    srli s9, t0, 24
+    slli t0, t0, 8
+    or t0, s9, t0
+    or zero, zero, zero                 /* clear */
+    slli t1, t1, 8
+    or t1, s7, t1
+    srli s7, s1, 24
+    or zero, zero, zero                 /* clear */
+    srli s9, a0, 24
+    slli a0, a0, 8
+    or a0, s9, a0
+    slli s1, s1, 8
+    or zero, zero, zero                 /* clear */
+    or s1, s7, s1
+    srli s7, a4, 24
     srli s9, a1, 24
     slli a1, a1, 8
     or zero, zero, zero                 /* clear */
     or a1, s9, a1
-    slli t0, t0, 8
-    or t0, s7, t0
-    srli s7, t1, 24
-    srli s9, s1, 24
-    slli s1, s1, 8
-    or zero, zero, zero                 /* clear */
-    or s1, s9, s1
-    or zero, zero, zero                 /* clear */
-    slli t1, t1, 8
-    or t1, s7, t1
-    srli s7, a4, 24
-    srli s9, a0, 24
-    slli a0, a0, 8
-    or zero, zero, zero                 /* clear */
-    or a0, s9, a0
     slli a4, a4, 8
     or a4, s7, a4
     xor t2, a5, t2
-    xor t0, a3, t0
-    xor a1, s2, a1
-    xor s1, a7, s1
-    xor t1, s3, t1
-    xor a3, s5, a4
+    xor t1, a3, t1
     or zero, zero, zero                 /* clear */
-    xor a0, s6, a0
+    xor t0, s2, t0
+    xor a0, a7, a0
+    or zero, zero, zero                 /* clear */
+    xor s1, s3, s1
+    xor a3, s5, a4
+    xor a1, s6, a1
     lw a4, 0(sp)                        /* clear */
-    lw a4, 156(sp)                      /* spill */
-    and a5, a4, a2
+    lw a4, 88(sp)                       /* spill */
+    or zero, zero, zero                 /* clear */
+    and a5, a4, s0
     srli a7, a5, 8
     slli a5, a5, 24
-    or zero, zero, zero                 /* clear */
     or a5, a7, a5
-    lw a2, 204(sp)                      /* spill */
-    and a4, a4, a6
+    lw s0, 172(sp)                      /* spill */
+    or zero, zero, zero                 /* clear */
+    and a4, a4, a2
     srli a7, a4, 24
     slli a4, a4, 8
+    or zero, zero, zero                 /* clear */
     or a4, a7, a4
     xor a4, a5, a4
-    or zero, zero, zero                 /* clear duo_sm4.duo:27 */
-    sw t2, 0(a2)                        /* memory */
-    sw t0, 8(a2)                        /* memory */
-    sw a1, 4(a2)                        /* memory */
-    sw s1, 12(a2)                       /* memory */
-    sw t1, 16(a2)                       /* memory */
-    sw a3, 24(a2)                       /* memory */
-    sw a0, 20(a2)                       /* memory */
-    sw a4, 28(a2)                       /* memory */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:26 */
+    sw t2, 0(s0)                        /* memory duo_sm4.duo:30 */
+    sw t1, 8(s0)                        /* memory */
+    or zero, zero, zero                 /* clear */
+    sw t0, 4(s0)                        /* memory */
+    sw a0, 12(s0)                       /* memory */
+    or zero, zero, zero                 /* clear */
+    sw s1, 16(s0)                       /* memory */
+    sw a3, 24(s0)                       /* memory */
+    sw a1, 20(s0)                       /* memory */
+    sw a4, 28(s0)                       /* memory */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:29 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -2743,6 +5910,7 @@ duo_sm4_decrypt_shares:
     or a3, zero, zero                   /* clear */
     or a4, zero, zero                   /* clear */
     or a5, zero, zero                   /* clear */
+    or a6, zero, zero                   /* clear */
     or a7, zero, zero                   /* clear */
     or s2, zero, zero                   /* clear */
     or s3, zero, zero                   /* clear */
@@ -2756,10 +5924,8 @@ duo_sm4_decrypt_shares:
     or t5, zero, zero                   /* clear */
     or t6, zero, zero                   /* clear */
     csrs mstatus, ra                    /* control */
-    sw zero, 8(sp)                      /* clear */
-    sw zero, 12(sp)                     /* clear */
-    addi t1, sp, 16                     /* control */
-    addi ra, zero, 4                    /* control */
+    addi t1, sp, 8                      /* control */
+    addi ra, zero, 3                    /* control */
 .Lduo_sm4_decrypt_shares_leave:
     sw zero, 0(t1)                      /* clear */
     sw zero, 4(t1)                      /* clear */
@@ -2773,37 +5939,39 @@ duo_sm4_decrypt_shares:
     sw zero, 36(t1)                     /* clear */
     sw zero, 40(t1)                     /* clear */
     sw zero, 44(t1)                     /* clear */
-    addi t1, t1, 48                     /* control */
+    sw zero, 48(t1)                     /* clear */
+    sw zero, 52(t1)                     /* clear */
+    addi t1, t1, 56                     /* control */
     addi ra, ra, -1                     /* control */
     bnez ra, .Lduo_sm4_decrypt_shares_leave /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 256(sp)                      /* control */
-    lw s11, 252(sp)                     /* control */
-    lw s10, 248(sp)                     /* control */
-    lw s9, 244(sp)                      /* control */
-    lw s8, 240(sp)                      /* control */
-    lw s7, 236(sp)                      /* control */
-    lw s6, 232(sp)                      /* control */
-    lw s5, 228(sp)                      /* control */
-    lw s4, 224(sp)                      /* control */
-    lw s3, 220(sp)                      /* control */
-    lw s2, 216(sp)                      /* control */
-    lw s1, 212(sp)                      /* control */
-    lw s0, 208(sp)                      /* control */
-    addi sp, sp, 272                    /* control */
+    lw ra, 224(sp)                      /* control */
+    lw s11, 220(sp)                     /* control */
+    lw s10, 216(sp)                     /* control */
+    lw s9, 212(sp)                      /* control */
+    lw s8, 208(sp)                      /* control */
+    lw s7, 204(sp)                      /* control */
+    lw s6, 200(sp)                      /* control */
+    lw s5, 196(sp)                      /* control */
+    lw s4, 192(sp)                      /* control */
+    lw s3, 188(sp)                      /* control */
+    lw s2, 184(sp)                      /* control */
+    lw s1, 180(sp)                      /* control */
+    lw s0, 176(sp)                      /* control */
+    addi sp, sp, 240                    /* control */
     jr ra                               /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
     .size duo_sm4_decrypt_shares, . - duo_sm4_decrypt_shares
-    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words, answers 451ef6a376bea195"
+    duo_record duo_sm4_decrypt_shares, "duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words, answers 451ef6a376bea195"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 8
     .balign 4
-    .type duo_transpose.8, %function
-duo_transpose.8:
+    .type duo_transpose.7, %function
+duo_transpose.7:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli t4, t1, 1
     xor t4, t2, t4
@@ -2887,13 +6055,13 @@ duo_transpose.8:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.8, . - duo_transpose.8
-    duo_record duo_transpose.8, "routine"
+    .size duo_transpose.7, . - duo_transpose.7
+    duo_record duo_transpose.7, "routine"
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 10
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 9
     .balign 4
-    .type duo_round.9, %function
-duo_round.9:
+    .type duo_round.8, %function
+duo_round.8:
     or zero, zero, zero                 /* clear */
     sw t1, 8(sp)                        /* spill */
     or t1, zero, zero                   /* clear */
@@ -3120,51 +6288,51 @@ duo_round.9:
     xor s6, t0, s7                      /* sliced.duo:11 */
     xor t0, s6, s2
     xor a4, a4, a5
-    xor a5, a0, s9                      /* sbox.duo:22 */
+    xor a5, a0, s9                      /* sbox.duo:25 */
     xor t1, t1, a5
     lw s2, 0(sp)                        /* clear sliced.duo:11 */
     lw s2, 60(t3)                       /* memory */
-    xor s5, a3, s5                      /* sbox.duo:22 */
+    xor s5, a3, s5                      /* sbox.duo:25 */
     xor s9, s3, s5
     xor a7, t1, a7
     xor t0, t0, s2                      /* sliced.duo:11 */
-    xor t2, s9, t2                      /* sbox.duo:22 */
-    and s2, t2, s5                      /* circuits.duo:8 */
-    xor a0, a5, a0                      /* sbox.duo:23 */
-    and s6, a7, a5                      /* circuits.duo:8 */
+    xor t2, s9, t2                      /* sbox.duo:25 */
+    and s2, t2, s5                      /* circuits.duo:6 */
+    xor a0, a5, a0                      /* sbox.duo:26 */
+    and s6, a7, a5                      /* circuits.duo:6 */
     xor s3, a1, s6
-    xor s6, s5, a3                      /* sbox.duo:23 */
-    and s7, s5, a7                      /* circuits.duo:8 */
+    xor s6, s5, a3                      /* sbox.duo:26 */
+    and s7, s5, a7                      /* circuits.duo:6 */
     xor a3, s7, s3
     xor a3, a3, s2
     and s3, a5, t2
     xor a3, a3, s3
-    xor s2, t1, a5                      /* sbox.duo:23 */
-    xor s3, s11, a7                     /* sbox.duo:24 */
-    xor s7, s5, s9                      /* sbox.duo:23 */
-    xor s10, s1, t2                     /* sbox.duo:24 */
+    xor s2, t1, a5                      /* sbox.duo:26 */
+    xor s3, s11, a7                     /* sbox.duo:27 */
+    xor s7, s5, s9                      /* sbox.duo:26 */
+    xor s10, s1, t2                     /* sbox.duo:27 */
     xor t6, a0, s11
-    sw a7, 48(sp)                       /* spill circuits.duo:8 */
+    sw a7, 48(sp)                       /* spill circuits.duo:6 */
     and a7, t1, s11
     xor a7, t6, a7
     sw s5, 52(sp)                       /* spill */
-    sw t2, 44(sp)                       /* spill sbox.duo:24 */
+    sw t2, 44(sp)                       /* spill sbox.duo:27 */
     xor s5, s6, s1
-    and t2, s11, s9                     /* circuits.duo:8 */
+    and t2, s11, s9                     /* circuits.duo:6 */
     xor t2, t2, a7
     and a7, s9, s1
     xor t2, t2, a7
-    xor a7, a4, t5                      /* sbox.duo:25 */
-    and a4, t1, s1                      /* circuits.duo:8 */
+    xor a7, a4, t5                      /* sbox.duo:28 */
+    and a4, t1, s1                      /* circuits.duo:6 */
     xor t2, a4, t2
     lw a4, 40(sp)                       /* spill */
-    xor t0, t4, t0                      /* sbox.duo:25 */
+    xor t0, t4, t0                      /* sbox.duo:28 */
     xor a7, a7, s11
     xor a1, s3, a1
     xor t0, t0, s1
     sw s9, 56(sp)                       /* spill */
     xor a4, s10, a4
-    xor a1, a1, a7                      /* sbox.duo:26 */
+    xor a1, a1, a7                      /* sbox.duo:29 */
     xor s9, s2, t5
     xor a4, a4, t0
     xor t4, s7, t4
@@ -3172,10 +6340,10 @@ duo_round.9:
     sw s1, 64(sp)                       /* spill */
     sw t1, 60(sp)                       /* spill */
     xor t1, t0, s7
-    xor s1, t6, s9                      /* sbox.duo:27 */
+    xor s1, t6, s9                      /* sbox.duo:30 */
     sw s11, 68(sp)                      /* spill */
     xor s11, s5, t4
-    sw t6, 72(sp)                       /* spill circuits.duo:8 */
+    sw t6, 72(sp)                       /* spill circuits.duo:6 */
     and t6, s1, a7
     xor t6, t5, t6
     sw t4, 76(sp)                       /* spill */
@@ -3188,17 +6356,17 @@ duo_round.9:
     xor t0, t0, t6
     and t6, s3, s2
     xor t6, t0, t6
-    sw s3, 84(sp)                       /* spill sbox.duo:28 */
-    and t4, s3, s7                      /* circuits.duo:8 */
+    sw s3, 84(sp)                       /* spill sbox.duo:31 */
+    and t4, s3, s7                      /* circuits.duo:6 */
     xor t6, t6, t4
     sw s7, 88(sp)                       /* spill */
     and s7, s10, s7
     xor t4, s7, t6
     and t6, s10, s2
-    xor s7, s11, s10                    /* sbox.duo:28 */
-    xor t4, t4, t6                      /* circuits.duo:8 */
-    xor s3, s3, s1                      /* sbox.duo:28 */
-    and t6, a0, a1                      /* circuits.duo:8 */
+    xor s7, s11, s10                    /* sbox.duo:31 */
+    xor t4, t4, t6                      /* circuits.duo:6 */
+    xor s3, s3, s1                      /* sbox.duo:31 */
+    and t6, a0, a1                      /* circuits.duo:6 */
     xor t6, t6, t0
     and t0, a0, a4
     xor t6, t6, t0
@@ -3207,80 +6375,80 @@ duo_round.9:
     xor s10, s10, t6
     and t6, s6, a1
     xor s10, s10, t6
-    sw s2, 96(sp)                       /* spill sbox.duo:29 */
-    and s2, t5, s3                      /* circuits.duo:8 */
+    sw s2, 96(sp)                       /* spill sbox.duo:32 */
+    and s2, t5, s3                      /* circuits.duo:6 */
     xor t0, s2, a3
     and t6, t5, s7
     xor s2, t6, t0
     and t0, s7, t1
-    xor t6, s6, s7                      /* sbox.duo:29 */
+    xor t6, s6, s7                      /* sbox.duo:32 */
     sw s7, 100(sp)                      /* spill */
-    xor t0, s2, t0                      /* circuits.duo:8 */
+    xor t0, s2, t0                      /* circuits.duo:6 */
     and s2, s3, t1
     xor t0, s2, t0
-    xor s2, s3, a0                      /* sbox.duo:29 */
+    xor s2, s3, a0                      /* sbox.duo:32 */
     xor s7, a1, t5
     sw a1, 104(sp)                      /* spill */
-    sw s11, 116(sp)                     /* spill circuits.duo:8 */
+    sw s11, 116(sp)                     /* spill circuits.duo:6 */
     lw a1, 52(sp)                       /* spill */
-    xor s11, t1, a4                     /* sbox.duo:29 */
-    sw a4, 108(sp)                      /* spill circuits.duo:8 */
+    xor s11, t1, a4                     /* sbox.duo:32 */
+    sw a4, 108(sp)                      /* spill circuits.duo:6 */
     and a4, s7, s2
     xor a4, t5, a4
     sw s3, 112(sp)                      /* spill */
     and s3, s7, t6
     xor s3, a4, s3
-    sw s1, 120(sp)                      /* spill sbox.duo:30 */
-    and s1, s11, t6                     /* circuits.duo:8 */
+    sw s1, 120(sp)                      /* spill sbox.duo:33 */
+    and s1, s11, t6                     /* circuits.duo:6 */
     xor s1, s1, s3
-    xor a4, s11, a1                     /* sbox.duo:30 */
+    xor a4, s11, a1                     /* sbox.duo:33 */
     lw s3, 40(sp)                       /* spill */
-    and a1, s11, s2                     /* circuits.duo:8 */
+    and a1, s11, s2                     /* circuits.duo:6 */
     xor s1, s1, a1
-    xor s10, s7, s10                    /* sbox.duo:30 */
+    xor s10, s7, s10                    /* sbox.duo:33 */
     xor a1, s7, a5
     sw s7, 124(sp)                      /* spill */
     xor s7, s11, t1
     xor s1, s1, s10
-    sw t5, 132(sp)                      /* spill sbox.duo:31 */
-    sw s11, 128(sp)                     /* spill sbox.duo:30 */
+    sw t5, 132(sp)                      /* spill sbox.duo:34 */
+    sw s11, 128(sp)                     /* spill sbox.duo:33 */
     xor s11, t1, s7
-    xor t5, s1, s2                      /* sbox.duo:31 */
+    xor t5, s1, s2                      /* sbox.duo:34 */
     sw s2, 136(sp)                      /* spill */
     xor s2, t6, s11
     xor s10, t0, s10
     xor t0, s10, t4
     xor t4, s3, s7
     xor s7, t4, t1
-    xor s10, a0, s10                    /* sbox.duo:32 */
+    xor s10, a0, s10                    /* sbox.duo:35 */
     xor t2, s1, t2
     xor s1, t4, s6
     xor t4, s11, s5
     xor t2, t2, s10
-    lw s11, 76(sp)                      /* spill sbox.duo:33 */
+    lw s11, 76(sp)                      /* spill sbox.duo:36 */
     xor a3, s10, a3
-    xor s10, t4, s1                     /* sbox.duo:32 */
-    xor s1, s3, s1                      /* sbox.duo:33 */
-    lw s3, 80(sp)                       /* spill circuits.duo:8 */
+    xor s10, t4, s1                     /* sbox.duo:35 */
+    xor s1, s3, s1                      /* sbox.duo:36 */
+    lw s3, 80(sp)                       /* spill circuits.duo:6 */
     and t4, s9, a1
     xor a3, a3, t4
-    sw a0, 40(sp)                       /* spill sbox.duo:33 */
-    lw t4, 72(sp)                       /* spill circuits.duo:8 */
+    sw a0, 40(sp)                       /* spill sbox.duo:36 */
+    lw t4, 72(sp)                       /* spill circuits.duo:6 */
     and a0, s9, a4
     xor a0, a0, a3
     and a3, a4, s11
     xor a0, a0, a3
-    xor a3, a4, s3                      /* sbox.duo:33 */
-    and s3, s11, a1                     /* circuits.duo:8 */
+    xor a3, a4, s3                      /* sbox.duo:36 */
+    and s3, s11, a1                     /* circuits.duo:6 */
     xor a0, a0, s3
-    xor s11, a7, a1                     /* sbox.duo:33 */
-    xor t2, t2, s11                     /* sbox.duo:34 */
-    and s3, s11, t4                     /* circuits.duo:8 */
+    xor s11, a7, a1                     /* sbox.duo:36 */
+    xor t2, t2, s11                     /* sbox.duo:37 */
+    and s3, s11, t4                     /* circuits.duo:6 */
     xor s3, s3, t5
     and t5, t4, a3
     xor t4, s3, t5
-    xor s3, s10, a3                     /* sbox.duo:34 */
-    and s10, s5, a3                     /* circuits.duo:8 */
+    xor s3, s10, a3                     /* sbox.duo:37 */
+    and s10, s5, a3                     /* circuits.duo:6 */
     xor s10, s10, t4
     and t4, s5, s11
     xor s10, s10, t4
@@ -3291,28 +6459,28 @@ duo_round.9:
     sw t6, 140(sp)                      /* spill */
     and t4, s1, s7
     xor t5, t4, t5
-    xor t4, a3, s2                      /* sbox.duo:35 */
-    and t6, t0, s1                      /* circuits.duo:8 */
+    xor t4, a3, s2                      /* sbox.duo:38 */
+    and t6, t0, s1                      /* circuits.duo:6 */
     xor t5, t5, t6
-    xor t6, t5, s10                     /* sbox.duo:35 */
+    xor t6, t5, s10                     /* sbox.duo:38 */
     xor a0, s10, a0
     sw s6, 144(sp)                      /* spill */
-    and s6, t6, t2                      /* circuits.duo:8 */
+    and s6, t6, t2                      /* circuits.duo:6 */
     xor s6, t5, s6
     sw t1, 148(sp)                      /* spill */
-    xor t1, s2, s1                      /* sbox.duo:35 */
-    and t6, s3, t6                      /* circuits.duo:8 */
+    xor t1, s2, s1                      /* sbox.duo:38 */
+    and t6, s3, t6                      /* circuits.duo:6 */
     xor s6, t6, s6
     and s1, s3, t4
     xor s1, s1, s6
     and s6, t4, t2
-    xor t6, s3, s7                      /* sbox.duo:36 */
-    xor s1, s1, s6                      /* circuits.duo:8 */
-    xor s6, t0, t2                      /* sbox.duo:36 */
-    and t4, s1, s6                      /* circuits.duo:8 */
-    xor t2, t2, t5                      /* sbox.duo:36 */
-    xor t5, s6, t5                      /* sbox.duo:37 */
-    xor t0, t4, t0                      /* circuits.duo:8 */
+    xor t6, s3, s7                      /* sbox.duo:39 */
+    xor s1, s1, s6                      /* circuits.duo:6 */
+    xor s6, t0, t2                      /* sbox.duo:39 */
+    and t4, s1, s6                      /* circuits.duo:6 */
+    xor t2, t2, t5                      /* sbox.duo:39 */
+    xor t5, s6, t5                      /* sbox.duo:40 */
+    xor t0, t4, t0                      /* circuits.duo:6 */
     and s6, s6, a3
     xor t4, s6, t0
     and t0, a3, t6
@@ -3320,21 +6488,21 @@ duo_round.9:
     xor t0, t4, t0
     and t4, s1, t6
     xor t4, t4, t0
-    xor t0, t6, a3                      /* sbox.duo:37 */
-    xor s3, a3, s3                      /* sbox.duo:36 */
-    and t6, a0, t5                      /* circuits.duo:8 */
+    xor t0, t6, a3                      /* sbox.duo:40 */
+    xor s3, a3, s3                      /* sbox.duo:39 */
+    and t6, a0, t5                      /* circuits.duo:6 */
     xor t6, t6, s10
     and s10, a0, t0
     xor t6, t6, s10
-    xor s10, s3, s7                     /* sbox.duo:37 */
-    and s3, t0, t1                      /* circuits.duo:8 */
+    xor s10, s3, s7                     /* sbox.duo:40 */
+    and s3, t0, t1                      /* circuits.duo:6 */
     xor s3, s3, t6
-    xor t6, t4, t2                      /* sbox.duo:37 */
-    xor t2, s1, t5                      /* sbox.duo:38 */
-    and t5, t1, t5                      /* circuits.duo:8 */
+    xor t6, t4, t2                      /* sbox.duo:40 */
+    xor t2, s1, t5                      /* sbox.duo:41 */
+    and t5, t1, t5                      /* circuits.duo:6 */
     xor s3, t5, s3
-    xor t0, a3, t0                      /* sbox.duo:38 */
-    and s1, t6, s3                      /* circuits.duo:8 */
+    xor t0, a3, t0                      /* sbox.duo:41 */
+    and s1, t6, s3                      /* circuits.duo:6 */
     xor a0, s1, a0
     and t6, t6, s2
     xor s1, t6, a0
@@ -3351,10 +6519,10 @@ duo_round.9:
     and s1, t6, s2
     xor s6, s1, s6
     and t6, t6, s3
-    xor s1, a0, s3                      /* sbox.duo:39 */
-    xor s6, t6, s6                      /* circuits.duo:8 */
-    xor t5, t1, s2                      /* sbox.duo:39 */
-    and s10, s11, t2                    /* circuits.duo:8 */
+    xor s1, a0, s3                      /* sbox.duo:42 */
+    xor s6, t6, s6                      /* circuits.duo:6 */
+    xor t5, t1, s2                      /* sbox.duo:42 */
+    and s10, s11, t2                    /* circuits.duo:6 */
     xor t6, s10, t5
     and s11, s11, t0
     lw s10, 60(sp)                      /* spill */
@@ -3370,14 +6538,14 @@ duo_round.9:
     sw a3, 64(sp)                       /* spill */
     and a3, s3, t6
     xor a3, s11, a3
-    xor s3, t2, s3                      /* sbox.duo:40 */
-    and t6, s2, t6                      /* circuits.duo:8 */
+    xor s3, t2, s3                      /* sbox.duo:43 */
+    and t6, s2, t6                      /* circuits.duo:6 */
     lw s11, 48(sp)                      /* spill */
     xor t6, a3, t6
     and a3, s10, s2
     lw s10, 72(sp)                      /* spill */
-    xor s2, s2, t0                      /* sbox.duo:40 */
-    xor a3, t6, a3                      /* circuits.duo:8 */
+    xor s2, s2, t0                      /* sbox.duo:43 */
+    xor a3, t6, a3                      /* circuits.duo:6 */
     sw s3, 48(sp)                       /* spill */
     and s3, s11, a0
     xor s3, s2, s3
@@ -3396,12 +6564,12 @@ duo_round.9:
     xor s10, s10, t6
     and t6, t0, s5
     xor t6, s10, t6
-    xor s10, t0, s7                     /* sbox.duo:41 */
-    and t0, a1, s10                     /* circuits.duo:8 */
+    xor s10, t0, s7                     /* sbox.duo:44 */
+    and t0, a1, s10                     /* circuits.duo:6 */
     and s5, s5, t2
     xor s5, t6, s5
-    xor t2, t4, t2                      /* sbox.duo:41 */
-    and a1, a1, t2                      /* circuits.duo:8 */
+    xor t2, t4, t2                      /* sbox.duo:44 */
+    and a1, a1, t2                      /* circuits.duo:6 */
     xor t6, a1, a3
     lw a1, 76(sp)                       /* spill */
     xor t0, t0, t6
@@ -3424,8 +6592,8 @@ duo_round.9:
     xor a0, t6, s3
     and t2, t2, a1
     xor t2, t2, a0
-    lw t6, 132(sp)                      /* spill sbox.duo:42 */
-    and a0, a1, s10                     /* circuits.duo:8 */
+    lw t6, 132(sp)                      /* spill sbox.duo:45 */
+    and a0, a1, s10                     /* circuits.duo:6 */
     xor t2, t2, a0
     lw a1, 120(sp)                      /* spill */
     and s9, s9, s10
@@ -3436,20 +6604,20 @@ duo_round.9:
     xor a7, a7, s9
     and s9, s7, a4
     xor a7, a7, s9
-    xor s5, s5, t2                      /* sbox.duo:42 */
-    and s10, t4, a4                     /* circuits.duo:8 */
+    xor s5, s5, t2                      /* sbox.duo:45 */
+    and s10, t4, a4                     /* circuits.duo:6 */
     xor a7, a7, s10
-    xor s9, s2, t5                      /* sbox.duo:42 */
-    xor a0, s6, s5                      /* sbox.duo:43 */
+    xor s9, s2, t5                      /* sbox.duo:45 */
+    xor a0, s6, s5                      /* sbox.duo:46 */
     xor a4, s1, t4
     xor s5, s9, t1
-    and s10, a4, t6                     /* circuits.duo:8 */
+    and s10, a4, t6                     /* circuits.duo:6 */
     xor t0, s10, t0
     and s9, a4, a5
     xor s9, t0, s9
-    or s10, zero, zero                  /* clear sbox.duo:43 */
+    or s10, zero, zero                  /* clear sbox.duo:46 */
     xor s10, t5, s7
-    and t0, s10, a5                     /* circuits.duo:8 */
+    and t0, s10, a5                     /* circuits.duo:6 */
     xor t0, s9, t0
     lw a5, 112(sp)                      /* spill */
     and t6, t6, s10
@@ -3474,13 +6642,13 @@ duo_round.9:
     xor a1, a1, s7
     and a3, t4, s10
     xor a1, a1, a3
-    xor a3, s2, s10                     /* sbox.duo:45 */
-    lw s7, 40(sp)                       /* spill circuits.duo:8 */
+    xor a3, s2, s10                     /* sbox.duo:48 */
+    lw s7, 40(sp)                       /* spill circuits.duo:6 */
     and t4, a4, t4
     lw s10, 140(sp)                     /* spill */
     xor a1, a1, t4
-    xor a4, t2, a4                      /* sbox.duo:45 */
-    and t4, a4, a5                      /* circuits.duo:8 */
+    xor a4, t2, a4                      /* sbox.duo:48 */
+    and t4, a4, a5                      /* circuits.duo:6 */
     xor t4, t4, s6
     and s6, a4, s10
     xor t4, t4, s6
@@ -3488,32 +6656,32 @@ duo_round.9:
     and s10, a3, s10
     xor s10, t4, s10
     xor t4, s6, a3
-    lw s6, 104(sp)                      /* spill sbox.duo:46 */
-    and a5, a3, a5                      /* circuits.duo:8 */
+    lw s6, 104(sp)                      /* spill sbox.duo:49 */
+    and a5, a3, a5                      /* circuits.duo:6 */
     xor a5, s10, a5
     and s7, s2, s7
     xor t4, s7, t4
     and s10, s2, t6
     xor s7, s10, t4
     and t4, t6, t2
-    xor s10, t6, a3                     /* sbox.duo:46 */
-    xor t6, t6, t1                      /* sbox.duo:47 */
-    xor s7, s7, t4                      /* circuits.duo:8 */
-    xor t4, s2, t6                      /* sbox.duo:47 */
-    xor t6, a1, s7                      /* sbox.duo:46 */
+    xor s10, t6, a3                     /* sbox.duo:49 */
+    xor t6, t6, t1                      /* sbox.duo:50 */
+    xor s7, s7, t4                      /* circuits.duo:6 */
+    xor t4, s2, t6                      /* sbox.duo:50 */
+    xor t6, a1, s7                      /* sbox.duo:49 */
     xor s9, t6, s9
-    xor a1, a1, a5                      /* sbox.duo:47 */
-    xor s10, s10, t5                    /* sbox.duo:46 */
-    xor a1, a1, s11                     /* sbox.duo:47 */
-    and t6, t2, s6                      /* circuits.duo:8 */
+    xor a1, a1, a5                      /* sbox.duo:50 */
+    xor s10, s10, t5                    /* sbox.duo:49 */
+    xor a1, a1, s11                     /* sbox.duo:50 */
+    and t6, t2, s6                      /* circuits.duo:6 */
     xor s11, a0, t6
-    xor s7, a5, s7                      /* sbox.duo:48 */
-    lw t6, 124(sp)                      /* spill circuits.duo:8 */
+    xor s7, a5, s7                      /* sbox.duo:51 */
+    lw t6, 124(sp)                      /* spill circuits.duo:6 */
     lw a5, 108(sp)                      /* spill */
     or zero, zero, zero                 /* clear */
     and s6, s2, s6
-    xor t1, t1, a3                      /* sbox.duo:48 */
-    and t2, a5, t2                      /* circuits.duo:8 */
+    xor t1, t1, a3                      /* sbox.duo:51 */
+    and t2, a5, t2                      /* circuits.duo:6 */
     xor t2, t2, s11
     and s2, a5, s2
     lw a5, 64(sp)                       /* spill */
@@ -3539,43 +6707,43 @@ duo_round.9:
     and s2, s2, t5
     or zero, zero, zero                 /* clear */
     xor a3, s2, a3
-    xor s2, s6, t1                      /* sbox.duo:49 */
-    and t1, a4, t5                      /* circuits.duo:8 */
+    xor s2, s6, t1                      /* sbox.duo:52 */
+    and t1, a4, t5                      /* circuits.duo:6 */
     xor a3, t1, a3
     and a4, a4, s1
     xor a3, a4, a3
-    xor a4, a3, s7                      /* sbox.duo:49 */
-    and s7, s1, s11                     /* circuits.duo:8 */
+    xor a4, a3, s7                      /* sbox.duo:52 */
+    and s7, s1, s11                     /* circuits.duo:6 */
     xor s7, s7, t2
     and t1, s11, t5
     xor t1, s7, t1
-    lw s11, 44(sp)                      /* spill sbox.duo:52 */
-    xor a3, a3, a7                      /* sbox.duo:50 */
-    and s7, t5, s6                      /* circuits.duo:8 */
+    lw s11, 44(sp)                      /* spill sbox.duo:55 */
+    xor a3, a3, a7                      /* sbox.duo:53 */
+    and s7, t5, s6                      /* circuits.duo:6 */
     xor t1, s7, t1
     and s1, s6, s1
     xor t1, t1, s1
-    xor s1, s6, t6                      /* sbox.duo:50 */
+    xor s1, s6, t6                      /* sbox.duo:53 */
     xor s6, a7, s3
     xor a7, s6, t2
     xor t2, t6, t5
     xor s6, t2, s5
-    xor t2, a5, a7                      /* sbox.duo:51 */
+    xor t2, a5, a7                      /* sbox.duo:54 */
     xor a5, t2, a3
     xor a3, t5, s6
     xor s1, a3, s1
     xor s6, t0, a7
-    xor a7, t0, t1                      /* sbox.duo:52 */
+    xor a7, t0, t1                      /* sbox.duo:55 */
     xor t0, a7, a4
     xor t1, t5, s5
     xor a7, t1, s2
     xor t1, t0, a0
-    xor a0, a5, s6                      /* sbox.duo:53 */
-    xor a4, a7, s5                      /* sbox.duo:52 */
-    xor s1, s1, a3                      /* sbox.duo:53 */
+    xor a0, a5, s6                      /* sbox.duo:56 */
+    xor a4, a7, s5                      /* sbox.duo:55 */
+    xor s1, s1, a3                      /* sbox.duo:56 */
     xor a5, s6, s11
     srli s2, a1, 8                      /* sliced.duo:21 */
-    xor s6, t5, a3                      /* sbox.duo:53 */
+    xor s6, t5, a3                      /* sbox.duo:56 */
     slli s5, a1, 24                     /* sliced.duo:21 */
     or s5, s2, s5
     xor s2, a1, s5
@@ -3839,8 +7007,8 @@ duo_round.9:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_round.9, . - duo_round.9
-    duo_record duo_round.9, "routine"
+    .size duo_round.8, . - duo_round.8
+    duo_record duo_round.8, "routine"
 
 /* duo_sm4_encrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -3854,7 +7022,7 @@ duo_round.9:
     .globl duo_sm4_encrypt_batch
     .type duo_sm4_encrypt_batch, %function
 duo_sm4_encrypt_batch:
-    addi sp, sp, -496                   /* control duo_sm4.duo:38 */
+    addi sp, sp, -496                   /* control duo_sm4.duo:41 */
     sw s0, 432(sp)                      /* control */
     sw s1, 436(sp)                      /* control */
     sw s2, 440(sp)                      /* control */
@@ -4041,7 +7209,7 @@ duo_sm4_encrypt_batch:
     mv a7, a0                           /* spill */
     mv a0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4128,7 +7296,7 @@ duo_sm4_encrypt_batch:
     mv a2, s8                           /* spill */
     mv a6, t0                           /* spill */
     mv t3, s4                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4225,7 +7393,7 @@ duo_reveal.15:
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4333,7 +7501,7 @@ duo_reveal.15:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:38 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:41 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4413,12 +7581,12 @@ duo_reveal.15:
  * 33511 instructions run: 22944 logic, 3557 spill, 2848 memory, 2685 clear, 1477 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 11
     .balign 4
     .globl duo_sm4_decrypt_batch
     .type duo_sm4_decrypt_batch, %function
 duo_sm4_decrypt_batch:
-    addi sp, sp, -496                   /* control duo_sm4.duo:43 */
+    addi sp, sp, -496                   /* control duo_sm4.duo:46 */
     sw s0, 432(sp)                      /* control */
     sw s1, 436(sp)                      /* control */
     sw s2, 440(sp)                      /* control */
@@ -4605,7 +7773,7 @@ duo_sm4_decrypt_batch:
     mv a7, a0                           /* spill */
     mv a0, s1                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4692,7 +7860,7 @@ duo_sm4_decrypt_batch:
     mv a2, s8                           /* spill */
     mv a6, t0                           /* spill */
     mv t3, s4                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4789,7 +7957,7 @@ duo_reveal.23:
     mv t2, t1                           /* spill */
     mv t1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.8             /* control */
+    jal t0, duo_transpose.7             /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -4897,7 +8065,7 @@ duo_reveal.23:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:43 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:46 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -4970,10 +8138,10 @@ duo_reveal.23:
     .size duo_sm4_decrypt_batch, . - duo_sm4_decrypt_batch
     duo_record duo_sm4_decrypt_batch, "duo_sm4_decrypt_batch(public out output: [u32; 32], public input: [u32; 32], independent keys: [u32; 32]), 32 random words, answers dc8e014b66f7f8da", duo_reveal.16, duo_reveal.17, duo_reveal.18, duo_reveal.19, duo_reveal.20, duo_reveal.21, duo_reveal.22, duo_reveal.23
 
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 12
     .balign 4
-    .type duo_transpose.12, %function
-duo_transpose.12:
+    .type duo_transpose.11, %function
+duo_transpose.11:
     or zero, zero, zero                 /* clear sliced.duo:41 */
     srli s9, t1, 1
     xor s9, t2, s9
@@ -5134,8 +8302,8 @@ duo_transpose.12:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    .size duo_transpose.12, . - duo_transpose.12
-    duo_record duo_transpose.12, "routine"
+    .size duo_transpose.11, . - duo_transpose.11
+    duo_record duo_transpose.11, "routine"
 
 /* duo_sm4_encrypt_batch_shares(independent inout blocks: [u32; 32], independent keys: [u32; 32]), 0 random words
  * verdict: proved (whole words, by the uniform-mask rule)
@@ -5144,12 +8312,12 @@ duo_transpose.12:
  * 34723 instructions run: 24032 logic, 3517 spill, 2880 memory, 2824 clear, 1470 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 13
     .balign 4
     .globl duo_sm4_encrypt_batch_shares
     .type duo_sm4_encrypt_batch_shares, %function
 duo_sm4_encrypt_batch_shares:
-    addi sp, sp, -496                   /* control duo_sm4.duo:49 */
+    addi sp, sp, -496                   /* control duo_sm4.duo:52 */
     sw s0, 432(sp)                      /* control */
     sw s1, 436(sp)                      /* control */
     sw s2, 440(sp)                      /* control */
@@ -5428,7 +8596,7 @@ duo_sm4_encrypt_batch_shares:
     mv s3, a1                           /* spill */
     mv a1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5499,7 +8667,7 @@ duo_sm4_encrypt_batch_shares:
     mv a2, s8                           /* spill */
     mv a6, t0                           /* spill */
     mv t3, s4                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5569,7 +8737,7 @@ duo_sm4_encrypt_batch_shares:
     lw s6, 252(a6)                      /* memory */
     sw a2, 152(sp)                      /* spill */
     sw a6, 156(sp)                      /* spill */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -5761,7 +8929,7 @@ duo_sm4_encrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:49 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:52 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -5840,12 +9008,12 @@ duo_sm4_encrypt_batch_shares:
  * 34723 instructions run: 24032 logic, 3517 spill, 2880 memory, 2824 clear, 1470 control
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
-    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 15
+    .section .text.duo_sm4_encrypt_batch, "ax", %progbits, unique, 14
     .balign 4
     .globl duo_sm4_decrypt_batch_shares
     .type duo_sm4_decrypt_batch_shares, %function
 duo_sm4_decrypt_batch_shares:
-    addi sp, sp, -496                   /* control duo_sm4.duo:53 */
+    addi sp, sp, -496                   /* control duo_sm4.duo:56 */
     sw s0, 432(sp)                      /* control */
     sw s1, 436(sp)                      /* control */
     sw s2, 440(sp)                      /* control */
@@ -6124,7 +9292,7 @@ duo_sm4_decrypt_batch_shares:
     mv s3, a1                           /* spill */
     mv a1, t0                           /* spill */
     or zero, zero, zero                 /* clear */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6195,7 +9363,7 @@ duo_sm4_decrypt_batch_shares:
     mv a2, s8                           /* spill */
     mv a6, t0                           /* spill */
     mv t3, s4                           /* spill */
-    jal t0, duo_round.9                 /* control */
+    jal t0, duo_round.8                 /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6265,7 +9433,7 @@ duo_sm4_decrypt_batch_shares:
     lw s6, 252(a6)                      /* memory */
     sw a2, 152(sp)                      /* spill */
     sw a6, 156(sp)                      /* spill */
-    jal t0, duo_transpose.12            /* control */
+    jal t0, duo_transpose.11            /* control */
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
@@ -6457,7 +9625,7 @@ duo_sm4_decrypt_batch_shares:
     nop                                 /* clear */
     nop                                 /* clear */
     nop                                 /* clear */
-    lw ra, 4(sp)                        /* clear duo_sm4.duo:53 */
+    lw ra, 4(sp)                        /* clear duo_sm4.duo:56 */
     sw zero, 0(sp)                      /* clear */
     or t0, zero, zero                   /* clear */
     or t1, zero, zero                   /* clear */
@@ -6533,10 +9701,10 @@ duo_sm4_decrypt_batch_shares:
     .balign 4
     .type duo_table.0, %object
 duo_table.0:
-    .word 0x00070e15, 0x1c232a31, 0x383f464d, 0x545b6269, 0x70777e85, 0x8c939aa1, 0xa8afb6bd, 0xc4cbd2d9
-    .word 0xe0e7eef5, 0xfc030a11, 0x181f262d, 0x343b4249, 0x50575e65, 0x6c737a81, 0x888f969d, 0xa4abb2b9
-    .word 0xc0c7ced5, 0xdce3eaf1, 0xf8ff060d, 0x141b2229, 0x30373e45, 0x4c535a61, 0x686f767d, 0x848b9299
-    .word 0xa0a7aeb5, 0xbcc3cad1, 0xd8dfe6ed, 0xf4fb0209, 0x10171e25, 0x2c333a41, 0x484f565d, 0x646b7279
+    .word 0x75727b60, 0x69565f44, 0x4d4a3338, 0x212e171c, 0x05020bf0, 0xf9e6efd4, 0xdddac3c8, 0xb1bea7ac
+    .word 0x95929b80, 0x89767f64, 0x6d6a5358, 0x414e373c, 0x25222b10, 0x19060ff4, 0xfdfae3e8, 0xd1dec7cc
+    .word 0xb5b2bba0, 0xa9969f84, 0x8d8a7378, 0x616e575c, 0x45424b30, 0x39262f14, 0x1d1a0308, 0xf1fee7ec
+    .word 0xd5d2dbc0, 0xc9b6bfa4, 0xadaa9398, 0x818e777c, 0x65626b50, 0x59464f34, 0x3d3a2328, 0x111e070c
     .size duo_table.0, . - duo_table.0
     duo_record duo_table.0, "table"
 

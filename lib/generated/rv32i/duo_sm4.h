@@ -9,74 +9,76 @@
  * A W-bit secret is the limbs of share 0, lowest first, then those of share 1.
  * `random` points to fresh uniform words, to be used for one call only.
  */
-#ifndef DUO_GENERATED_C2DA19345D6AB5F5_H
-#define DUO_GENERATED_C2DA19345D6AB5F5_H
+#ifndef DUO_GENERATED_9CCCDA22AF2590E4_H
+#define DUO_GENERATED_9CCCDA22AF2590E4_H
 
 #include <stdint.h>
+
+#define DUO_SM4_LEAST_BATCH_BLOCKS 3
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 32 random words
+/* duo_sm4_expand(out keys: [u32; 32], independent key: [u32; 4]), 35 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 23739 modelled cycles, 256 stack bytes, 3788 code bytes
- * interrupts wait for at most 887 modelled cycles
- * 22401 instructions run: 15756 logic, 3431 spill, 2272 clear, 774 control, 168 memory
+ * 16415 modelled cycles, 224 stack bytes, 5020 code bytes
+ * interrupts wait for at most 943 modelled cycles
+ * 15882 instructions run: 11564 logic, 1545 spill, 1307 control, 1295 clear, 171 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_expand(uint32_t *keys, const uint32_t *key, const uint32_t *random);
-#define DUO_SM4_EXPAND_RANDOM_WORDS 32
+#define DUO_SM4_EXPAND_RANDOM_WORDS 35
 #define DUO_SM4_EXPAND_KEYS_WORDS 64
 #define DUO_SM4_EXPAND_KEY_WORDS 8
 
-/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_encrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21981 modelled cycles, 272 stack bytes, 4344 code bytes
- * interrupts wait for at most 880 modelled cycles
- * 21334 instructions run: 15888 logic, 2877 spill, 2205 clear, 288 control, 76 memory
+ * 13246 modelled cycles, 240 stack bytes, 7620 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 12964 instructions run: 10048 logic, 1185 spill, 853 clear, 799 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_ENCRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_ENCRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_ENCRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 4 random words
+/* duo_sm4_decrypt_block(public out output: [u32; 4], public input: [u32; 4], independent keys: [u32; 32]), 7 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 21989 modelled cycles, 272 stack bytes, 4348 code bytes
- * interrupts wait for at most 881 modelled cycles
- * 21342 instructions run: 15888 logic, 2885 spill, 2205 clear, 288 control, 76 memory
+ * 13246 modelled cycles, 240 stack bytes, 7620 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 12964 instructions run: 10048 logic, 1185 spill, 853 clear, 799 control, 79 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_block(uint32_t *output, const uint32_t *input, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 4
+#define DUO_SM4_DECRYPT_BLOCK_RANDOM_WORDS 7
 #define DUO_SM4_DECRYPT_BLOCK_OUTPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_INPUT_WORDS 4
 #define DUO_SM4_DECRYPT_BLOCK_KEYS_WORDS 64
 
-/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_encrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22075 modelled cycles, 272 stack bytes, 4720 code bytes
- * interrupts wait for at most 926 modelled cycles
- * 21428 instructions run: 15952 logic, 2880 spill, 2228 clear, 288 control, 80 memory
+ * 13337 modelled cycles, 240 stack bytes, 7988 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 13056 instructions run: 10112 logic, 1183 spill, 880 clear, 798 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_encrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_ENCRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_ENCRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_ENCRYPT_SHARES_KEYS_WORDS 64
 
-/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 0 random words
+/* duo_sm4_decrypt_shares(independent inout block: [u32; 4], independent keys: [u32; 32]), 3 random words
  * verdict: proved (whole words, by the uniform-mask rule)
- * 22083 modelled cycles, 272 stack bytes, 4724 code bytes
- * interrupts wait for at most 927 modelled cycles
- * 21436 instructions run: 15952 logic, 2888 spill, 2228 clear, 288 control, 80 memory
+ * 13337 modelled cycles, 240 stack bytes, 7988 code bytes
+ * interrupts wait for at most 893 modelled cycles
+ * 13056 instructions run: 10112 logic, 1183 spill, 880 clear, 798 control, 83 memory
  * result:  tested (against the interpreter, on 64 edge and random inputs)
  */
 void duo_sm4_decrypt_shares(uint32_t *block, const uint32_t *keys, const uint32_t *random);
-#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 0
+#define DUO_SM4_DECRYPT_SHARES_RANDOM_WORDS 3
 #define DUO_SM4_DECRYPT_SHARES_BLOCK_WORDS 8
 #define DUO_SM4_DECRYPT_SHARES_KEYS_WORDS 64
 
