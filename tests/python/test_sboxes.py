@@ -74,6 +74,11 @@ def on_words(folder: Path, module: str, call: str, target: str) -> list[int]:
     return [byte for word in results for byte in word.to_bytes(4, "little")]
 
 
+def on_words_under_masks(folder: Path, module: str, call: str, target: str) -> list[int]:
+    """The masks are lent by secrets whose values may not matter."""
+    return on_words(folder, module, call.replace("(item)", "(item, [mask(u32(7 * i + 1)) for i in 0..3])"), target)
+
+
 # The library's functions leave out the S-boxes' constants.
 FORWARD_CORE = [y ^ 0x63 for y in AES]
 INVERSE_CORE = [INVERSE_AES[x ^ 0x63] for x in range(256)]
@@ -85,12 +90,12 @@ SM4_CORE = [SM4[x ^ 0x75] ^ 0xD3 for x in range(256)]
     [
         (on_slices, "aes/sbox.duo", "forward", "cortex-m4", FORWARD_CORE),
         (on_slices, "aes/sbox.duo", "inverse", "cortex-m4", INVERSE_CORE),
-        (on_words, "aes/fixsliced.duo", "sub_word", "cortex-m4", FORWARD_CORE),
+        (on_words_under_masks, "aes/schedule.duo", "sub_word", "cortex-m4", FORWARD_CORE),
         (on_words, "aes/rowwise.duo", "sub_word", "rv32i-ise", FORWARD_CORE),
         (on_words, "aes/rowwise.duo", "inverse_sub_word", "rv32i-ise", INVERSE_CORE),
         (on_slices, "sm4/sbox.duo", "circuit", "cortex-m4", SM4_CORE),
-        (on_words, "sm4/sbox.duo", "substitute", "cortex-m4", SM4_CORE),
-        (on_words, "sm4/sbox.duo", "substitute", "rv32i-ise", SM4_CORE),
+        (on_words_under_masks, "sm4/sbox.duo", "substitute", "cortex-m4", SM4_CORE),
+        (on_words_under_masks, "sm4/sbox.duo", "substitute", "rv32i-ise", SM4_CORE),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
