@@ -59,6 +59,21 @@ def test_a_linear_map_of_one_share_is_hidden(judge):
     assert left_open(judge.space, placed(on.xor(x, turned(on, m, 8))))
 
 
+def test_two_names_for_one_sum_are_equal_once_spelled_out():
+    space = Space()
+    a, b, c, d = (frozenset([space.data_atom(secret=True)]) for _ in range(4))
+    share, other = (1 << space.mask_atom() for _ in range(2))
+    name, spell = space.as_one_variable, space.without_named_sums
+
+    def product(data):
+        return space.and_(space.bit(share, data) ^ 1, space.bit(other)) ^ 1
+
+    nested, direct, different = map(product, [name(name(a | b) | c), name(a | b | c), name(name(a | b) | d)])
+    assert nested != direct
+    assert spell(nested) == spell(direct) == product(a | b | c) != spell(different)
+    assert spell(space.turn(nested, 8)) == space.turn(product(a | b | c), 8) != spell(direct)
+
+
 def test_related_masks_cover_only_while_they_are_of_one_group():
     space = Space()
     (first, second), (other,) = space.related_atoms(2), space.related_atoms(1)

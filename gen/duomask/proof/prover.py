@@ -161,7 +161,10 @@ class Prover:
         if first is not second:
             return False
         judge, pair = first.summary.judge, (first.summary.words[a], first.summary.words[b])
-        return judge.may_meet(*pair, suspect.how) or judge.are_safe_together(pair) or judge.are_safe_by_lane(*pair)
+        if judge.may_meet(*pair, suspect.how) or judge.are_safe_together(pair) or judge.are_safe_by_lane(*pair):
+            return True
+        old, new = (tuple(map(judge.space.without_named_sums, word)) for word in pair)
+        return (old, new) != pair and judge.may_meet(old, new, suspect.how)
 
     def _run(self, steps: list[Step]) -> Run:
         made = dict.fromkeys([result for step in steps for result in step.results])

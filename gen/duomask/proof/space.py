@@ -47,6 +47,7 @@ class Space:
         self.turn = cache(self._turn)
         self.operands = cache(self._operands)
         self.without_masks = cache(self._without_masks)
+        self.without_named_sums = cache(self._without_named_sums)
         self._named = cache(self._name)
 
     # Variables
@@ -223,6 +224,12 @@ class Space:
         _, data, products, _, _ = self.nodes[bit >> 1]
         terms = [self.and_(self.without_masks(a), self.without_masks(b)) for a, b in sorted(products)]
         return reduce(self.exact_xor, terms, self.bit(0, data) | bit & 1)
+
+    def _without_named_sums(self, bit: Bit) -> Bit:
+        """The same bit with its sums of data spelled out, so that two names for one sum are seen to be equal."""
+        mask, data, products, _, _ = self.nodes[bit >> 1]
+        terms = [self.and_(self.without_named_sums(a), self.without_named_sums(b)) for a, b in sorted(products)]
+        return reduce(self.exact_xor, terms, self.bit(mask, frozenset(ones_of(self._terms(data)))) | bit & 1)
 
     # Inspection
 
