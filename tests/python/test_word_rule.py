@@ -2,11 +2,13 @@
 
 import random
 from collections import Counter
+from functools import reduce
 
 import numpy as np
 import pytest
 
 from duomask.machine.leakage import Probe
+from duomask.machine.ports import JOINTLY
 from duomask.proof import rewrites
 from duomask.proof.decide import Judge
 from duomask.proof.rewrites import are_hidden
@@ -165,3 +167,14 @@ def test_the_random_circuits_catch_a_wrong_rule(monkeypatch):
         rewrites._Rewriter, "_drop_last", lambda self, system: [system.pop(bit) for bit in list(system)]
     )
     assert outcomes(range(200))["quick", True]
+
+
+def test_a_second_look_takes_a_pair_as_one_word_and_their_xor(judge):
+    on = judge.words
+    (a0, a1), (b0, b1) = ((on.xor(on.data(secret=True), m), m) for m in (on.fresh(), on.fresh()))
+    b0, b1 = (reduce(on.xor, [turned(on, share, by) for by in range(3)]) for share in (b0, b1))  # so lanes share masks
+    partial = reduce(on.xor, [on.and_(a0, b0), on.and_(a0, b1), on.and_(a1, b1)], on.fresh())
+    whole = on.xor(partial, on.and_(a1, b0))
+    assert not judge.may_meet(partial, whole, JOINTLY)
+    assert judge.may_meet_at_second_look(partial, whole, JOINTLY)
+    assert not judge.may_meet_at_second_look(partial, on.xor(partial, on.and_(a0, a1)), JOINTLY)

@@ -68,8 +68,7 @@ class Judge:
         arriving = self._mirror(b) if how == MIRRORED else b
         if self._probe is Probe.WORD and self.is_covered(a, arriving):
             return True
-        known = self.words.differences.get((a, arriving)) or self.words.differences.get((arriving, a))
-        if known and self.is_safe(known):
+        if (known := self._known_xor(a, arriving)) and self.is_safe(known):
             return True
         if self.space.hardware:
             a, b = self._trusted(a, b)
@@ -81,6 +80,19 @@ class Judge:
         if self._probe is Probe.BIT:
             return all(map(self._pair_is_safe, a, arriving, repeat(thorough)))
         return self._is_hidden(tuple(map(self.space.exact_xor, a, arriving)), thorough)
+
+    def may_meet_at_second_look(self, a: Word, b: Word, how: Meeting) -> bool:
+        """As `may_meet`, with the rules that are too slow for every pair."""
+        if self.may_meet(a, b, how) or self.are_safe_together((a, b)) or self.are_safe_by_lane(a, b):
+            return True
+        # The pair is a function of either word and their XOR, which a name in the other word may hide.
+        if (known := self._known_xor(a, b)) and any(self.are_safe_together((word, known)) for word in (a, b)):
+            return True
+        old, new = (tuple(map(self.space.without_named_sums, word)) for word in (a, b))
+        return (old, new) != (a, b) and self.may_meet(old, new, how)
+
+    def _known_xor(self, a: Word, b: Word) -> Word | None:
+        return self.words.differences.get((a, b)) or self.words.differences.get((b, a))
 
     def are_safe_together(self, words: Iterable[Word]) -> bool:
         return are_hidden(self.space, _by_lane(self._trusted(*words)))

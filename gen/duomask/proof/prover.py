@@ -160,11 +160,8 @@ class Prover:
         (first, a), (second, b) = map(self._made.__getitem__, suspect.data)
         if first is not second:
             return False
-        judge, pair = first.summary.judge, (first.summary.words[a], first.summary.words[b])
-        if judge.may_meet(*pair, suspect.how) or judge.are_safe_together(pair) or judge.are_safe_by_lane(*pair):
-            return True
-        old, new = (tuple(map(judge.space.without_named_sums, word)) for word in pair)
-        return (old, new) != pair and judge.may_meet(old, new, suspect.how)
+        summary = first.summary
+        return summary.judge.may_meet_at_second_look(summary.words[a], summary.words[b], suspect.how)
 
     def _run(self, steps: list[Step]) -> Run:
         made = dict.fromkeys([result for step in steps for result in step.results])
