@@ -66,6 +66,10 @@ class Program:
                 for cell, limb in zip(parameter.cells(), limbs, strict=True):
                     # Whatever is above the width stays garbage.
                     words, at = memory[cell.places[0][0]], cell.places[0][1] // 4
+                    if cell.lender:
+                        (pointer, offset), masks = cell.places[1], memory[cell.places[1][0]]
+                        mask = memory[pointer][cell.lender.places[1][1] // 4]
+                        masks[offset // 4] ^= (masks[offset // 4] ^ mask) % (1 << cell.width)
                     limb = self._limb(memory, cell, parameter, limb)
                     words[at] ^= (words[at] ^ limb) % (1 << cell.width)
         for pointer, other in (alias or {}).items():

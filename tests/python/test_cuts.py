@@ -6,7 +6,7 @@ from symbols import World, linear_words
 
 from duomask.proof import cuts
 from duomask.proof.cuts import Cut, Piece, relate
-from duomask.proof.flat import flatten, unflatten
+from duomask.proof.flat import Quadratic, flatten, unflatten
 from duomask.proof.space import Space
 from duomask.proof.words import Words, constant
 
@@ -79,3 +79,40 @@ def test_a_cut_gives_what_the_real_inputs_would():
 def test_the_values_catch_a_cut_that_does_not_turn_its_variables(monkeypatch):
     monkeypatch.setattr(cuts, "turned", lambda variable, by: variable)
     assert count_wrong_words(range(10))
+
+
+def count_wrong_words_from_tables(seeds):
+    """A first piece makes products of masks, and a second takes them beside other words under those masks."""
+    wrong = 0
+    for seed in seeds:
+        on, draw = Words(Space()), random.Random(seed)
+        masks = [on.xor(on.fresh(), on.ror(on.fresh(), constant(seed % 3))) for _ in range(3)]
+        filling = Piece(relation_of(on, *masks))
+
+        def table(on, a, b, c):
+            return [on.xor(on.and_(a, b), c), on.xor(on.and_(on.xor(a, c), b), on.and_(a, c))]
+
+        first = Cut(filling, on.space, [flatten(on.space, word) for word in masks])
+        pads = list(map(first, table(Words(filling.space), *filling.inputs)))
+        assert all(isinstance(pad, Quadratic) for pad in pads)
+        shares = [on.xor(on.data(secret=True), mask) for mask in draw.sample(masks, 2)]
+        travelling = [pads[0], *(flatten(on.space, word) for word in shares), pads[1]]
+        real = [table(on, *masks)[0], *shares, table(on, *masks)[1]]
+        piece = Piece(relate(on.space, travelling))
+        world, cut = World(on.space, seed), Cut(piece, on.space, travelling)
+        for word, expected in zip(
+            computed(Words(piece.space), piece.inputs, seed), computed(on, real, seed), strict=True
+        ):
+            wrong += world.value(unflatten(on.space, cut(word))) != world.value(expected)
+    return wrong
+
+
+def test_products_of_masks_pass_through_cuts():
+    assert count_wrong_words_from_tables(range(20)) == 0
+
+
+def test_the_values_catch_a_piece_that_drops_those_products(monkeypatch):
+    monkeypatch.setattr(
+        Piece, "inputs", property(lambda piece: [unflatten(piece.space, x) for x in piece.flat_inputs[:4]])
+    )
+    assert count_wrong_words_from_tables(range(5))

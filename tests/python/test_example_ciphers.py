@@ -1,5 +1,6 @@
 """examples/ciphers: known answers from the source and from generated code, verdicts, and the published cycles."""
 
+import hashlib
 import json
 from functools import partial
 from pathlib import Path
@@ -113,3 +114,12 @@ def test_rivain_prouff_computes_the_aes_sbox(target):
     assert generated.report.verdict == "proved"
     assert (sbox[0], sbox[0x53]) == (0x63, 0xED)  # FIPS 197, section 5.1.1
     assert list(sbox) == AES
+
+
+def test_keccak_is_fast_although_its_state_exceeds_the_registers():
+    generated = compile_file(FOLDER / "keccak.duo", Options("cortex-m4"))
+    padded = b"\x1f" + bytes(166) + b"\x80" + bytes(32)  # the empty message, for SHAKE128
+    (state,) = Program(generated, "cortex-m4").call("keccak_f1600", words(padded.hex(), 64))
+    assert state[:21] == words(hashlib.shake_128().hexdigest(168), 64)
+    assert generated.report.verdict == "proved"
+    assert generated.report.functions[0].cycles <= 36_378

@@ -42,11 +42,12 @@ class Policy(NamedTuple):
 
 
 class Allocator:
-    def __init__(self, code: Emitter, first_slot: int, policy: Policy, mates: Mates) -> None:
+    def __init__(self, code: Emitter, first_slot: int, policy: Policy, mates: Mates, table: range = range(0)) -> None:
         self.code, self.dialect = code, code.dialect
         self.usable, self.in_place = policy
         self.for_data = [register for register in self.usable if register not in self.dialect.control_only]
-        self.first_slot = first_slot  # those below belong to callees
+        self.first_slot = first_slot  # those below belong to callees,
+        self.table = table  # but for those of the table of masks
         self.next_use: dict[Value, float] = {}  # of every live value
         self.now = 0
         self.runs = 1  # how often the current code runs in one call
@@ -190,16 +191,25 @@ class Allocator:
     def vacate(self, register: int, also: Collection[int] = ()) -> None:
         """Make sure that a live value in `register` survives outside it and `also`."""
         value = self.code.registers[register]
-        if value is None or value not in self.next_use or self._is_at_hand(value):
+        if value is None or value not in self.next_use or (self._is_at_hand(value) and not self._can_go_home(value)):
             return
         if all(held is not value or r == register or r in also for r, held in enumerate(self.code.registers)):
             self._store(register, value, self.free_slot(value))
 
+    def _can_go_home(self, value: Value) -> bool:
+        """Whether it is expected in a slot that is free by now. A store then saves a copy later."""
+        hint = self.hints.get(value)
+        if not (hint and hint.is_slot):
+            return False
+        held = self.code.slots.get(hint.number)
+        return held is not value and not self._needs(held, hint.number)
+
     def free_slot(self, value: Value, keep: Collection[int] = ()) -> int:
-        slots, hint = self.code.slots, self.hints.get(value)
+        if self._can_go_home(value) and self.hints[value].number not in keep:
+            return self.hints[value].number
+        slots = self.code.slots
+        keep = {*keep, *(home.number for v, home in self.hints.items() if home.is_slot and v in self.next_use)}
         free = [s for s, held in slots.items() if s >= self.first_slot and s not in keep and not self._needs(held, s)]
-        if hint and hint.is_slot and hint.number not in keep and not self._needs(slots.get(hint.number), hint.number):
-            return hint.number
         unused = next(
             slot for slot in count(max(self.first_slot, BLANK_SLOT + 1)) if slot not in slots and slot not in keep
         )

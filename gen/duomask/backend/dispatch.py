@@ -80,12 +80,13 @@ class Dispatcher:
     def _best(self, prepared: Prepared, callees: dict[Routine, Emitted], policy: Policy) -> Emitted:
         """A short function spends much of its time on the registers that it uses, so try it with fewer."""
         dialect, routine = self._dialect, prepared.routine
-        first_slot = max([dialect.first_slot, *(callee.frame_bytes // 4 for callee in callees.values())])
+        table = range(dialect.first_slot, dialect.first_slot + routine.table_words)
+        first_slot = max([table.stop, *(callee.frame_bytes // 4 for callee in callees.values())])
         may_polish = policy.in_place and not (dialect.paired or dialect.has_two_addresses)  # the beam knows neither
 
         def attempt(registers: Iterable[int], polish: int | None) -> Emitted:
             code = Emitter(dialect, self._conflicts, self._level)
-            allocator = Allocator(code, first_slot, Policy(tuple(registers), policy.in_place), prepared.mates)
+            allocator = Allocator(code, first_slot, Policy(tuple(registers), policy.in_place), prepared.mates, table)
             return RoutineWriter(prepared, allocator, callees, polish if may_polish else None).write()
 
         def cost(registers: list[int]) -> float:

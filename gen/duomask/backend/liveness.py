@@ -67,6 +67,8 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
             live.update(dict.fromkeys(task.args, position))
             for result in task.results:
                 live.pop(result, None)
+        for value in recalled(block):
+            live.pop(value, None)
         return live
 
     def before_loop(loop: Loop, live: Distances) -> Distances:
@@ -99,6 +101,11 @@ def prepare(routine: Routine, program: MaskedProgram, dialect: Dialect, conflict
     if dialect.paired:
         prepared.mates = _mates(prepared, program)
     return prepared
+
+
+def recalled(block: Block) -> dict[Value, int]:
+    """The words that it finds in the table of masks, and where."""
+    return {op.results[0]: op.offset for op in block.ops if op.kind == ir.RECALL}
 
 
 def _step_last(tasks: list[BlockTask], steps: dict[Value, Value]) -> None:

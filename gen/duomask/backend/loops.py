@@ -48,7 +48,8 @@ def _homes(
     for variable in variables:
         if (variable not in placed or variable in evicted) and variable.top.constant is None:
             slot = allocator.slot_of(variable.initial)
-            if slot is None or slot < allocator.first_slot or slot in slots:
+            is_tabled = variable.top is variable.initial and slot in allocator.table
+            if slot is None or (slot < allocator.first_slot and not is_tabled) or slot in slots:
                 slot = allocator.free_slot(variable.top, slots)
             slots.add(slot)
             plan.append((variable, Home(slot, True)))

@@ -29,6 +29,7 @@ def first_order(tasks: list[BlockTask], leaving: Collection[Value], dialect: Dia
         lambda task: used.isdisjoint(task.results),  # depth first from the results
     ]
     orders = [_order(tasks, before, leaving, demand, eagerness) for demand in demands for eagerness in range(3)]
+    orders.append(_by_layers(tasks, before))
     orders.insert(0 if load_lead else len(orders), tasks)  # it wins ties where the author may have planned for stalls
     order = min(orders, key=lambda order: spill_cost(order, leaving, registers))
     if not load_lead:
@@ -82,6 +83,46 @@ def _order(
                 touched = [*task.results, *(arg for arg in task.args if uses_left[arg] == 1)]
                 stack += [user for value in touched for user in users[value] if is_due(user)][::-1]
     return list(done)
+
+
+def _by_layers(tasks: list[BlockTask], before: dict[BlockTask, list[BlockTask]]) -> list[BlockTask]:
+    """For a state far larger than the registers: one layer at a time, going on with the words that were touched last.
+
+    A layer has the tasks with the same number of products on the way to them.
+    """
+    users: defaultdict[Value, list[BlockTask]] = defaultdict(list)
+    layers: dict[BlockTask, int] = {}
+    for task in tasks:
+        data = [arg for arg in task.args if not arg.control]
+        is_product = len(data) > 1 and task.instruction.opcode.operation not in _LINEAR
+        layers[task] = max(map(layers.__getitem__, before[task]), default=0) + is_product
+        for arg in data:
+            users[arg].append(task)
+    done: dict[BlockTask, None] = {}
+    for root in sorted((task for task in tasks if len(task.args) > 1), key=layers.__getitem__):
+        nearby = [root]
+        while nearby:
+            for task in _pending_cone(nearby.pop(), before, done):
+                done[task] = None
+                touched = (user for value in (*task.results, *task.args) for user in users[value])
+                nearby += [user for user in touched if user not in done and layers[user] == layers[root]][::-1]
+    for root in tasks:
+        done.update(dict.fromkeys(_pending_cone(root, before, done)))
+    return list(done)
+
+
+def _pending_cone(
+    root: BlockTask, before: dict[BlockTask, list[BlockTask]], done: Collection[BlockTask]
+) -> list[BlockTask]:
+    """A task and what it still waits for, depth first."""
+    cone: dict[BlockTask, None] = {}
+    stack = [] if root in done else [root]
+    while stack:
+        if waiting := [earlier for earlier in before[stack[-1]] if earlier not in done and earlier not in cone]:
+            stack.append(waiting[0])
+        else:
+            cone[stack.pop()] = None
+    return list(cone)
 
 
 def spill_cost(order: list[BlockTask], leaving: Collection[Value], registers: int) -> int:

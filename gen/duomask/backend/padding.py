@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 
 from duomask.backend.dialects import Dialect
+from duomask.machine.cores.timing import Executed
 from duomask.machine.isa import JUMPS, Form, Instruction, Label, Line
 from duomask.machine.leakage import Level
 from duomask.machine.listing import Listing
@@ -12,6 +13,7 @@ from duomask.machine.options import LEVELS
 
 _ACCESSES = (Form.LOAD, Form.STORE)
 _BRANCHES = (Form.BRANCH, Form.JUMP)
+_STRADDLING = 3  # instructions in a row that lie across two words, before the fetch falls behind
 _AFTER_CALL = ""  # where a return goes: it has no label
 
 
@@ -26,7 +28,7 @@ def padded(listing: Listing, dialect: Dialect) -> Listing:
     for function in listing.functions:
         lines = [Label(function.name), *function.lines]
         # An assembler would rewrite a branch that is out of reach, into code that nobody has verified.
-        while far := _out_of_reach(final := with_nops(lines, dialect, shadow, exposed), dialect):
+        while far := _out_of_reach(final := _aligned(with_nops(lines, dialect, shadow, exposed), dialect), dialect):
             lines = [new for line in lines for new in far.get(line, [line])]
         functions.append(replace(function, lines=final[1:]))
     return replace(listing, functions=functions)
@@ -58,6 +60,29 @@ def with_nops(lines: Sequence[Line], dialect: Dialect, shadow: int = 0, exposed:
         if form is Form.CALL and _AFTER_CALL in exposed:
             held = hazard.slots
         held = hazard.slots if form in _ACCESSES else max(0, held - 1 - nops)
+    return result
+
+
+def _aligned(lines: list[Line], dialect: Dialect) -> list[Line]:
+    """With a nop after each load where that saves a cycle, by putting what follows on word boundaries."""
+    result: list[Line] = []
+    address = 0
+
+    def cycles(window: Sequence[Line]) -> int:
+        instructions = [line for line in window if isinstance(line, Instruction)]
+        sizes = list(map(dialect.isa.size, instructions))
+        return dialect.core.cycles(
+            list(map(Executed, instructions, accumulate(sizes, initial=address), sizes, repeat(False)))
+        )
+
+    for at, line in enumerate(lines):
+        added = [line]
+        if isinstance(line, Instruction):
+            if dialect.pairs_loads and line.opcode.form is Form.LOAD and (address + dialect.isa.size(line)) % 4:
+                following = lines[at + 1 : at + 1 + _STRADDLING]
+                added = min([line], [line, dialect.nop()], key=lambda start: cycles([*start, *following]))
+            address += sum(dialect.isa.size(new) for new in added if isinstance(new, Instruction))
+        result += added
     return result
 
 

@@ -20,16 +20,19 @@ _STALE_LOAD = 70  # what an earlier block left in a register may well need a cle
 
 
 def polished(
-    start: Emitter, requests: list[Request], allocator: Allocator, live: Collection[Value], is_alone: bool
+    start: Emitter, requests: list[Request], allocator: Allocator, live: Collection[Value], is_alone: bool, weight: int
 ) -> Emitter:
-    """A fork of `start` that has emitted `requests`, rearranged. If `is_alone`, they are all of a short function."""
+    """A fork of `start` that has emitted `requests`, rearranged. If `is_alone`, they are all of a short function.
+
+    The cost of one more register is spread over `weight` runs.
+    """
     width = 192 if is_alone or allocator.runs >= 20 else 64 if allocator.runs >= 8 else 24
-    opened = allocator.usable if allocator.runs > 4 else allocator.code.written
+    opened = allocator.usable if weight > 4 else allocator.code.written
     movable = [register for register in allocator.for_data if register in opened]
     graph, code = Graph(start, requests, movable, live), start.fork()
     homes = {value: home.number for value, home in allocator.hints.items() if not home.is_slot}
     unused = np.array([register not in allocator.code.written for register in range(len(start.registers))])
-    beam = Beam(graph, start, graph.wishes(homes), unused * (CYCLE * REGISTER_COST // allocator.runs), _STALE_LOAD)
+    beam = Beam(graph, start, graph.wishes(homes), unused * (CYCLE * REGISTER_COST // weight), _STALE_LOAD)
     registers = {stay: register for register, stay in enumerate(graph.entry)}
     for node, swapped, register, _ in beam.search(width):
         instruction, results, slot, task = requests[node]

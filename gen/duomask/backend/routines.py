@@ -10,7 +10,7 @@ from typing import NamedTuple
 from duomask import ir
 from duomask.backend.allocator import Allocator, Home
 from duomask.backend.emitter import Snapshot
-from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared
+from duomask.backend.liveness import AFTER_LOOP, Distances, Prepared, recalled
 from duomask.backend.loops import enter_loop, plan_loop, tested
 from duomask.backend.polish import MAX_TASKS, polished
 from duomask.backend.scheduler import WINDOW, BlockScheduler
@@ -20,6 +20,7 @@ from duomask.ir import Block, Loop, Routine, RoutineCall, Value
 from duomask.machine.isa import Form, Instruction, Label, Line
 
 _TEMPORARIES = 3  # registers that are free before one more parameter arrives in a register
+_SHARERS = 5  # a register that an outlined routine takes is likely to serve so many of them
 
 
 class LoopFacts(NamedTuple):
@@ -106,6 +107,8 @@ class RoutineWriter:
                 allocator.hints.update(zip(following.args, self._callees[following.routine].parameters, strict=True))
             if isinstance(statement, Block):
                 allocator.runs = self._prepared.runs[statement]
+                for value, word in recalled(statement).items():
+                    allocator.declare(value, Home(allocator.table[word], True))
                 self._block(self._prepared.tasks[statement], live)
             elif isinstance(statement, Loop):
                 self._loop(statement)
@@ -118,7 +121,8 @@ class RoutineWriter:
         start, first_line, first_request = code.fork(), len(code.lines), len(code.requests)
         if self._polish is not None and 0 < len(tasks) <= MAX_TASKS and len(tasks) * allocator.runs >= self._polish:
             BlockScheduler(allocator, tasks, live, window=1).run()  # only its spills are kept
-            best = polished(start, code.requests[first_request:], allocator, live, self._polish == 0)
+            weight = allocator.runs * (1 if self._prepared.routine.signature else _SHARERS)
+            best = polished(start, code.requests[first_request:], allocator, live, self._polish == 0, weight)
         else:
             BlockScheduler(allocator, tasks, live, WINDOW).run()
             if not self._dialect.paired:

@@ -9,7 +9,7 @@ from duomask.backend.allocator import Allocator
 from duomask.backend.emitter import Held
 from duomask.backend.order import predecessors
 from duomask.backend.select import BlockTask
-from duomask.ir import FRAME, Value
+from duomask.ir import Value
 from duomask.machine.isa import Form, Instruction
 from duomask.machine.latches import Latches
 
@@ -151,7 +151,7 @@ class BlockScheduler:
             straight, swapped = (self._latch_cost(self._code.latches, task, order)[1] for order in (args, args[::-1]))
             if swapped < straight:
                 sources.reverse()
-        if task.instruction.label == FRAME:
+        if task.on_stack:
             sources.insert(0, self._dialect.sp)
         instruction = replace(task.instruction, dst=dst, src=tuple(sources))
         self._code.emit(instruction, task.results, task=task)

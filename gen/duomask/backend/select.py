@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 
 from duomask.backend.dialects import Dialect
-from duomask.ir import FRAME, Op, Value, constant
+from duomask.ir import DEPOSIT, FRAME, RECALL, Op, Value, constant
 from duomask.ir.builder import identity
 from duomask.machine.algebra import COMMUTATIVE, INTEGERS, SHIFTS, signed
 from duomask.machine.isa import Form, Instruction, Role
@@ -19,6 +19,7 @@ class BlockTask:
     results: tuple[Value, ...]
     after: tuple["BlockTask", ...] = ()
     blind: bool = False  # a store over the caller's data
+    on_stack: bool = False  # its base is the stack pointer, which is none of its `args`
 
     @property
     def form(self) -> Form:
@@ -26,7 +27,7 @@ class BlockTask:
 
     def sources(self, args: tuple[Value, ...]) -> tuple[Value | None, ...]:
         """The words that it reads, with its operands in this order. None is the stack pointer."""
-        return (None, *args) if self.instruction.label == FRAME else args
+        return (None, *args) if self.on_stack else args
 
     @property
     def orders(self) -> tuple[tuple[Value, ...], ...]:
@@ -55,7 +56,7 @@ class Selector:
 
     def select(self, ops: list[Op], leaving: set[Value]) -> list[BlockTask]:
         """A shift or NOT is folded into its users if all of them can take it."""
-        ops = _spread_signs(ops)
+        ops = _spread_signs([op for op in ops if op.kind != RECALL])  # the allocator loads those where it needs them
         if self._isa.shifts_operands:
             ops = _postpone_rotations(ops)
         if self._dialect.has_two_addresses:
@@ -86,7 +87,8 @@ class Selector:
     def _add(self, instruction: Instruction, args: tuple[Value, ...], results: tuple[Value, ...] = ()) -> None:
         in_memory = instruction.opcode.form in (Form.LOAD, Form.STORE)
         instruction.role = Role.MEMORY if in_memory else Role.CONTROL if results[0].control else Role.LOGIC
-        self._tasks.append(BlockTask(instruction, tuple(map(self.intern, args)), results))
+        on_stack = in_memory and len(args) + len(results) < 2
+        self._tasks.append(BlockTask(instruction, tuple(map(self.intern, args)), results, on_stack=on_stack))
 
     def _compute(self, kind: str, *args: Value) -> Value:
         result = Value(control=all(arg.control for arg in args))
@@ -96,6 +98,10 @@ class Selector:
     def _select(self, op: Op) -> None:
         if op.kind in ("load", "load_byte", "store"):
             self._access(op)
+        elif op.kind == DEPOSIT:
+            self._add(
+                Instruction(self._isa["word", Form.STORE], imm=4 * (self._dialect.first_slot + op.offset)), op.args
+            )
         elif masked := self._isa.find(op.kind, Form.MASKED):
             imm = op.args[2].literal if len(op.args) == 3 else None
             self._add(Instruction(masked, imm=imm), op.args if imm is None else op.args[:2], op.results)

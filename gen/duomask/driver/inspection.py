@@ -1,5 +1,6 @@
 """Verifies an assembly file or a firmware, and checks its results, one exported function at a time."""
 
+import gc
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
@@ -92,7 +93,9 @@ class Inspector:
 
     def _report(self, assembly: Assembly | Linked, group: int, signature: Signature, examine: bool) -> FunctionReport:
         listing, code = self.read(assembly)
-        return self._verifiers[group].report(listing.options, code, signature, examine)
+        report = self._verifiers[group].report(listing.options, code, signature, examine)
+        gc.collect(1)  # the trace is large, and refers to itself
+        return report
 
     def _result(self, assembly: Assembly | Linked, source: Source | None, signature: Signature) -> Result:
         _, code = self.read(assembly)

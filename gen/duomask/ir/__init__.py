@@ -14,6 +14,7 @@ from duomask.machine.signature import Signature
 FRAME = "<frame>"  # the symbol for the start of a routine's buffers
 MAX_REGION_BYTES = 1 << 20  # in the buffers of one routine, or in one table
 PROMISES = ("below", "zero")
+STEADY, DEPOSIT, RECALL = "steady", "deposit", "recall"
 ACCESSES = ("load", "load_byte", "store")
 
 
@@ -44,6 +45,8 @@ class Op:
     gadget                                       `circuit`, applied to secrets and public words
     shares, split                                from two shares to a secret, and back
     below (value, bound), zero (value)           promises that `masking` checks
+    steady (secrets)                             their masks will recur. `masking` replaces it by these two:
+    deposit (word), recall                       to and from word `offset` of the call's table of masks
     """
 
     kind: str
@@ -113,6 +116,7 @@ class Routine:
     buffer_bytes: int = 0
     signature: Signature | None = None
     position: Position | None = None
+    table_words: int = 0  # of masks, at the bottom of the frame of any call that it is part of
 
     @property
     def callees(self) -> "list[Routine]":

@@ -14,6 +14,12 @@ def identity(value: Value) -> Hashable:
     return value if value.constant is None else (value.symbol, value.constant)
 
 
+def computation(op: Op) -> Hashable:
+    """Equal for operations that give the same."""
+    args = tuple(map(identity, op.args))
+    return op.kind, op.circuit, op.reveals, frozenset(args) if op.kind in COMMUTATIVE else args
+
+
 @dataclass(eq=False)
 class OpenLoop:
     loop: Loop
@@ -29,7 +35,7 @@ class Builder:
         self._bodies: list[list[Statement]] = [[]]
         self._definitions: dict[Value, Op] = {}
         self._overwritten: set[Op] = set()  # stores that are still to be dropped
-        self._start_block()
+        self.start_block()
 
     @property
     def depth(self) -> int:
@@ -45,7 +51,7 @@ class Builder:
             block.ops = [op for op in block.ops if op not in self._overwritten]
         return self._bodies[0]
 
-    def _start_block(self) -> None:
+    def start_block(self) -> None:
         self.block = Block()
         self._bodies[-1].append(self.block)
         self._known: dict[Hashable, Op] = {}
@@ -55,7 +61,7 @@ class Builder:
 
     def add_statement(self, statement: Statement) -> None:
         self._bodies[-1].append(statement)
-        self._start_block()
+        self.start_block()
 
     def fresh(self, possible: int = ONES, secret: bool = False) -> Value:
         return Value(secret, possible=possible, depth=self.depth)
@@ -68,9 +74,7 @@ class Builder:
 
     def reuse(self, op: Op) -> Op:
         """Append `op`, unless this block has computed the same already."""
-        args = tuple(map(identity, op.args))
-        key = (op.kind, op.circuit, op.reveals, frozenset(args) if op.kind in COMMUTATIVE else args)
-        if key not in self._known:
+        if (key := computation(op)) not in self._known:
             self._known[key] = self.append(op)
         return self._known[key]
 
@@ -143,7 +147,7 @@ class Builder:
         loop = Loop(count)
         self._bodies[-1].append(loop)
         self._bodies.append(loop.body)
-        self._start_block()
+        self.start_block()
         return OpenLoop(loop, self.depth)
 
     def carry(self, open_loop: OpenLoop, initial: Value, possible: int = ONES) -> Carried:
@@ -162,7 +166,7 @@ class Builder:
         for (_, step), carried in open_loop.inductions.items():
             carried.bottom = self.compute("add", carried.top, step)
         self._bodies.pop()
-        self._start_block()
+        self.start_block()
 
 
 def _possible(kind: str, args: list[Value]) -> int:

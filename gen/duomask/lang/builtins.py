@@ -12,6 +12,7 @@ from duomask.lang.values import (
     Arithmetic,
     Scalar,
     Stored,
+    all_limbs,
     as_arithmetic_width,
     as_int,
     as_width,
@@ -80,6 +81,14 @@ def _reveal(runtime: Runtime, value: Any) -> Any:
     if isinstance(value, Arithmetic):
         return runtime.reveal_difference(value)
     return runtime.reveal(_of_secrecy(runtime, value, True, "reveal"))
+
+
+def _steady(runtime: Runtime, value: Any) -> Any:
+    if runtime.in_gadget:
+        raise DuomaskError("steady() belongs in a function", hint="call it before the gadget")
+    secrets = spread(runtime, lambda x: _of_secrecy(runtime, x, True, "steady"), value)
+    runtime.steady(all_limbs(secrets))
+    return secrets
 
 
 def _limbs(runtime: Runtime, value: Any) -> Any:
@@ -172,6 +181,7 @@ BUILTINS: dict[str, Callable[..., Any]] = {
     "mask": _elementwise(_mask),
     "reveal": _elementwise(_reveal),
     "refresh": _elementwise(_refresh),
+    "steady": _steady,
     "limbs": _limbs,
     "from_limbs": _from_limbs,
     "gf_mul": lambda runtime, x, y: _field(runtime, "field_product", [x, y]),

@@ -80,17 +80,20 @@ class Elaborator(Runtime):
         return self.program.routines[-1]
 
     def _fuse(self, body: list[ir.Statement], results: list[Value]) -> None:
-        """`c ^ (a & b)` is one gadget, as cheap as the AND alone."""
+        """`c ^ (a & b)` is one gadget, as cheap as the AND alone. An inverted factor is free as `b`."""
         uses = Counter([*results, *(value for statement in ir.statements(body) for value in ir.reads(statement))])
         for block in ir.blocks(body):
             products: dict[Value, Op] = {}
+            inverses: set[Value] = set()
             for op in block.ops:
                 gadget = op.circuit.gadget if op.circuit and all(arg.secret for arg in op.args) else None
-                if gadget is self._operators.members["bit_and"] and uses[op.results[0]] == 1:
+                if gadget is self._operators.members["invert"]:
+                    inverses.update(op.results)
+                elif gadget is self._operators.members["bit_and"] and uses[op.results[0]] == 1:
                     products[op.results[0]] = op
                 elif gadget is self._operators.members["xor"] and not products.keys().isdisjoint(op.args):
                     addend, product = op.args if op.args[1] in products else op.args[::-1]
-                    args = (addend, *products[product].args)
+                    args = (addend, *sorted(products[product].args, key=inverses.__contains__))
                     width = op.results[0].possible.bit_length()
                     with self.apart(False, op.origin) as scratch:
                         self._library("and_xor", *(Scalar(width, True, (arg,)) for arg in args))

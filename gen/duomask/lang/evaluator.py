@@ -8,11 +8,22 @@ from typing import Any
 from duomask.errors import DuomaskError, suggest
 from duomask.lang import operators
 from duomask.lang.expressions import Scope, is_arithmetic
-from duomask.lang.modules import Constant, FunctionDef, Module
+from duomask.lang.modules import Constant, Formal, FunctionDef, Module
 from duomask.lang.parser import Tree
 from duomask.lang.places import Assignable, Places, is_reference
 from duomask.lang.resolver import names_set_in, roots
-from duomask.lang.values import Arithmetic, Scalar, Stored, describe, elements, holds_secret, is_array, rebuild, scalars
+from duomask.lang.values import (
+    Arithmetic,
+    Scalar,
+    Stored,
+    as_int,
+    describe,
+    elements,
+    holds_secret,
+    is_array,
+    rebuild,
+    scalars,
+)
 from duomask.lang.wiring import Turn
 from duomask.machine.signature import MAX_WORDS, Parameter, Signature
 
@@ -124,15 +135,24 @@ class Evaluator(Places):
     def signature(self, function: FunctionDef) -> Signature:
         """The C interface of an exported function. A result comes first."""
         scope = Scope(function.module)
-        declared = [(formal.name, formal.kind, formal.qualifiers) for formal in function.formals]
+        parameters = [self._declared(formal, scope) for formal in function.formals]
         if function.returns:
-            declared.insert(0, ("result", function.returns, frozenset({"out"})))
-        parameters = [self._parameter(name, kind, qualifiers, scope) for name, kind, qualifiers in declared if kind]
+            parameters.insert(0, self._parameter("result", function.returns, frozenset({"out"}), scope))
         signature = Signature(function.name, tuple(parameters))
         if len(set(signature.pointers)) < len(signature.pointers):
             message = f"the C parameters would be ({', '.join(signature.pointers)})"
             raise DuomaskError(message, function.position, "rename the one that appears twice")
         return signature
+
+    def _declared(self, formal: Formal, scope: Scope) -> Parameter:
+        assert formal.kind
+        parameter = self._parameter(formal.name, formal.kind, formal.qualifiers, scope)
+        if masks := formal.masks:
+            count = self.blaming(masks, lambda: as_int(self.value(masks, scope), "a number of masks"))
+            parameter = replace(parameter, masks=count)
+            if flaw := parameter.flaw_of_masks():
+                raise DuomaskError(flaw[0], masks.position, flaw[1])
+        return parameter
 
     def _parameter(self, name: str, kind: Tree, qualifiers: frozenset[str], scope: Scope) -> Parameter:
         parameter = Parameter(name, *self.shape(kind, scope), qualifiers, is_arithmetic(kind))

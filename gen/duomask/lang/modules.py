@@ -41,6 +41,7 @@ class Formal:
     name: str
     qualifiers: frozenset[str]
     kind: Tree | None
+    masks: Tree | None  # how many, if they repeat
     position: Position
 
     @property
@@ -124,7 +125,8 @@ class Loader:
             return name, self.load(files[name], node.position)
         flavour, name, parameters, returns, body = node.parts
         formals = tuple(
-            Formal(p.parts[1], frozenset(p.parts[0].parts), p.parts[2], p.position) for p in parameters.parts
+            Formal(p.parts[1], frozenset(p.parts[0].parts), p.parts[2], p.parts[3], p.position)
+            for p in parameters.parts
         )
         function = FunctionDef(flavour.parts[0], name, formals, returns, body, module, node.position)
         for number, formal in enumerate(formals):
@@ -140,7 +142,7 @@ def _complaint(function: FunctionDef, formal: Formal, earlier: tuple[Formal, ...
     if function.flavour == "export":
         if formal.kind is None:
             return "an exported parameter needs a type", f"write '{formal.name}: u32', for example"
-    elif extra := sorted(given & {"independent", "split", "unaligned"}):
+    elif extra := sorted(given & {"independent", "split", "unaligned"}) + ["under"] * bool(formal.masks):
         return f"'{extra[0]}' only applies to exported functions", "drop it: the compiler sees this function's callers"
     elif function.flavour == "gadget" and formal.is_written:
         return "a gadget has no 'out' or 'inout' parameters", "return the result"

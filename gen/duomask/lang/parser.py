@@ -88,7 +88,7 @@ def parse(text: str, file: str) -> Tree:
 
 def _unexpected(error: lark.UnexpectedToken, position: Position) -> DuomaskError:
     spoken = {"$END": "end of file", "_NEWLINE": "end of line", "NAME": "a name", "NUMBER": "a number"}
-    spoken |= {"STRING": "a string", "UPDATE": "an operator"}
+    spoken |= {"STRING": "a string", "UPDATE": "an operator", "_UNDER": "'under'", "_MASKS": "'masks'"}
     literal = {terminal.name: terminal.pattern.value for terminal in _parser().terminals}
     accepted = error.accepts or error.expected
     expected = sorted(spoken.get(name) or f"'{literal[name]}'" for name in accepted)

@@ -87,6 +87,8 @@ class _Resolver:
     def function(self, function: FunctionDef) -> None:
         for formal in function.formals:
             self._type(formal.kind)
+            if formal.masks:
+                self._expression(formal.masks)
         for formal in function.formals:
             self._set(formal.name, _Kind.ASSIGNED, formal.position)
         self._outputs = {formal.name for formal in function.formals if formal.is_written}

@@ -90,6 +90,12 @@ class Wiring:
     def shares(self, first: Scalar, second: Scalar) -> Scalar:
         return Scalar(first.width, True, tuple(map(self.code.shares, first.limbs, second.limbs)))
 
+    def steady(self, secrets: list[Value]) -> None:
+        """In a block of its own, which `masking` fills."""
+        self.code.start_block()
+        self.code.append(Op(ir.STEADY, tuple(secrets)))
+        self.code.start_block()
+
     def draw(self, kind: str) -> Scalar:
         """`random` or `spare`."""
         return Scalar(32, False, self.code.append(Op(kind, (), (self.code.fresh(),))).results)

@@ -1,7 +1,6 @@
 """The C interface of a generated function: what each pointer points to, and what the caller promises of it."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 MAX_WIDTH = 4096
@@ -34,6 +33,7 @@ class Cell:
 
     width: int
     places: tuple[tuple[str, int], ...]
+    lender: "Cell | None" = None  # the earlier cell whose mask it has
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,22 @@ class Parameter:
     lengths: tuple[int, ...] = ()  # outermost first
     qualifiers: frozenset[str] = frozenset()
     arithmetic: bool = False  # the secret is the difference of its shares
+    masks: int | None = None  # so many elements have masks of their own, which the others repeat in turn
+
+    def flaw_of_masks(self) -> tuple[str, str] | None:
+        """Why it cannot have that number of masks, and a way out."""
+        if self.masks is None:
+            return None
+        if self.arithmetic or not self.secret:
+            return "only a Boolean secret can repeat its masks", "drop 'under'"
+        if self.is_read and "independent" not in self.qualifiers:
+            return "an input that repeats its masks must be 'independent'", "add that qualifier"
+        if not 1 <= self.masks <= math.prod(self.lengths):
+            return (
+                f"'{self.name}' cannot have {self.masks} masks",
+                "give one at least, and one for each element at most",
+            )
+        return None
 
     @property
     def secret(self) -> bool:
@@ -84,7 +100,7 @@ class Parameter:
 
         An `inout` then starts with these words, so the two are not independent, nor is only one of them secret.
         """
-        if self.is_written or not output.is_written:
+        if self.is_written or not output.is_written or self.masks or output.masks:
             return False
         are_alike = self.secret == output.secret and "independent" not in self.qualifiers | output.qualifiers
         return are_alike or not output.is_read
@@ -94,19 +110,23 @@ class Parameter:
         byte = offset % self.share_bytes % 4
         return offset - byte, byte
 
-    def cells(self) -> Iterator[Cell]:
-        widths = limb_widths(self.width)
+    def cells(self) -> list[Cell]:
+        widths, cells = limb_widths(self.width), list[Cell]()
+        own = len(widths) * (self.masks or math.prod(self.lengths))
         for start in range(0, self.size, self.size // math.prod(self.lengths)):
             for limb, width in enumerate(widths):
                 places = [(pointer, start + 4 * limb) for pointer in self.pointers]
                 if self.secret and len(places) == 1:
                     places.append((self.name, start + 4 * (limb + len(widths))))
-                yield Cell(width, tuple(places))
+                cells.append(Cell(width, tuple(places), cells[len(cells) % own] if len(cells) >= own else None))
+        return cells
 
     def __str__(self) -> str:
         kind = f"{'arith' if self.arithmetic else 'u'}{self.width}"
         for length in reversed(self.lengths):
             kind = f"[{kind}; {length}]"
+        if self.masks:
+            kind += f" under {self.masks} masks"
         return " ".join([*(q for q in QUALIFIERS if q in self.qualifiers), f"{self.name}: {kind}"])
 
 

@@ -77,8 +77,10 @@ class Lowering:
 
     def _body(self, body: list[ir.Statement]) -> int:
         """Returns how many random words one run draws."""
-        for statement in body:
+        for number, statement in enumerate(body):
             if isinstance(statement, Block):
+                if number and isinstance(body[number - 1], Block):
+                    self._code.start_block()
                 self._block(statement)
             else:
                 drawn = self._loop(statement) if isinstance(statement, Loop) else self._call(statement)
@@ -131,6 +133,8 @@ class Lowering:
                 self._define(op.results[0], self._read(op.args))
             elif op.kind == "split":
                 expander.split(op, planner.sealed.get(op))
+            elif op.kind == ir.STEADY:
+                code.append(replace(op, args=tuple(self._read(op.args)[1::2])))
             elif op.kind in ("load", "load_byte") or op in usage.live_stores:
                 after = tuple(accesses[other] for other in usage.after[op] if other in accesses)
                 args, results = tuple(self._read(op.args)), tuple(self._declare(op.results))

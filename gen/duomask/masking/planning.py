@@ -1,22 +1,25 @@
 """Follows the masks along the path of each exported function, and has each block planned for those that reach it."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 
 from duomask import ir
+from duomask.errors import DuomaskError
 from duomask.ir import Block, Op, Routine, Value
 from duomask.machine.algebra import SHIFTS
 from duomask.machine.computations import field
 from duomask.machine.generator import Generator
 from duomask.machine.leakage import Probe
+from duomask.machine.signature import Cell
 from duomask.machine.trace import Place
 from duomask.masking.planner import Planner, Situation
 from duomask.masking.walk import Holding, MemoryAccess, Walk
 from duomask.proof.cuts import Cut, Piece, relate
 from duomask.proof.decide import Judge
-from duomask.proof.flat import Travelling, flatten, unflatten
+from duomask.proof.flat import Flat, Travelling, flatten, same_masks, unflatten
 from duomask.proof.inputs import Inputs, UniformMasks
+from duomask.proof.masks import Masks
 from duomask.proof.symbolic import run_meaning
 from duomask.proof.words import Word, Words, constant
 
@@ -35,12 +38,15 @@ def plan(
             planners[block] = Planner(block, leaving, generator, operands_meet)
     settled = False
     while not settled:  # a plan that changes may change the masks that reach every other
-        settled = True
+        settled, flaws = True, list[DuomaskError]()
         for export in program.exports:
             walk = _MaskWalk(program, export, planners, probe)
             walk.run()
             walk.seal_outputs()
             settled &= walk.settled
+            flaws += walk.unrepeated_masks()
+    if flaws:
+        raise flaws[0]
     return planners
 
 
@@ -142,7 +148,7 @@ class _MaskWalk(Walk):
         """Each secret output must have uniform masks, independent of the inputs' that nothing was promised of."""
         for parameter in (p for p in self.signature.parameters if p.is_written and p.secret):
             uniform, written = UniformMasks(self._inputs.space), []
-            for cell in parameter.cells():
+            for cell in (cell for cell in parameter.cells() if not cell.lender):
                 region, offset = cell.places[1]
                 if not (mask := self.memory[region].get(offset)):
                     uniform.add(self._inputs.flat((region, offset)), cell.width)
@@ -155,3 +161,18 @@ class _MaskWalk(Walk):
                 if not uniform.add(content[0], width) and split not in planner.sealed:
                     planner.sealed[split] = (1 << width) - 1
                     self._forget(planner)
+
+    def unrepeated_masks(self) -> Iterator[DuomaskError]:
+        for parameter in (p for p in self.signature.parameters if p.is_written):
+            for cell in parameter.cells():
+                if cell.lender and not same_masks(self._last_mask(cell), self._last_mask(cell.lender), cell.width):
+                    message = f"'{parameter.name}' does not end under {parameter.masks} masks"
+                    hint = "write each element under the mask that is its turn, with gates.under"
+                    yield DuomaskError(message, self.export.position, hint)
+                    break
+
+    def _last_mask(self, cell: Cell) -> Travelling:
+        region, offset = cell.places[1]
+        if not (written := self.memory[region].get(offset)):
+            return self._inputs.flat((region, offset))
+        return Flat(Masks(), constant(written.content)) if isinstance(written.content, int) else written.content[0]

@@ -5,20 +5,19 @@ Pointers and counters are numbers on it, so every address is known. A pass overr
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from duomask import ir
 from duomask.errors import DuomaskError
 from duomask.ir import Block, Loop, Op, Routine, Value
 from duomask.machine.algebra import INTEGERS, ONES, OPERATIONS
 from duomask.machine.trace import Place
-from duomask.proof.flat import Travelling
 
 MAX_EXECUTED = 2_000_000  # operations in one call
 _REGION_BITS = ir.MAX_REGION_BYTES.bit_length() - 1
 _MAX_REGIONS = (1 << 32 - _REGION_BITS) - 1
-Holding = int | tuple[Travelling, ...]  # a number, or data that depends on an input
-DATA: Holding = ()  # data whose words are not followed. Only planning fills them in
+Holding = int | tuple[Any, ...]  # a number, or what a pass knows of each word of data that depends on an input
+DATA: Holding = ()  # data whose words are not followed
 
 
 class MemoryAccess(NamedTuple):
@@ -34,6 +33,8 @@ class _Written:
 
 
 class Walk:
+    max_executed: float = MAX_EXECUTED
+
     def __init__(self, program: ir.Program, export: Routine) -> None:
         assert export.signature
         self.export, self.signature, self.tables = export, export.signature, program.tables
@@ -42,7 +43,8 @@ class Walk:
         self.data: set[Value] = set()  # the loaded, passed and carried values that are not always numbers
         self.memory: defaultdict[str, dict[int, _Written]] = defaultdict(dict)  # by region and offset
         self.may_have_left = 0  # how many of the loops around this point may have ended already
-        self._regions = [*self.parameters, *program.tables, *(f"<{routine.name}>" for routine in program.routines)]
+        self._pointers = self.signature.pointers[: len(export.parameters)]  # after lowering, `random` too
+        self._regions = [*self._pointers, *program.tables, *(f"<{routine.name}>" for routine in program.routines)]
         self._starts = {region: number + 1 << _REGION_BITS for number, region in enumerate(self._regions)}
         self._frame = ""
 
@@ -60,10 +62,10 @@ class Walk:
         if len(self._regions) > _MAX_REGIONS:
             message = f"there are more than {_MAX_REGIONS} tables, routines and parameters"
             raise DuomaskError(message, self.export.position, "split the file")
-        if _executed(self.export.body, {}) > MAX_EXECUTED:
+        if _executed(self.export.body, {}) > self.max_executed:
             message = f"one call of '{self.export.name}' runs more than {MAX_EXECUTED} operations"
             raise DuomaskError(message, self.export.position, "export a part, and repeat it from C")
-        self._call(self.export, [self._starts[pointer] for pointer in self.parameters])
+        self._call(self.export, [self._starts[pointer] for pointer in self._pointers])
 
     def content(self, value: Value) -> Holding:
         if value.constant is None:

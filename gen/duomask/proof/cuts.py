@@ -16,7 +16,17 @@ from operator import xor
 from typing import NamedTuple
 
 from duomask.proof import flat
-from duomask.proof.flat import CONSTANTS, Flat, LaneCode, Travelling, encode, inversions_of, invert, variable_of
+from duomask.proof.flat import (
+    CONSTANTS,
+    Flat,
+    LaneCode,
+    Quadratic,
+    Travelling,
+    encode,
+    inversions_of,
+    invert,
+    variable_of,
+)
 from duomask.proof.forms import SECRET, turn_mask, turned
 from duomask.proof.linear import ones_of
 from duomask.proof.masks import Lanes, Masks, are_entangled, cancel_together, coordinates, lanes_of, substitute
@@ -41,21 +51,22 @@ class Relation(NamedTuple):
     added: tuple[int, ...]
     owners: tuple[Owner, ...]  # of each mask atom
     groups: tuple[int, ...]  # how many of the first atoms are in each related group
+    products: tuple[int, ...] = ()  # as in `Parts`
 
 
 def relate(space: Space, words: Sequence[Travelling], exact: bool = False) -> Relation | None:
-    """None if a word is not flat. Linear relations between secrets are forgotten.
+    """None if a word has no flat parts. Linear relations between secrets are forgotten.
 
     Unless `exact`, masked data counts as secret, so that a first round on public data is like the others.
     """
-    flats = [word for word in words if isinstance(word, Flat)]
-    if len(flats) < len(words):
+    if not (parts := flat.parts_of(words)):
         return None
+    flats, products = parts
     first_users: dict[Masks, int] = {}
     users = [first_users.setdefault(word.masks, number) for number, word in enumerate(flats)]
     masks, owners, groups = (_by_source if space.hardware else _solved)(space, first_users)
-    added = tuple([word.added for word in flats])
-    return Relation(tuple(map(masks.__getitem__, users)), _renamed_data(space, flats, exact), added, owners, groups)
+    data, added = _renamed_data(space, flats, exact), tuple([word.added for word in flats])
+    return Relation(tuple(map(masks.__getitem__, users)), data, added, owners, groups, products)
 
 
 _Solution = tuple[dict[int, Lanes], tuple[Owner, ...], tuple[int, ...]]
@@ -152,7 +163,7 @@ class Piece:
 
     @cached_property
     def inputs(self) -> list[Word]:
-        return [flat.unflatten(self.space, word) for word in self.flat_inputs]
+        return flat.joined(self.space, flat.Parts(self.flat_inputs, self.relation.products))
 
     def _recipe(self, word: Word) -> tuple[Lanes, Flat] | None:
         """A flat word, with its masks as a formula. None if the word cannot be flat."""
@@ -174,8 +185,9 @@ class Cut:
 
     def __init__(self, piece: Piece, space: Space, inputs: Sequence[Travelling]) -> None:
         self.piece, self._space = piece, space
-        self.inputs = [word for word in inputs if isinstance(word, Flat)]
-        assert len(self.inputs) == len(piece.relation.data)
+        parts = flat.parts_of(inputs)
+        assert parts and len(parts.words) == len(piece.relation.data)
+        self.inputs = parts.words
         # What the piece drew or named is new here too, once a word needs it.
         self._drawn: dict[int, Masks] = {}
         self._named: dict[int, int] = {}  # the first variable of each atom
@@ -185,8 +197,13 @@ class Cut:
 
     def __call__(self, word: Word) -> Travelling:
         recipe = self.piece.recipe(word)
-        if recipe is None:
-            return self._tangled(word)
+        if recipe:
+            return self._flat(recipe)
+        if parts := flat.quadratic_parts(self.piece.space, word):
+            return Quadratic(tuple(map(self._flat, filter(None, map(self.piece.recipe, parts)))))
+        return self._tangled(word)
+
+    def _flat(self, recipe: tuple[Lanes, Flat]) -> Flat:
         formula, (_, data, added) = recipe
         if formula not in self._masks:
             self._masks[formula] = substitute(formula, list(map(self._atom, formula.atoms)))

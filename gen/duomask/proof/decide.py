@@ -105,11 +105,11 @@ class Judge:
 
     def _is_hidden(self, word: Word, thorough: bool) -> bool:
         """Most words that leak do so in every bit, and one small bit is quick to decide."""
-        sample = word[len(word) // 2]
-        if lanes_are_apart(self.space, word) and not left_open(self.space, [(sample, 0)]):
+        sample, are_apart = word[len(word) // 2], lanes_are_apart(self.space, word)
+        if are_apart and not left_open(self.space, [(sample, 0)]):
             return True
-        if len(self.space.factors([sample])) <= _FEW_FACTORS and not self.bit_is_safe(sample):
-            return False
+        if len(self.space.factors([sample])) <= _FEW_FACTORS and (are_apart or not self.bit_is_safe(sample)):
+            return self.bit_is_safe(sample)
         return are_hidden(self.space, _by_lane([word]), thorough)
 
     def _are_plainly_hidden(self, *words: Word) -> bool:

@@ -4,7 +4,9 @@ A code is the constant 0 or 1, or a data variable that may be inverted. Only the
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
+from itertools import chain
 from operator import xor
 from typing import NamedTuple
 
@@ -57,14 +59,66 @@ class Flat(NamedTuple):
         return any(map(is_secret, self.data))
 
 
-Travelling = Flat | Word  # a word, only if it cannot be flat
+@dataclass(frozen=True)
+class Quadratic:
+    """Flat but for products of masks, as in a table of steady ones."""
+
+    parts: tuple[Flat, ...]  # what is linear, and then two factors for each product
+
+
+Travelling = Flat | Quadratic | Word  # the simplest that it can be
+
+
+class Parts(NamedTuple):
+    words: list[Flat]  # what is linear in each word, and then two factors for each product
+    products: tuple[int, ...]  # the word that each is added to
+
+
+def parts_of(words: Sequence[Travelling]) -> Parts | None:
+    """None if a word has none."""
+    linear, factors, products = [], list[Flat](), list[int]()
+    for number, word in enumerate(words):
+        if isinstance(word, Flat):
+            linear.append(word)
+        elif isinstance(word, Quadratic):
+            linear.append(word.parts[0])
+            factors += word.parts[1:]
+            products += [number] * (len(word.parts) // 2)
+        else:
+            return None
+    return Parts(linear + factors, tuple(products))
+
+
+def joined(space: Space, parts: Parts) -> list[Word]:
+    """The words that have these parts."""
+    words = [unflatten(space, word) for word in parts.words]
+    count = len(words) - 2 * len(parts.products)
+    for number, a, b in zip(parts.products, words[count::2], words[count + 1 :: 2], strict=True):
+        words[number] = tuple(map(space.exact_xor, words[number], map(space.and_, a, b)))
+    return words[:count]
+
+
+def quadratic_parts(space: Space, word: Word) -> list[Word]:
+    """As in `Quadratic`. Empty unless all lanes do the same, to linear masks alone."""
+    mask, data, products, _, _ = space.nodes[word[0] >> 1]
+    factors = list(chain.from_iterable(sorted(products)))
+    if data or len(set(word)) > 1 or any(node.data or node.products for node in (space.nodes[x >> 1] for x in factors)):
+        return []
+    return [(bit,) * 32 for bit in (space.bit(mask) | word[0] & 1, *factors)]
+
+
+def same_masks(a: Travelling, b: Travelling, width: int) -> bool:
+    """Whether two masks are known to be equal in their low lanes."""
+    if not (isinstance(a, Flat) and isinstance(b, Flat)):
+        return False
+    return len({(word.masks.vectors()[:width], word.data[:width], word.added) for word in (a, b)}) == 1
 
 
 def linear_masks(space: Space, word: Word) -> Masks:
     return Masks.of(space, [turn_mask(space.nodes[bit >> 1].mask, lane) for lane, bit in enumerate(word)])
 
 
-def flatten(space: Space, word: Word) -> Travelling:
+def flatten(space: Space, word: Word) -> Flat | Word:
     """A lane has room for one variable, so a sum of several is named."""
     nodes = [space.nodes[bit >> 1] for bit in word]
     if any(node.products for node in nodes):
@@ -87,6 +141,8 @@ def _flat_sum(space: Space, word: Word) -> Flat | None:
 
 
 def unflatten(space: Space, word: Travelling) -> Word:
+    if isinstance(word, Quadratic):
+        return joined(space, Parts(list(word.parts), (0,) * (len(word.parts) // 2)))[0]
     if not isinstance(word, Flat):
         return word
     bits = tuple(map(partial(lane_bit, space), word.masks.vectors(), word.data, range(32)))

@@ -6,7 +6,7 @@ whatever the generator does, or has nothing but bits of one and the same word fr
 """
 
 from collections.abc import Iterable
-from functools import cache, reduce
+from functools import cache
 
 from duomask.proof.forms import count_atoms, turn_mask
 from duomask.proof.linear import Basis
@@ -47,8 +47,7 @@ class HardwareMasks:
         mask, data, products, inner, _ = space.nodes[bit >> 1]
         if not inner & space.hardware:
             return space.bit(mask & ~space.hardware, data, products) | bit & 1
-        terms = [space.and_(self._factor(a), self._factor(b)) for a, b in sorted(products)]
-        return reduce(space.exact_xor, terms, space.bit(mask & ~space.hardware, data) | bit & 1)
+        return space.rebuilt(mask & ~space.hardware, data, products, self._factor) ^ bit & 1
 
     def _public_factor(self, bit: Bit) -> Bit:
         space = self._space

@@ -28,7 +28,7 @@ class Inputs:
         self._contents: dict[Place, Flat] = {}
         related = []
         for parameter in signature.parameters:
-            cells = list(parameter.cells()) if parameter.is_read else []
+            cells = parameter.cells() if parameter.is_read else []
             self._cells.update((place, (parameter, cell)) for cell in cells for place in cell.places)
             if cells and parameter.secret and "independent" not in parameter.qualifiers:
                 related.append([cell.places[0] for cell in cells])
@@ -61,7 +61,10 @@ class Inputs:
             data = codes_of_atom(variable)
         shares = [Flat(Masks(), data)]
         if parameter.secret:
-            atom = self._masks[first] if first in self._masks else space.mask_atom()
+            owner = (cell.lender or cell).places[0]
+            if owner not in self._masks:
+                self._masks[owner] = space.mask_atom()
+            atom = self._masks[owner]
             space.given |= 0xFFFF_FFFF << atom
             masks = Masks.atom(space, atom, width)
             shares = [Flat(masks, data, width * parameter.arithmetic), Flat(masks, constant(0))]
@@ -99,6 +102,7 @@ class UniformMasks:
         if isinstance(word, Flat):
             masks, is_linear = word.masks, True
         else:
+            word = unflatten(self._space, word)
             masks, is_linear = linear_masks(self._space, word), Words(self._space).is_linear(word[:width])
         masks, _ = masks.by_source(self._space)
         return sum(self._span.add(masks, lane) for lane in range(width)) == width and is_linear

@@ -45,7 +45,6 @@ class Inquiry:
 
     def follow(self, processor: Processor, prover: Prover) -> Iterator[Stretch]:
         """Each stretch, once the prover knows its words. If the proof has to stop, the trace still runs to its end."""
-        prover.start_trace()
         stretches, clock = processor.run(), Clock(self.core.costs, processor.executed)
         try:
             for stretch in stretches:

@@ -30,6 +30,9 @@ class Link(NamedTuple):
 
 
 def link_of(space: Space, earlier: Cut, later: Cut, passed: tuple[int | None, ...], exact: bool) -> Link:
+    # Only a flat word is passed. The parts of any other are related to the earlier piece by their masks.
+    products = later.piece.relation.products
+    passed = (*(None if n in products else number for n, number in enumerate(passed)), *[None] * (2 * len(products)))
     others = [word for word, number in zip(later.inputs, passed, strict=True) if number is None]
     # A mask that the earlier piece drew may come back through a third one. The relation has to show that.
     returning, stand_ins = earlier.introduced_in(others)

@@ -78,9 +78,9 @@ class Prover:
         self._tangles = Effort(_MAX_TANGLED_STEPS, excuse=_TANGLED)
         self._travelling = cache(self._compute)
         self._holding = cache(lambda source: self._new_run(_Script(), [], (source,)))
-        self.start_trace()
+        self.forget_trace()
 
-    def start_trace(self) -> None:
+    def forget_trace(self) -> None:
         self._made: dict[Datum, tuple[Run, int]] = {}
         self._latest: dict[Datum, tuple[Run, int]] = {}  # the last run that made or used it
         self._first_seen: dict[int, int] = {}  # the number that an instruction was first given
@@ -243,6 +243,7 @@ class Prover:
         word, algebra, given = self.travelling(datum), self._judge.words, self.inputs.space.given
         if isinstance(word, Flat):
             return not (word.is_secret or word.masks.has_any_of(given))
+        word = unflatten(self.inputs.space, word)
         return not (algebra.is_secret(word) or algebra.masks_in(word) & given)
 
 

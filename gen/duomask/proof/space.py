@@ -183,7 +183,9 @@ class Space:
         bit = self.exact_xor(a, b)
         mask, data, products, _, _ = self.nodes[bit >> 1]
         if len(products) > 1 and self.nodes[a >> 1].products and self.nodes[b >> 1].products:
-            gates, masks = self.cone(self.bit(0, _NOTHING, products), plain=True)
+            # Masks may cancel only because the factors are linearly related, which a named sum would hide.
+            forms = self._forms(self.bit(0, _NOTHING, products))
+            gates, masks = cone.extract({part: self._with_terms(form) for part, form in forms.items()}, 0)
             if parts := cone.separate(gates):
                 linear = reduce(xor, [masks[index] for index in ones_of(parts.masks)], 0)
                 if parts.constant is None:
@@ -222,14 +224,19 @@ class Space:
     def _without_masks(self, bit: Bit) -> Bit:
         """The bit when all masks are zero."""
         _, data, products, _, _ = self.nodes[bit >> 1]
-        terms = [self.and_(self.without_masks(a), self.without_masks(b)) for a, b in sorted(products)]
-        return reduce(self.exact_xor, terms, self.bit(0, data) | bit & 1)
+        return self.rebuilt(0, data, products, self.without_masks) ^ bit & 1
 
     def _without_named_sums(self, bit: Bit) -> Bit:
         """The same bit with its sums of data spelled out, so that two names for one sum are seen to be equal."""
         mask, data, products, _, _ = self.nodes[bit >> 1]
-        terms = [self.and_(self.without_named_sums(a), self.without_named_sums(b)) for a, b in sorted(products)]
-        return reduce(self.exact_xor, terms, self.bit(mask, frozenset(ones_of(self._terms(data)))) | bit & 1)
+        return self.rebuilt(mask, frozenset(ones_of(self._terms(data))), products, self.without_named_sums) ^ bit & 1
+
+    def rebuilt(
+        self, mask: int, data: frozenset[int], products: Iterable[tuple[Bit, Bit]], change: Callable[[Bit], Bit]
+    ) -> Bit:
+        """The bit of these parts, with each factor changed."""
+        terms = [self.and_(change(a), change(b)) for a, b in sorted(products)]
+        return reduce(self.exact_xor, terms, self.bit(mask, data))
 
     # Inspection
 
@@ -256,5 +263,12 @@ class Space:
 
     def cone(self, bit: Bit, plain: bool = False) -> tuple[cone.Cone, list[int]]:
         """As `cone.extract`, for `bit` without its inversion. Unless `plain`, entangled masks count as secrets."""
-        forms = {part: self.nodes[part >> 1] for part in [*self.factors([bit]), bit & ~1]}
-        return cone.extract(forms, 0 if plain else self.untrusted_below([bit]))
+        return cone.extract(self._forms(bit), 0 if plain else self.untrusted_below([bit]))
+
+    def _forms(self, bit: Bit) -> dict[Bit, BitForm]:
+        return {part: self.nodes[part >> 1] for part in [*self.factors([bit]), bit & ~1]}
+
+    def _with_terms(self, form: BitForm) -> BitForm:
+        if any(variable >> 5 in self._sum_terms for variable in form.data):
+            return form._replace(data=frozenset(ones_of(self._terms(form.data))))
+        return form

@@ -9,9 +9,9 @@ from duomask.machine.leakage import Probe
 from duomask.machine.listing import Code
 from duomask.machine.options import LEVELS, Options
 from duomask.machine.processor import EXIT
-from duomask.machine.signature import Signature
+from duomask.machine.signature import Cell, Signature
 from duomask.machine.trace import Datum
-from duomask.proof.flat import unflatten
+from duomask.proof.flat import Travelling, same_masks, unflatten
 from duomask.proof.inputs import Inputs, UniformMasks
 from duomask.proof.inquiry import Inquiry, count_roles
 from duomask.proof.prover import Prover
@@ -39,6 +39,7 @@ class Verifier:
         if call.pc == EXIT and inquiry.is_complete:
             for channel, reason in _flaws_at_exit(call, signature, prover):
                 call.complain(channel, reason)
+        prover.forget_trace()
 
         executed = call.executed
         longest_wait, late = (
@@ -79,7 +80,7 @@ def _flaws_at_exit(call: Contract, signature: Signature, prover: Prover) -> Iter
         if prover.is_share(datum):
             yield "exit", f"a share remains in {where}"
     for parameter in (p for p in signature.parameters if p.is_written):
-        uniform, masks = UniformMasks(space), []
+        uniform, masks = UniformMasks(space), dict[Cell, Travelling]()
         for cell in parameter.cells():
             contents = [x for place in cell.places if isinstance(x := memory[place], int | Datum)]
             if len(contents) < len(cell.places) or any(isinstance(x, Datum) and x.opaque for x in contents):
@@ -92,7 +93,11 @@ def _flaws_at_exit(call: Contract, signature: Signature, prover: Prover) -> Iter
                 yield "output", f"the bits above the width of '{parameter.name}' are not zero"
             if algebra.depends_on_masks(join(*words) if parameter.secret else words[0], cell.width):
                 yield "output", f"the value of '{parameter.name}' depends on masks"
-            masks += [(share, cell.width) for share in shares[1:]]
-        are_linear = all(uniform.add(word, width) for word, width in masks)
-        if not (are_linear or uniform.are_triangular(unflatten(space, word)[:width] for word, width in masks)):
+            if cell.lender:
+                if not same_masks(shares[1], masks[cell.lender], cell.width):
+                    yield "output", f"the masks of '{parameter.name}' do not repeat"
+            elif parameter.secret:
+                masks[cell] = shares[1]
+        are_linear = all(uniform.add(word, cell.width) for cell, word in masks.items())
+        if not (are_linear or uniform.are_triangular(unflatten(space, x)[: cell.width] for cell, x in masks.items())):
             yield "output", f"the masks of '{parameter.name}' are not uniform"

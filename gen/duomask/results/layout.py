@@ -35,7 +35,10 @@ def encode(parameter: Parameter, elements: Sequence[Number], noise: Callable[[],
     limbs = (element >> low for element in elements for low in range(0, parameter.width, 32))
     for cell, limb in zip(parameter.cells(), limbs, strict=False):
         (pointer, offset), *second = cell.places
-        mask = _get(image[second[0][0]], second[0][1], cell.width) if second else 0
+        mask = 0
+        for place, at in second:
+            mask = _get(image[place], (cell.lender or cell).places[1][1], cell.width)
+            _put(image[place], at, cell.width, mask)
         _put(image[pointer], offset, cell.width, limb + mask if parameter.arithmetic else limb ^ mask)
     return image
 

@@ -192,6 +192,7 @@ class Primitives:
             "arith": partial(each, lambda x: self.masked(x.width, x.value, Sharing.ARITHMETIC)),
             "refresh": partial(each, lambda x: self.masked(x.width, x.value, x.sharing)),
             "reveal": partial(each, lambda x: Unsigned(x.width, x.value)),
+            "steady": partial(each, lambda x: x),
             "limbs": _limbs,
             "from_limbs": lambda limbs: join(read(limbs)),
             "gf_mul": partial(each, partial(self._on_bytes, INTEGERS.gf_mul)),

@@ -51,9 +51,9 @@ class Recorder:
             return tape.draw()
         if origin.share is None:
             return tape.input(origin.limb)
-        if origin.limb not in self._masks:
-            self._masks[origin.limb] = 0 if self._stuck_masks else tape.draw()
-        share: Taped = tape.xor(self._masks[origin.limb], 0 if origin.share else tape.input(origin.limb))
+        if origin.lender not in self._masks:
+            self._masks[origin.lender] = 0 if self._stuck_masks else tape.draw()
+        share: Taped = tape.xor(self._masks[origin.lender], 0 if origin.share else tape.input(origin.limb))
         return share
 
     def _results(self, step: Step) -> tuple[Taped, ...]:

@@ -1,7 +1,7 @@
 """The arguments of a simulated call, as Python objects and as text. A plain `int` is passed as it is."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from duomask.errors import DuomaskError, suggest
@@ -27,6 +27,7 @@ class Secret:
     """A pointer to `count` secrets of `bits` bits, freshly shared in the layout of generated functions.
 
     `value`, one integer for each element, pins the fixed class. `other` pins the second class, if that is fixed.
+    `masks` is for a parameter that is declared `under` so many masks.
     """
 
     name: str
@@ -34,9 +35,12 @@ class Secret:
     count: int = 1
     value: tuple[int, ...] | None = None
     other: tuple[int, ...] | None = None
+    masks: int | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         _check_size(f"'{self.name}'", 8 * self.limbs * max(self.count, 0))
+        if self.masks is not None and not 1 <= self.masks <= self.count:
+            raise DuomaskError(f"'{self.name}' cannot have {self.masks} masks", hint=f"it has {self.count} element(s)")
         for value in (self.value, self.other):
             if value is not None and (len(value) != self.count or any(element >> self.bits for element in value)):
                 raise DuomaskError(f"'{self.name}' needs {self.count} value(s) of at most {self.bits} bits")
@@ -46,7 +50,7 @@ class Secret:
         return -(-self.bits // 32)
 
     def _parameter(self) -> Parameter:
-        return Parameter(_tagged(self.name), self.bits, (self.count,), frozenset({"independent"}))
+        return Parameter(_tagged(self.name), self.bits, (self.count,), frozenset({"independent"}), masks=self.masks)
 
     def _bytes(self) -> int:
         return 8 * self.limbs * self.count
@@ -150,8 +154,9 @@ Argument = Input | Random | Scratch | Rng | int
 
 _BYTES: dict[str, type[Split | Unmasked | Public]] = {"split": Split, "unmasked": Unmasked, "public": Public}
 _BUFFERS: dict[str, type[Random | Scratch]] = {"random": Random, "out": Output, "scratch": Scratch}
+_SHAPE = re.compile(r"u(\d+)(?:x(\d+)(?:/(\d+))?)?")
 _EXAMPLES = {
-    "secret": "secret:x:u32, secret:keys:u32x27 or secret:x:u64=0x1234",
+    "secret": "secret:x:u32, secret:keys:u32x27, secret:keys:u32x88/4 or secret:x:u64=0x1234",
     **{kind: f"{kind}:name:16 or {kind}:name:2=00ff, with the size in bytes" for kind in _BYTES},
     **{kind: f"{kind}:16, with the size in bytes" for kind in ("out", "scratch")},
     "random": "random:3, with the number of words",
@@ -175,9 +180,10 @@ def _parse(text: str) -> Argument:
     head, equals, tail = text.partition("=")
     values = tail.split("/") if equals else []
     match head.split(":"):
-        case ["secret", name, shape] if name.isidentifier() and (found := re.fullmatch(r"u(\d+)(?:x(\d+))?", shape)):
+        case ["secret", name, shape] if name.isidentifier() and (found := _SHAPE.fullmatch(shape)):
             numbers = [tuple(int(element, 0) for element in value.split(",")) for value in values]
-            return Secret(name, int(found[1]), int(found[2] or 1), *numbers)
+            masks = int(found[3]) if found[3] else None
+            return Secret(name, int(found[1]), int(found[2] or 1), *numbers, masks=masks)
         case [kind, name, size] if kind in _BYTES and name.isidentifier():
             return _BYTES[kind](name, int(size, 0), *map(bytes.fromhex, values))
         case [kind, size] if kind in _BUFFERS and not values:

@@ -10,7 +10,7 @@ from duomask.machine.call.arguments import MAX_BYTES, Argument, Input, Output, P
 from duomask.machine.call.memory import Memory
 from duomask.machine.elf import Firmware, Region
 from duomask.machine.operations import ONES, SIGN
-from duomask.machine.signature import Parameter
+from duomask.machine.signature import Cell, Parameter
 from duomask.machine.symbols import PUBLIC, RANDOM, SECRET
 from duomask.machine.trace import DRAWN, Content, Datum, Place
 
@@ -42,6 +42,7 @@ class Origin(NamedTuple):
 
     limb: int  # its number among the unshared words of all inputs
     share: int | None  # the limb XOR its mask, or that mask; None if it is not shared
+    lender: int  # the first limb that has the same mask
 
 
 def value_of(word: Content) -> int:
@@ -133,11 +134,13 @@ class Caller:
         is_public = isinstance(argument, Public)
         is_number = self._knowledge is Knowledge.GIVEN and is_public and bool(given)
         self.parameters += [parameter] * (not is_number)
+        masks: dict[Cell, tuple[int, int]] = {}
         for number, (cell, limb) in enumerate(zip(parameter.cells(), limbs, strict=True), first):
-            mask = 0 if Stuck.MASKS in self._stuck else self._choice.getrandbits(32)
+            drawn = 0 if Stuck.MASKS in self._stuck else self._choice.getrandbits(32)
+            lender, mask = masks.setdefault(cell.lender or cell, (number, drawn))
             shares = {None: limb} if isinstance(argument, Public | Unmasked) else {0: limb ^ mask, 1: mask}
             for (pointer, offset), (share, value) in zip(cell.places, shares.items(), strict=True):
-                self.origins[pointer, offset] = Origin(number, share)
+                self.origins[pointer, offset] = Origin(number, share, lender)
                 word = value if is_number else self._input((pointer, offset), PUBLIC if is_public else SECRET, value)
                 self.contents[starts[pointer] + offset] = word
         return list(starts.values())

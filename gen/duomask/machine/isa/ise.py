@@ -42,26 +42,28 @@ def _shared(on: Algebra, value: AnyWord, mask: AnyWord) -> _Pair:
     return on.xor(value, mask), mask
 
 
-def _boolean(name: str, operands: str, match: int, value: _Formula, mask: _Formula, cycles: int = 1) -> MaskedOpcode:
+def _refreshing(
+    share: Callable[[Algebra, AnyWord, AnyWord], _Pair],
+    name: str,
+    operands: str,
+    match: int,
+    value: _Formula,
+    mask: _Formula,
+    cycles: int = 1,
+) -> MaskedOpcode:
     """`mask` is share 1 as the RTL computes it."""
 
     def ideal(on: Algebra, *words: AnyWord) -> _Pair:
-        return _shared(on, value(on, *words), on.fresh())
+        return share(on, value(on, *words), on.fresh())
 
     def built(on: Algebra, *words: AnyWord) -> _Pair:
-        return _shared(on, value(on, *words), mask(on, *words))
+        return share(on, value(on, *words), mask(on, *words))
 
     return _row(name, operands, match, ideal, built, cycles)
 
 
-def _arithmetic(name: str, operands: str, match: int, value: _Formula, mask: _Formula, cycles: int = 1) -> MaskedOpcode:
-    def ideal(on: Algebra, *words: AnyWord) -> _Pair:
-        return on.add(value(on, *words), share := on.fresh()), share
-
-    def built(on: Algebra, *words: AnyWord) -> _Pair:
-        return on.add(value(on, *words), share := mask(on, *words)), share
-
-    return _row(name, operands, match, ideal, built, cycles)
+_boolean = partial(_refreshing, _shared)
+_arithmetic = partial(_refreshing, lambda on, value, mask: (on.add(value, mask), mask))
 
 
 def _shift(name: str, match: int, kind: str) -> MaskedOpcode:

@@ -14,7 +14,9 @@ _FIELD = re.compile(r"^[ \t/*]*(format|target|leakage|probe|reserve|interrupts|c
 _MODELS = {"scarv": "(SCARV"}
 _SIGNATURE = re.compile(r"(\w+) ?\((.*)\) ?, ?(\d{1,7}) random words?", re.ASCII)
 _PARAMETER = re.compile(
-    rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+) ?: ?\[*(u|arith)(\d{{1,4}})((?:; ?\d{{1,6}}\])*)", re.ASCII
+    rf"((?:(?:{'|'.join(QUALIFIERS)}) )*)(\w+) ?: ?\[*(u|arith)(\d{{1,4}})((?:; ?\d{{1,6}}\])*)"
+    r"(?: under (\d{1,6}) masks)?",
+    re.ASCII,
 )
 
 
@@ -77,8 +79,10 @@ def read_signature(name: str, parameters: str, random_words: str) -> Signature:
 def _parameter(text: str) -> Parameter:
     if match := _PARAMETER.fullmatch(text):
         lengths, qualifiers = tuple(map(int, re.findall(r"\d+", match[5])))[::-1], frozenset(match[1].split())
-        parameter = Parameter(match[2], int(match[4]), lengths, qualifiers, match[3] == "arith")
+        parameter = Parameter(
+            match[2], int(match[4]), lengths, qualifiers, match[3] == "arith", int(match[6]) if match[6] else None
+        )
         fits = parameter.width <= (32 if parameter.arithmetic else MAX_WIDTH) and 0 < parameter.words <= MAX_WORDS
-        if fits and not contradiction(qualifiers):
+        if fits and not (contradiction(qualifiers) or parameter.flaw_of_masks()):
             return parameter
     raise DuomaskError(f"'{text}' is not a parameter", hint=REGENERATE)
